@@ -1,0 +1,38 @@
+import assert from 'node:assert/strict';
+import { spawnSync } from 'node:child_process';
+
+export const entry = import.meta.resolve('@makaio/tools-filesystem');
+
+/** Module source in which `api`, `fs`, `context` and `call(name, input)` are ready. */
+export function program(context, body) {
+  return `
+    import fs from 'node:fs';
+    import * as api from ${JSON.stringify(entry)};
+    const context = ${JSON.stringify(context)};
+    const call = (name, input, more) => api.filesystemToolset.tools[name].execute(input, { ...context, ...more });
+    const report = (value) => console.log(JSON.stringify(value));
+    ${body}`;
+}
+
+/** Runs `body` in a new process, which must end by itself, and returns what it passes to `report`. */
+export function inChild(context, body, { shell, flags = [], env, status = 0, timeout = 120_000 } = {}) {
+  const node = [process.execPath, ...flags, '--input-type=module'];
+  const [command, ...args] = shell ? ['sh', '-c', `${shell}; exec "$@"`, 'sh', ...node] : node;
+  const options = { input: program(context, body), encoding: 'utf8', timeout, maxBuffer: 2 ** 28 };
+  const child = spawnSync(command, args, { ...options, env: { ...process.env, ...env } });
+  assert.deepEqual({ status: child.status, signal: child.signal }, { status, signal: null }, child.stderr);
+  return child.stdout ? JSON.parse(child.stdout) : undefined;
+}
+
+/** Root ignores permission bits, so a child that tests them starts with this. */
+export const DROP_ROOT = 'if (process.getuid() === 0) { process.setgid(65534); process.setuid(65534); }';
+
+/** Defines `peakGrowth(work)`: by how many megabytes `work` raises the peak resident size. Linux only. */
+export const PEAK_GROWTH = `
+  const kilobytes = (field) => Number(new RegExp(field + ':\\\\s*(\\\\d+)').exec(fs.readFileSync('/proc/self/status', 'utf8'))[1]);
+  async function peakGrowth(work) {
+    fs.writeFileSync('/proc/self/clear_refs', '5');
+    const before = kilobytes('VmRSS');
+    const result = await work();
+    return { megabytes: (kilobytes('VmHWM') - before) / 1024, result };
+  }`;

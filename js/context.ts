@@ -1,0 +1,102 @@
+import { refusal } from './errors.js';
+import { FILE_ACCESS_RULES_KEY, type FileAccessRules, globalRuleFiles, nativeRulesOf } from './rules.js';
+import { absolute, isPath } from './strings.js';
+
+export const WORKSPACE_KEY = 'filesystemWorkspace';
+
+/** The part of a Makaio context that these tools read. */
+export interface ToolContext {
+  readonly cwd: string;
+  readonly signal?: AbortSignal | undefined;
+  readonly constraints?: Constraints | Readonly<Record<string, unknown>> | undefined;
+  readonly env?: unknown;
+  readonly platform?: unknown;
+}
+
+export interface Constraints {
+  /** Absent allows every path, and an empty list allows none. */
+  readonly allowedDirectories?: readonly string[] | undefined;
+  readonly fileAccessRules?: FileAccessRules | undefined;
+  /** The most bytes in a file that is read or written. */
+  readonly maxFileSize?: number | undefined;
+  /** The most bytes of JSON in an answer. */
+  readonly maxResponseBytes?: number | undefined;
+}
+
+export interface Limits {
+  /** See `Config` in `src/scope/mod.rs`. */
+  scope: object;
+  signal?: AbortSignal | undefined;
+  maxResponseBytes?: number | undefined;
+  denies?: ((path: string) => boolean) | undefined;
+}
+
+export function isRecord(value: unknown): value is Record<string, unknown> {
+  return typeof value === 'object' && value !== null && !Array.isArray(value);
+}
+
+function malformed(what: string, expected: string): Error {
+  return refusal('PERMISSION_DENIED', 'invalid_scope', `All access is denied, because ${what} is not ${expected}.`);
+}
+
+export function readSignal(signal: unknown): AbortSignal | undefined {
+  if (signal === undefined || signal === null) return undefined;
+  const { addEventListener, removeEventListener } = signal as AbortSignal;
+  if (typeof addEventListener === 'function' && typeof removeEventListener === 'function') return signal as AbortSignal;
+  throw refusal('VALIDATION_FAILED', 'invalid_context', 'signal must be an AbortSignal.');
+}
+
+function readByteCount(constraints: Record<string, unknown>, name: string): number | undefined {
+  const value = constraints[name];
+  if (value === undefined || value === null) return undefined;
+  if (typeof value === 'number' && value >= 0) return value > Number.MAX_SAFE_INTEGER ? undefined : Math.floor(value);
+  throw refusal('VALIDATION_FAILED', 'invalid_context', `constraints.${name} must be a number of bytes.`);
+}
+
+function readAllowList(list: unknown): string[] | undefined {
+  if (list === undefined) return undefined;
+  const copy: unknown[] | undefined = Array.isArray(list) ? [...list] : undefined;
+  if (copy?.every(isPath)) return copy;
+  throw malformed('allowedDirectories', 'a list of paths');
+}
+
+/** Whatever is not a plain "no" denies. */
+function guarded(rules: FileAccessRules): (path: string) => boolean {
+  return (path) => {
+    try {
+      const verdict: unknown = rules.isDenied(path);
+      if (verdict instanceof Promise) verdict.catch(() => {});
+      return Boolean(verdict);
+    } catch {
+      return true;
+    }
+  };
+}
+
+export function readContext(context: unknown): Limits {
+  if (!isRecord(context) || !isPath(context.cwd)) {
+    throw refusal('VALIDATION_FAILED', 'invalid_context', 'The context needs a cwd that is a path.');
+  }
+  const constraints = context.constraints ?? {};
+  if (!isRecord(constraints) || constraints instanceof Promise) throw malformed('constraints', 'a plain object');
+  const rules = constraints[FILE_ACCESS_RULES_KEY] as FileAccessRules | undefined;
+  if (rules !== undefined && typeof rules?.isDenied !== 'function') {
+    throw malformed(FILE_ACCESS_RULES_KEY, 'an object with an isDenied function');
+  }
+  const nativeRules = rules && nativeRulesOf(rules);
+  const denies = rules && !nativeRules ? guarded(rules) : undefined;
+  const ownList = rules?.allowedDirectories;
+  return {
+    scope: {
+      cwd: absolute(context.cwd),
+      allowed: readAllowList(ownList === undefined ? constraints.allowedDirectories : ownList),
+      rules: nativeRules,
+      ruleFiles: denies && [...globalRuleFiles],
+      workspace: constraints[WORKSPACE_KEY] === null ? false : constraints[WORKSPACE_KEY],
+      maxFileSize: readByteCount(constraints, 'maxFileSize'),
+    },
+    signal: readSignal(context.signal),
+    maxResponseBytes: readByteCount(constraints, 'maxResponseBytes'),
+    denies,
+  };
+}

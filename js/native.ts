@@ -1,0 +1,53 @@
+import { createRequire } from 'node:module';
+
+/** See `src/node/message.rs`. A question is answered with a `0` or `1` for each path. */
+export type Listener = (
+  id: number,
+  kind: number,
+  json: string,
+  heapCost: number,
+  blocks: string[],
+  numbers: Uint32Array | null,
+  bytes: Buffer | null,
+) => string | undefined;
+
+export interface NativeChannel {
+  start(id: number, request: string, payload: string | Uint8Array | undefined, hasPredicate: boolean): void;
+  abort(id: number): void;
+  hold(isHeld: boolean): void;
+}
+
+interface Addon {
+  Channel: new (listener: Listener, hasExternalStrings: boolean) => NativeChannel;
+  DenyRules: new (config: string) => { denies(path: string): boolean };
+  defaultDeniedPatterns(): string[];
+  finishChanges(): void;
+}
+
+export const require: NodeJS.Require = createRequire(import.meta.url);
+
+const ABIS: Partial<Record<NodeJS.Platform, string[]>> = { linux: ['-gnu', '-musl'], win32: ['-msvc'] };
+
+/** Prefers a binary built from source beside this file to the prebuilt package for this platform. */
+function load(): Addon {
+  const platform = `${process.platform}-${process.arch}`;
+  const packages = (ABIS[process.platform] ?? ['']).map((abi) => `@makaio/tools-filesystem-${platform}${abi}`);
+  const failures: Error[] = [];
+  for (const candidate of [`./tools-filesystem.${platform}.node`, ...packages]) {
+    try {
+      return require(candidate) as Addon;
+    } catch (error) {
+      if ((error as NodeJS.ErrnoException).code !== 'MODULE_NOT_FOUND') failures.push(error as Error);
+    }
+  }
+  const cause = failures[0];
+  const why = cause
+    ? `its binary did not load: ${cause.message}. Reinstall it on this machine`
+    : `${packages.join(' or ')} is not installed. Reinstall on this machine without --omit=optional`;
+  throw new Error(
+    `@makaio/tools-filesystem cannot start on ${platform}: ${why}, or build it from source with "npm run build".`,
+    { cause },
+  );
+}
+
+export const addon: Addon = load();

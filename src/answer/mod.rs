@@ -1,0 +1,114 @@
+//! What an operation returns, and how large that may be.
+
+mod rows;
+mod text;
+
+use serde::Serialize;
+
+pub use self::rows::Rows;
+pub use self::text::{JsText, large_buffer};
+use crate::error::{Code, Error, Result};
+
+/// V8's longest string.
+const LONGEST_STRING: usize = (1 << 29) - 24;
+/// The JSON around `data` in a successful result.
+const ENVELOPE: usize = r#"{"success":true,"data":}"#.len();
+
+/// Small fields cross into JS as JSON. Bulk crosses as rows or bytes, which the shim puts in its place.
+pub struct Answer {
+    pub fields: String,
+    pub rows: Rows,
+    pub bytes: Option<Vec<u8>>,
+}
+
+impl Answer {
+    pub fn new(fields: &impl Serialize) -> Self {
+        Self { fields: to_json(fields), rows: Rows::default(), bytes: None }
+    }
+
+    pub fn with_rows(self, rows: Rows) -> Self {
+        Self { rows, ..self }
+    }
+
+    pub fn with_text(self, text: impl Into<JsText>) -> Self {
+        self.with_rows(Rows::single(text.into()))
+    }
+}
+
+#[derive(Clone, Copy, serde::Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Room {
+    /// The host's `maxResponseBytes`.
+    pub response_bytes: Option<usize>,
+    /// Half of the free JS heap.
+    pub heap_bytes: usize,
+}
+
+impl Room {
+    /// The JSON bytes left for bulk beside `fields`, which hold the bulk as an empty string or list.
+    pub fn left_beside(&self, fields: &impl Serialize) -> Option<usize> {
+        self.response_bytes.map(|budget| budget.saturating_sub(ENVELOPE + to_json(fields).len()))
+    }
+
+    /// An answer that cannot be cut.
+    pub fn fit(&self, fields: &impl Serialize) -> Result<Answer> {
+        let answer = Answer::new(fields);
+        match self.response_bytes {
+            Some(budget) if ENVELOPE + answer.fields.len() > budget => Err(self.too_small("Raise maxResponseBytes.")),
+            _ => Ok(answer),
+        }
+    }
+
+    pub fn too_small(&self, way_out: &str) -> Error {
+        let budget = self.response_bytes.unwrap_or_default();
+        let message = format!("The answer does not fit the response limit of {budget} bytes. {way_out}");
+        Error::new(Code::ResourceExhausted, "response_too_large", message)
+    }
+
+    pub fn check_heap(&self, bytes: usize, way_out: &str) -> Result<()> {
+        if bytes <= self.heap_bytes { Ok(()) } else { Err(too_large(way_out)) }
+    }
+
+    /// For one string of `units` UTF-16 units that takes `bytes` in memory.
+    pub fn check_string(&self, units: usize, bytes: usize, way_out: &str) -> Result<()> {
+        if units <= LONGEST_STRING { self.check_heap(bytes, way_out) } else { Err(too_large(way_out)) }
+    }
+}
+
+fn too_large(way_out: &str) -> Error {
+    let message = format!("The answer is too large for this process's memory. {way_out}");
+    Error::new(Code::ResourceExhausted, "result_too_large", message)
+}
+
+pub fn to_json(value: &impl Serialize) -> String {
+    serde_json::to_string(value).expect("answers hold only strings, numbers, lists and records")
+}
+
+fn escaped_len(byte: u8) -> usize {
+    let has_short_escape = matches!(byte, b'"' | b'\\' | b'\n' | b'\r' | b'\t' | 0x08 | 0x0C);
+    1 + usize::from(has_short_escape) + 5 * usize::from(byte < b' ' && !has_short_escape)
+}
+
+/// The bytes that `text` takes inside a JSON string.
+pub fn json_len(text: &str) -> usize {
+    // Summing a block in a narrow integer lets the loop use wide vectors.
+    let block_len = |block: &[u8]| usize::from(block.iter().fold(0, |sum, &byte| sum + escaped_len(byte) as u16));
+    text.as_bytes().chunks(4096).map(block_len).sum()
+}
+
+/// The longest start of `text` that takes at most `budget` bytes inside a JSON string.
+pub fn json_prefix(text: &str, mut budget: usize) -> &str {
+    let mut end = 0;
+    for step in [4096, 64, 4, 1] {
+        while end < text.len() {
+            let next = text.ceil_char_boundary(end + step);
+            let Some(left) = budget.checked_sub(json_len(&text[end..next])) else { break };
+            (budget, end) = (left, next);
+        }
+    }
+    &text[..end]
+}
+
+pub fn digits(number: u64) -> usize {
+    number.checked_ilog10().unwrap_or(0) as usize + 1
+}

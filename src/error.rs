@@ -1,0 +1,121 @@
+//! The one error type. A model reads the message, so it names the cause and the next thing to try.
+
+use std::io::{self, ErrorKind};
+
+use serde::Serialize;
+use serde_json::{Map, Value};
+
+use crate::path::AbsPath;
+
+pub type Result<T> = std::result::Result<T, Error>;
+
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[serde(rename_all = "SCREAMING_SNAKE_CASE")]
+pub enum Code {
+    ValidationFailed,
+    PermissionDenied,
+    ResourceNotFound,
+    ResourceExhausted,
+    Aborted,
+    ExecutionError,
+    InternalError,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Error {
+    pub code: Code,
+    pub message: String,
+    details: Box<Details>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+struct Details {
+    reason: &'static str,
+    #[serde(flatten)]
+    facts: Map<String, Value>,
+}
+
+impl Error {
+    pub fn new(code: Code, reason: &'static str, message: impl Into<String>) -> Self {
+        Self { code, message: message.into(), details: Box::new(Details { reason, facts: Map::new() }) }
+    }
+
+    pub fn invalid(reason: &'static str, message: impl Into<String>) -> Self {
+        Self::new(Code::ValidationFailed, reason, message)
+    }
+
+    pub fn denied(reason: &'static str, message: impl Into<String>) -> Self {
+        Self::new(Code::PermissionDenied, reason, message)
+    }
+
+    pub fn aborted() -> Self {
+        Self::new(Code::Aborted, "aborted", "The call was aborted, and changed nothing.")
+    }
+
+    pub fn panic(payload: &(dyn std::any::Any + Send)) -> Self {
+        let cause = payload.downcast_ref::<&str>().copied().or(payload.downcast_ref::<String>().map(String::as_str));
+        Self::new(Code::InternalError, "panic", format!("Internal error: {}.", cause.unwrap_or("unknown cause")))
+    }
+
+    pub fn content_changed(path: &AbsPath) -> Self {
+        Self::invalid("content_changed", format!("{path} has changed since it was read. Read it again, then retry."))
+            .at(path)
+    }
+
+    pub fn io(error: &io::Error, path: &AbsPath) -> Self {
+        let (code, reason) = classify(error);
+        let message = match error.kind() {
+            ErrorKind::NotFound => format!("Not found: {path}."),
+            ErrorKind::NotADirectory => format!("Not found: {path}. A part of that path is a file, not a folder."),
+            ErrorKind::AlreadyExists => format!("{path} already exists. Choose another name, or delete it first."),
+            ErrorKind::PermissionDenied => format!("The operating system refused access to {path}: {error}."),
+            _ => format!("Could not access {path}: {error}."),
+        };
+        Self::new(code, reason, message).at(path)
+    }
+
+    pub fn reason(&self) -> &'static str {
+        self.details.reason
+    }
+
+    pub fn with(mut self, key: &str, fact: impl Into<Value>) -> Self {
+        self.details.facts.insert(key.into(), fact.into());
+        self
+    }
+
+    pub fn at(self, path: &AbsPath) -> Self {
+        self.with("path", path.to_string())
+    }
+
+    pub fn advise(mut self, advice: &str) -> Self {
+        self.message.push(' ');
+        self.message.push_str(advice);
+        self
+    }
+}
+
+fn classify(error: &io::Error) -> (Code, &'static str) {
+    match error.kind() {
+        ErrorKind::NotFound => (Code::ResourceNotFound, "not_found"),
+        ErrorKind::NotADirectory => (Code::ResourceNotFound, "not_a_directory"),
+        ErrorKind::PermissionDenied | ErrorKind::ReadOnlyFilesystem => (Code::PermissionDenied, "os_denied"),
+        ErrorKind::StorageFull | ErrorKind::QuotaExceeded => (Code::ResourceExhausted, "disk_full"),
+        ErrorKind::FileTooLarge => (Code::ResourceExhausted, "file_size_limit"),
+        ErrorKind::OutOfMemory => (Code::ResourceExhausted, "out_of_memory"),
+        ErrorKind::AlreadyExists => (Code::ValidationFailed, "already_exists"),
+        ErrorKind::DirectoryNotEmpty => (Code::ValidationFailed, "not_empty"),
+        ErrorKind::InvalidFilename => (Code::ValidationFailed, "invalid_path"),
+        _ => (Code::ExecutionError, "io_error"),
+    }
+}
+
+pub trait IoContext<T> {
+    /// Names the path that the failed system call was about.
+    fn at(self, path: &AbsPath) -> Result<T>;
+}
+
+impl<T> IoContext<T> for io::Result<T> {
+    fn at(self, path: &AbsPath) -> Result<T> {
+        self.map_err(|error| Error::io(&error, path))
+    }
+}

@@ -1,0 +1,149 @@
+//! One JS thread's line to the workers: it starts and aborts calls, and carries their messages back.
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::{Arc, mpsc};
+use std::time::Duration;
+
+use foldhash::HashMap;
+use napi::bindgen_prelude::{Either, Function, Uint8ArraySlice};
+use napi::threadsafe_function::{ThreadsafeFunction, ThreadsafeFunctionCallMode::NonBlocking};
+use napi::{Env, Status, sys};
+use napi_derive::napi;
+use parking_lot::{Condvar, Mutex};
+use serde::Deserialize;
+
+use super::message::{Arguments, Message};
+use super::{pool, throw};
+use crate::answer::Room;
+use crate::call::{Call, Cancel};
+use crate::error::{Error, Result};
+use crate::operation::Operation;
+use crate::path::AbsPath;
+use crate::scope::{self, Predicate, Scope};
+use crate::write::queue::{self, Ticket};
+
+const CANCEL_POLL: Duration = Duration::from_millis(2);
+
+/// A listener answers a question with one character for each path: `1` denies it.
+type Listener = ThreadsafeFunction<(u32, Message), Option<String>, Arguments, Status, false, true>;
+
+#[derive(Deserialize)]
+struct Request(Operation, scope::Config, Room);
+
+#[napi]
+pub struct Channel(Arc<Shared>);
+
+struct Shared {
+    listener: Listener,
+    calls: Mutex<HashMap<u32, (Cancel, Option<Ticket>)>>,
+    settled: Condvar,
+}
+
+#[napi]
+impl Channel {
+    #[napi(constructor)]
+    pub fn new(env: &Env, listener: Function<(), Option<String>>, has_external_strings: bool) -> napi::Result<Self> {
+        let listener = listener.build_threadsafe_function::<(u32, Message)>().weak::<true>().build_callback(
+            move |context| Ok(context.value.1.into_arguments(context.value.0, has_external_strings)),
+        )?;
+        let shared = Arc::new(Shared { listener, calls: Mutex::default(), settled: Condvar::new() });
+        // Hooks run last first, so this one runs while the listener is still alive.
+        env.add_env_cleanup_hook(shared.clone(), |shared| shared.close())?;
+        Ok(Self(shared))
+    }
+
+    #[napi(catch_unwind)]
+    pub fn start(
+        &self,
+        id: u32,
+        request: String,
+        payload: Option<Either<String, Uint8ArraySlice>>,
+        has_predicate: bool,
+    ) -> napi::Result<()> {
+        let Request(operation, config, room) = serde_json::from_str(&request).map_err(throw)?;
+        let payload = match payload {
+            Some(Either::A(text)) => text.into_bytes(),
+            Some(Either::B(bytes)) => bytes.to_vec(),
+            None => Vec::new(),
+        };
+        let footprint = operation.footprint();
+        let cwd = AbsPath::parse(config.cwd.as_bytes()).unwrap_or_default();
+        let paths: Vec<AbsPath> = footprint.paths.iter().filter_map(|path| cwd.resolve(path).ok()).collect();
+
+        let (shared, cancel) = (self.0.clone(), Cancel::default());
+        self.0.calls.lock().insert(id, (cancel.clone(), None));
+        let ticket = queue::join(&paths, footprint.is_change, move |turn| {
+            // A call that is already aborted only has to say so.
+            pool::spawn(footprint.is_long && !cancel.has_fired(), move || {
+                let outcome = catch_unwind(AssertUnwindSafe(|| {
+                    cancel.check()?;
+                    let predicate = has_predicate.then(|| shared.clone().predicate(id, cancel.clone()));
+                    operation.run(&Call { scope: Scope::new(&config, predicate)?, room, cancel }, &payload)
+                }));
+                let outcome = outcome.unwrap_or_else(|panic| Err(Error::panic(&*panic)));
+                shared.settle(id, outcome.map_or_else(Message::Failure, Message::Answer));
+                drop(turn);
+            });
+        });
+        if ticket.is_some() {
+            self.0.calls.lock().entry(id).and_modify(|call| call.1 = ticket);
+        }
+        Ok(())
+    }
+
+    #[napi]
+    pub fn abort(&self, id: u32) {
+        self.0.abort(id);
+    }
+
+    /// Whether the process must stay alive for this channel.
+    #[napi]
+    pub fn hold(&self, env: &Env, is_held: bool) {
+        let set = if is_held { sys::napi_ref_threadsafe_function } else { sys::napi_unref_threadsafe_function };
+        // SAFETY: this runs on the listener's own thread, which can call it only while the listener is alive.
+        unsafe { set(env.raw(), self.0.listener.raw()) };
+    }
+}
+
+impl Shared {
+    fn settle(&self, id: u32, message: Message) {
+        self.listener.call((id, message), NonBlocking);
+        self.calls.lock().remove(&id);
+        self.settled.notify_all();
+    }
+
+    fn abort(&self, id: u32) {
+        let call = self.calls.lock().get(&id).cloned();
+        if let Some((cancel, ticket)) = call {
+            cancel.fire();
+            ticket.into_iter().for_each(queue::leave);
+        }
+    }
+
+    /// Stops every call and waits for it, so that no worker outlives the JS thread.
+    fn close(&self) {
+        let ids: Vec<u32> = self.calls.lock().keys().copied().collect();
+        ids.into_iter().for_each(|id| self.abort(id));
+        self.settled.wait_while(&mut self.calls.lock(), |calls| !calls.is_empty());
+    }
+
+    fn predicate(self: Arc<Self>, id: u32, cancel: Cancel) -> Predicate {
+        Box::new(move |paths| self.ask(id, paths, &cancel))
+    }
+
+    fn ask(&self, id: u32, paths: &[AbsPath], cancel: &Cancel) -> Result<Vec<bool>> {
+        let (sender, receiver) = mpsc::sync_channel(1);
+        let question = Message::Question(paths.iter().map(AbsPath::shown).collect());
+        self.listener.call_with_return_value((id, question), NonBlocking, move |verdicts, _| {
+            let _ = sender.send(verdicts.ok().flatten());
+            Ok(())
+        });
+        let verdicts = loop {
+            match receiver.recv_timeout(CANCEL_POLL) {
+                Err(mpsc::RecvTimeoutError::Timeout) => cancel.check()?,
+                received => break received.ok().flatten().unwrap_or_default(),
+            }
+        };
+        Ok((0..paths.len()).map(|index| verdicts.as_bytes().get(index) != Some(&b'0')).collect())
+    }
+}

@@ -1,0 +1,192 @@
+//! Absolute paths as bytes, with `/` between segments on every system. Nothing here touches the disk.
+
+use std::borrow::Cow;
+use std::fmt;
+use std::path::PathBuf;
+
+use bstr::ByteSlice;
+
+use crate::error::{Error, Result};
+
+/// For a path that the caller names. A walk goes deeper.
+const LONGEST: usize = 128 * 1024;
+
+/// Has no empty, `.` or `..` segment and no final slash, so the Unix root is empty and a drive's root is `C:`.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct AbsPath(Vec<u8>);
+
+impl AbsPath {
+    /// Resolves as `node:path` does, folding `..` without looking at links.
+    pub fn resolve(&self, input: &[u8]) -> Result<Self> {
+        if input.contains(&0) {
+            return Err(Error::invalid("invalid_path", "A path cannot hold a NUL character."));
+        }
+        if input.len() > LONGEST {
+            return Err(Error::invalid("invalid_path", "A path cannot be longer than 128 KiB."));
+        }
+        let input = with_forward_slashes(input);
+        let (root, rest) = self.split_root(&input);
+        let mut path = root.unwrap_or_else(|| self.clone());
+        path.0.reserve(rest.len() + 1);
+        for segment in segments(rest) {
+            if segment == b".." {
+                path.pop();
+            } else {
+                check_name(segment)?;
+                path.push(segment);
+            }
+        }
+        Ok(path)
+    }
+
+    pub fn parse(absolute: &[u8]) -> Result<Self> {
+        Self::default().resolve(absolute)
+    }
+
+    /// Separates the root that `input` names, if it names one, from the segments that follow.
+    pub fn split_root<'a>(&self, input: &'a [u8]) -> (Option<Self>, &'a [u8]) {
+        let (root, rest) = input.split_at(root_len(input));
+        match (root, rest.starts_with(b"/")) {
+            ([], true) => (Some(self.root()), rest),
+            ([], false) => (None, rest),
+            // `C:name` is relative to the current folder of that drive.
+            (_, false) if !rest.is_empty() && root.eq_ignore_ascii_case(self.root().bytes()) => (None, rest),
+            _ => (Some(Self(root.to_vec())), rest),
+        }
+    }
+
+    pub fn bytes(&self) -> &[u8] {
+        &self.0
+    }
+
+    pub fn len(&self) -> usize {
+        self.0.len()
+    }
+
+    pub fn root(&self) -> Self {
+        self.prefix(root_len(&self.0))
+    }
+
+    pub fn is_root(&self) -> bool {
+        self.0.len() == root_len(&self.0)
+    }
+
+    /// The ancestor whose bytes end at `len`.
+    pub fn prefix(&self, len: usize) -> Self {
+        Self(self.0[..len].to_vec())
+    }
+
+    /// The relative path below the ancestor whose bytes end at `len`.
+    pub fn after(&self, len: usize) -> &[u8] {
+        self.0.get(len + 1..).unwrap_or_default()
+    }
+
+    pub fn segments(&self) -> impl DoubleEndedIterator<Item = &[u8]> {
+        segments(&self.0[root_len(&self.0)..])
+    }
+
+    pub fn name(&self) -> &[u8] {
+        self.segments().next_back().unwrap_or_default()
+    }
+
+    pub fn parent(&self) -> Self {
+        self.prefix(self.parent_len())
+    }
+
+    pub fn parent_len(&self) -> usize {
+        if self.is_root() { self.len() } else { self.len() - self.name().len() - 1 }
+    }
+
+    pub fn pop(&mut self) {
+        self.0.truncate(self.parent_len());
+    }
+
+    /// `relative` is already normal, and may be empty.
+    pub fn push(&mut self, relative: &[u8]) {
+        if !relative.is_empty() {
+            self.0.push(b'/');
+            self.0.extend_from_slice(relative);
+        }
+    }
+
+    pub fn join(&self, relative: &[u8]) -> Self {
+        let mut path = Self(Vec::with_capacity(self.len() + relative.len() + 1));
+        path.0.extend_from_slice(&self.0);
+        path.push(relative);
+        path
+    }
+
+    /// Whether `other` is this path or lies below it.
+    pub fn holds(&self, other: &Self) -> bool {
+        holds(&self.0, &other.0)
+    }
+
+    pub fn to_native(&self) -> PathBuf {
+        let mut path = self.0.to_path_lossy().into_owned();
+        if self.is_root() {
+            path.as_mut_os_string().push("/");
+        }
+        if cfg!(windows) { path.components().collect() } else { path }
+    }
+
+    /// The spelling that results show.
+    pub fn shown(&self) -> String {
+        let mut text = shown(&self.0).into_owned();
+        if self.is_root() {
+            text.push(std::path::MAIN_SEPARATOR);
+        }
+        text
+    }
+}
+
+/// For messages, which stay short however long the path is.
+impl fmt::Display for AbsPath {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        const KEPT_AT_EACH_END: usize = 300;
+        let text = self.shown();
+        if text.len() <= 3 * KEPT_AT_EACH_END {
+            return formatter.write_str(&text);
+        }
+        let head = &text[..text.floor_char_boundary(KEPT_AT_EACH_END)];
+        write!(formatter, "{head}…{}", &text[text.floor_char_boundary(text.len() - KEPT_AT_EACH_END)..])
+    }
+}
+
+/// A path or a part of one, with the system's own separator.
+pub fn shown(path: &[u8]) -> Cow<'_, str> {
+    if cfg!(windows) { path.to_str_lossy().replace('/', "\\").into() } else { path.to_str_lossy() }
+}
+
+pub fn segments(path: &[u8]) -> impl DoubleEndedIterator<Item = &[u8]> {
+    path.split(|&byte| byte == b'/').filter(|segment| !matches!(*segment, b"" | b"."))
+}
+
+pub fn holds(folder: &[u8], path: &[u8]) -> bool {
+    path.strip_prefix(folder).is_some_and(|rest| rest.first().is_none_or(|&byte| byte == b'/'))
+}
+
+/// The length of the deepest folder that holds both paths.
+pub fn shared_len(one: &[u8], other: &[u8]) -> usize {
+    if holds(one, other) || holds(other, one) {
+        return one.len().min(other.len());
+    }
+    let equal = one.iter().zip(other).take_while(|(left, right)| left == right).count();
+    one[..equal].rfind_byte(b'/').unwrap_or(0)
+}
+
+pub fn with_forward_slashes(input: &[u8]) -> Cow<'_, [u8]> {
+    if cfg!(windows) { windows::with_forward_slashes(input).into() } else { input.into() }
+}
+
+fn root_len(path: &[u8]) -> usize {
+    if cfg!(windows) { windows::root_len(path) } else { 0 }
+}
+
+fn check_name(name: &[u8]) -> Result<()> {
+    match cfg!(windows).then(|| windows::fault_in_name(name)).flatten() {
+        Some(fault) => Err(Error::invalid("invalid_path", format!("The name {:?} {fault}.", name.as_bstr()))),
+        None => Ok(()),
+    }
+}
+
+mod windows;

@@ -1,0 +1,215 @@
+//! `list_directory`.
+
+use std::cmp::Ordering;
+use std::ops::Range;
+use std::sync::{Arc, LazyLock};
+
+use bstr::ByteSlice;
+use icu_collator::CollatorBorrowed;
+use parking_lot::Mutex;
+use regex::bytes::{Regex, RegexBuilder};
+use serde::{Deserialize, Serialize};
+
+use crate::answer::{Answer, Rows, digits, json_len};
+use crate::call::Call;
+use crate::error::{Error, Result};
+use crate::path::{self, AbsPath};
+use crate::scope::{Intent, Kind, Links};
+use crate::walk::{self, Choice, Entry, Folder, LinkPolicy, Visitor};
+
+const WAY_OUT: &str = "List a subfolder, leave out recursive, or use glob_files with a limit.";
+
+static ENGLISH: LazyLock<CollatorBorrowed> = LazyLock::new(|| {
+    CollatorBorrowed::try_new(Default::default(), Default::default()).expect("the root collation is compiled in")
+});
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Input {
+    pub path: String,
+    #[serde(default)]
+    pub recursive: bool,
+    #[serde(default)]
+    include_hidden: bool,
+    pattern: Option<String>,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Output {
+    path: String,
+    entries: [(); 0],
+    total_count: usize,
+}
+
+pub fn run(call: &Call, input: Input) -> Result<Answer> {
+    let pattern = input.pattern.as_deref().filter(|pattern| !pattern.is_empty()).map(compile).transpose()?;
+    let place = call.scope.place(input.path.as_bytes(), Links::Follow, Intent::Read)?;
+    call.scope.existing(&place)?;
+    let lister = Lister { call, input: &input, pattern, found: Mutex::default() };
+    let links = if call.scope.is_restricted() { LinkPolicy::Resolve } else { LinkPolicy::Ignore };
+    walk::walk(call, &place, links, &lister, 0)?;
+
+    let mut found = lister.found.into_inner();
+    let output = Output { path: place.given.shown(), entries: [], total_count: found.total };
+    if let Some(left) = call.room.left_beside(&output) {
+        // The last entry needs no comma.
+        let fitting = found.fitting(left + 1);
+        found.keep(fitting);
+        if found.items.is_empty() && found.total > 0 {
+            return Err(call.room.too_small("Not even one entry fits. Raise maxResponseBytes."));
+        }
+    }
+    call.cancel.check()?;
+    found.items.sort_unstable_by(Item::order);
+
+    let mut rows = Rows::default();
+    rows.number(found.items.len() as u64);
+    for item in &found.items {
+        let name = item.name();
+        rows.joined(&[&item.folder.shown, name]);
+        rows.number(if name.is_ascii() { name.len() } else { name.encode_utf16().count() } as u64);
+        rows.number(item.kind as u64);
+        rows.number(item.size.map_or(0, |size| size + 1));
+    }
+    Ok(call.room.fit(&output)?.with_rows(rows))
+}
+
+/// Only `*` and `?` are special.
+fn compile(pattern: &str) -> Result<Regex> {
+    let source = regex::escape(pattern).replace(r"\\", r"\x5C").replace(r"\*", ".*").replace(r"\?", ".");
+    RegexBuilder::new(&format!("^{source}$"))
+        .case_insensitive(true)
+        .dot_matches_new_line(true)
+        .size_limit(1 << 21)
+        .build()
+        .map_err(|_| Error::invalid("invalid_pattern", "The pattern is too long for a file name."))
+}
+
+struct Lister<'a> {
+    call: &'a Call,
+    input: &'a Input,
+    pattern: Option<Regex>,
+    found: Mutex<Found>,
+}
+
+#[derive(Default)]
+struct Found {
+    items: Vec<Item>,
+    total: usize,
+    text_bytes: usize,
+}
+
+/// Entries of one folder, with their names and sort keys in two shared buffers.
+struct Batch {
+    path: AbsPath,
+    /// With a final separator.
+    shown: String,
+    depth: usize,
+    names: String,
+    keys: Vec<u8>,
+}
+
+struct Item {
+    /// The start of the sort key, which settles most comparisons without a look at the batch.
+    rank: u128,
+    folder: Arc<Batch>,
+    name: Range<u32>,
+    key: Range<u32>,
+    kind: Kind,
+    size: Option<u64>,
+}
+
+impl Visitor for Lister<'_> {
+    /// The depth.
+    type State = usize;
+    type Worker = ();
+
+    fn choose(&self, _: &mut (), _: &Folder, depth: &usize, entry: &Entry) -> Choice<usize> {
+        if entry.name.starts_with(b".") && !self.input.include_hidden {
+            return Choice::SKIP;
+        }
+        let enters = self.input.recursive && entry.kind == Kind::Directory;
+        let is_match = |pattern: &Regex| pattern.is_match(entry.name.to_str_lossy().as_bytes());
+        Choice { visit: enters || self.pattern.as_ref().is_none_or(is_match), enter: enters.then_some(depth + 1) }
+    }
+
+    fn visit(&self, _: &mut (), folder: &Folder, &depth: &usize, entries: &[Entry]) -> Result<()> {
+        let path = folder.gate.given.clone();
+        let mut batch = Batch { shown: folder.shown_prefix(), path, depth, names: String::new(), keys: Vec::new() };
+        let mut spans = Vec::with_capacity(entries.len());
+        for entry in entries {
+            let (name_start, key_start) = (batch.names.len() as u32, batch.keys.len() as u32);
+            let name = entry.name.to_str_lossy();
+            batch.names.push_str(&name);
+            batch.keys.push(u8::from(entry.kind != Kind::Directory));
+            let Ok(()) = ENGLISH.write_sort_key_to(&name, &mut batch.keys);
+            let size = (entry.kind == Kind::File).then(|| folder.dir.stat(entry.name).ok()).flatten().map(|stat| stat.size);
+            spans.push((name_start..batch.names.len() as u32, key_start..batch.keys.len() as u32, entry.kind, size));
+        }
+        let text_bytes = batch.names.len() + entries.len() * batch.shown.len();
+        let batch = Arc::new(batch);
+
+        let mut found = self.found.lock();
+        found.items.extend(spans.into_iter().map(|(name, key, kind, size)| Item::new(&batch, name, key, kind, size)));
+        found.total += entries.len();
+        found.text_bytes += text_bytes;
+        if let Some(budget) = self.call.room.response_bytes.filter(|budget| found.text_bytes / 4 > *budget) {
+            // The first entry past the budget stays, so that no later one can take its place.
+            let fitting = found.fitting(budget);
+            found.keep(fitting + 1);
+        }
+        self.call.room.check_heap(Rows::cost_of(2 * found.items.len(), found.text_bytes), WAY_OUT)
+    }
+
+    /// An unreadable subfolder is listed but not entered.
+    fn unreadable(&self, _: &AbsPath, _: Error) -> Result<()> {
+        Ok(())
+    }
+}
+
+impl Found {
+    /// Puts the shallowest entries first, and says how many of them fit.
+    fn fitting(&mut self, mut budget: usize) -> usize {
+        self.items.sort_unstable_by(|one, other| one.folder.depth.cmp(&other.folder.depth).then_with(|| one.order(other)));
+        let fits = |item: &&Item| budget.checked_sub(item.json_len()).map(|left| budget = left).is_some();
+        self.items.iter().take_while(fits).count()
+    }
+
+    fn keep(&mut self, count: usize) {
+        self.items.truncate(count);
+        self.text_bytes = self.items.iter().map(|item| item.folder.shown.len() + item.name.len()).sum();
+    }
+}
+
+impl Item {
+    fn new(folder: &Arc<Batch>, name: Range<u32>, key: Range<u32>, kind: Kind, size: Option<u64>) -> Self {
+        let mut rank = [0; 16];
+        rank.iter_mut().zip(&folder.keys[key.start as usize..key.end as usize]).for_each(|(to, from)| *to = *from);
+        Self { rank: u128::from_be_bytes(rank), folder: folder.clone(), name, key, kind, size }
+    }
+
+    fn name(&self) -> &str {
+        &self.folder.names[self.name.start as usize..self.name.end as usize]
+    }
+
+    fn key(&self) -> &[u8] {
+        &self.folder.keys[self.key.start as usize..self.key.end as usize]
+    }
+
+    /// Folders first, then by name, then by path.
+    fn order(&self, other: &Self) -> Ordering {
+        self.rank.cmp(&other.rank).then_with(|| self.key().cmp(other.key())).then_with(|| {
+            let shared = path::shared_len(self.folder.path.bytes(), other.folder.path.bytes());
+            let (one, two) = (self.folder.path.after(shared), other.folder.path.after(shared));
+            path::segments(one).chain([self.name().as_bytes()]).cmp(path::segments(two).chain([other.name().as_bytes()]))
+        })
+    }
+
+    /// With the comma that follows it.
+    fn json_len(&self) -> usize {
+        let kind = ["file", "directory", "symlink", "other"][self.kind as usize];
+        let size = self.size.map_or(0, |size| r#","size":"#.len() + digits(size));
+        r#"{"name":"","path":"","type":""},"#.len() + 2 * json_len(self.name()) + json_len(&self.folder.shown) + kind.len() + size
+    }
+}

@@ -1,0 +1,139 @@
+//! Decides about the entries of a folder, carrying the rules down the tree instead of starting over for each.
+
+use std::sync::Arc;
+
+use super::os::{Dir, Kind, Stat};
+use super::rules::{RULE_FILE_NAME, Standing};
+use super::{Intent, Links, Place, Scope, is_git_name};
+use crate::error::{Error, Result};
+use crate::path::AbsPath;
+
+/// A folder that may be entered, with the deny rules in force there.
+#[derive(Clone)]
+pub struct Gate {
+    pub given: AbsPath,
+    pub real: AbsPath,
+    /// One for each distinct spelling, the given one first. Empty without native rules.
+    standings: Vec<Standing>,
+}
+
+pub struct Candidate<'a> {
+    pub name: &'a [u8],
+    pub is_folder: bool,
+    pub link: Option<&'a LinkTarget>,
+}
+
+/// Where a link leads, inside the allowed folders.
+#[derive(Clone)]
+pub struct LinkTarget {
+    pub real: AbsPath,
+    /// `None` if the link dangles or loops.
+    pub stat: Option<Stat>,
+}
+
+impl Scope {
+    /// The gate of the folder at `place`, still without that folder's own rule file.
+    pub fn gate(&self, place: &Place) -> Result<Gate> {
+        self.gate_at(place.given.clone(), place.real.clone())
+    }
+
+    /// The gate of the folder that an admitted link leads to.
+    pub fn gate_through(&self, parent: &Gate, name: &[u8], target: &LinkTarget) -> Result<Gate> {
+        self.gate_at(parent.given.join(name), target.real.clone())
+    }
+
+    pub(super) fn gate_at(&self, given: AbsPath, real: AbsPath) -> Result<Gate> {
+        let mut standings = Vec::new();
+        if let Some(rules) = &self.rules {
+            for path in std::iter::once(&given).chain((real != given).then_some(&real)) {
+                standings.push(rules.descend(path, true)?.map_err(|denial| denial.into_error(&given))?);
+            }
+        }
+        Ok(Gate { given, real, standings })
+    }
+
+    /// Adds the folder's own rule file. `kind_of` looks a name up in the folder's listing.
+    pub fn load_rules(&self, gate: &mut Gate, dir: &Dir, kind_of: impl FnOnce(&[u8]) -> Option<Kind>) -> Result<()> {
+        let Some(rules) = &self.rules else { return Ok(()) };
+        // Where names ignore case, the listing may spell the file otherwise.
+        let kind = match cfg!(target_os = "linux") {
+            true => kind_of(RULE_FILE_NAME),
+            false => dir.stat(RULE_FILE_NAME).ok().map(|stat| stat.kind),
+        };
+        if let Some(kind) = kind {
+            let patterns = rules.read((kind != Kind::Symlink).then_some(dir), &gate.real.join(RULE_FILE_NAME))?;
+            gate.standings.iter_mut().for_each(|standing| standing.add(patterns.clone()));
+        }
+        Ok(())
+    }
+
+    /// Whether a walk may list the folder `name` but not enter it.
+    pub fn is_sealed(&self, name: &[u8]) -> bool {
+        self.has_rules() && is_git_name(name)
+    }
+
+    /// `None` if the link leads out of the scope.
+    pub fn link_target(&self, gate: &Gate, dir: &Arc<Dir>, name: &[u8]) -> Option<LinkTarget> {
+        match self.locate_link(dir, &gate.real, name, gate.given.join(name)) {
+            Ok(place) => Some(LinkTarget { stat: place.found.ok(), real: place.real }),
+            Err(error) if error.reason() == "outside_scope" => None,
+            Err(_) => Some(LinkTarget { real: gate.real.join(name), stat: None }),
+        }
+    }
+
+    /// Finds an admitted entry again by its real path, for a walk that holds no handle near it.
+    pub fn revisit(&self, given: &AbsPath, real: &AbsPath) -> Result<Place> {
+        let place = self.locate(real.clone(), Links::Keep)?;
+        if place.real == *real { Ok(Place { given: given.clone(), ..place }) } else { Err(Error::content_changed(given)) }
+    }
+
+    /// Whether [`Self::deny_entries`] could deny anything.
+    pub fn denies_entries(&self, intent: Intent) -> bool {
+        self.has_rules() || self.workspace.is_some() || (intent == Intent::Change && self.is_restricted())
+    }
+
+    /// Says for each candidate whether it is denied. The caller's predicate is asked once for all of them.
+    pub fn deny_entries(&self, gate: &Gate, candidates: &[Candidate], intent: Intent) -> Result<Vec<bool>> {
+        let mut denied = vec![false; candidates.len()];
+        let mut standings = gate.standings.clone();
+        let has_private = self.workspace.as_ref().is_some_and(|workspace| workspace.is_above_private(&gate.real));
+        for (candidate, denied) in candidates.iter().zip(&mut denied) {
+            if let Some(rules) = &self.rules {
+                for standing in &mut standings {
+                    *denied |= rules.denies_entry(standing, candidate.name, candidate.is_folder)?;
+                }
+            }
+            *denied |= has_private && !self.contains(&gate.real.join(candidate.name));
+            if intent == Intent::Change {
+                let paths = [gate.given.join(candidate.name), gate.real.join(candidate.name)];
+                *denied |= paths.iter().any(|path| self.check_changeable(path, path).is_err());
+            }
+            if let Some(LinkTarget { real, stat }) = candidate.link {
+                let is_folder = stat.is_some_and(|stat| stat.kind == Kind::Directory);
+                *denied |= self.judge_natively(real, is_folder, intent, real).is_err();
+            }
+        }
+        if let Some(predicate) = &self.predicate {
+            let (mut owners, mut paths) = (Vec::new(), Vec::new());
+            for (index, candidate) in candidates.iter().enumerate().filter(|(index, _)| !denied[*index]) {
+                paths.push(gate.given.join(candidate.name));
+                paths.extend((gate.real != gate.given).then(|| gate.real.join(candidate.name)));
+                paths.extend(candidate.link.map(|target| target.real.clone()));
+                owners.resize(paths.len(), index);
+            }
+            if !paths.is_empty() {
+                owners.into_iter().zip(predicate(&paths)?).for_each(|(owner, verdict)| denied[owner] |= verdict);
+            }
+        }
+        Ok(denied)
+    }
+}
+
+impl Gate {
+    /// The gate of an admitted subfolder.
+    pub fn child(&self, name: &[u8]) -> Self {
+        let mut standings = self.standings.clone();
+        standings.iter_mut().for_each(|standing| standing.step(name));
+        Self { given: self.given.join(name), real: self.real.join(name), standings }
+    }
+}

@@ -1,0 +1,39 @@
+//! `openat2`: a whole path in one system call, with the kernel refusing every link on the way.
+
+use std::fs::File;
+use std::os::fd::{AsFd, OwnedFd};
+use std::sync::LazyLock;
+
+use rustix::fs::{CWD, Mode, ResolveFlags, openat2};
+
+use super::{Access, Dir, open_flags};
+
+const LONGEST_PATH: usize = libc::PATH_MAX as usize - 1;
+
+/// Old kernels and some seccomp profiles lack the call.
+static AVAILABLE: LazyLock<bool> = LazyLock::new(|| {
+    std::env::var_os("MAKAIO_FS_NO_OPENAT2").is_none() && open(CWD, b"/", Access::Traverse).is_some()
+});
+
+/// `None` for any failure: the caller then goes name by name, which finds the link or the cause.
+pub fn open_linkless(base: Option<&Dir>, mut path: &[u8], access: Access) -> Option<File> {
+    if !*AVAILABLE {
+        return None;
+    }
+    let base = base.map_or(CWD, |dir| dir.0.as_fd());
+    let mut reached: Option<OwnedFd> = None;
+    while path.len() > LONGEST_PATH {
+        let cut = memchr::memrchr(b'/', &path[..LONGEST_PATH])?;
+        reached = Some(open(reached.as_ref().map_or(base, AsFd::as_fd), &path[..cut], Access::Traverse)?);
+        path = &path[cut + 1..];
+    }
+    open(reached.as_ref().map_or(base, AsFd::as_fd), path, access).map(File::from)
+}
+
+pub fn traverse_linkless(base: Option<&Dir>, path: &[u8]) -> Option<Dir> {
+    open_linkless(base, path, Access::Traverse).map(Dir)
+}
+
+fn open(base: impl AsFd, path: &[u8], access: Access) -> Option<OwnedFd> {
+    openat2(base, path, open_flags(access), Mode::empty(), ResolveFlags::NO_SYMLINKS).ok()
+}

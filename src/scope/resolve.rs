@@ -1,0 +1,185 @@
+//! Follows a path name by name on folder handles, so that the place checked is the place used.
+
+use std::io::{self, ErrorKind};
+use std::sync::Arc;
+
+use super::os::{self, Access, Dir, Kind};
+use super::{Place, Scope};
+use crate::error::{Error, IoContext, Result};
+use crate::path::{self, AbsPath};
+
+/// Linux's own limit. Retries after a name changed under us count too.
+const MOST_LINKS: usize = 40;
+
+/// What to do when the last name is a link. Links before it are always followed.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Links {
+    Follow,
+    Keep,
+}
+
+/// A position in the tree and the names still to go, last first.
+struct Trail {
+    dir: Arc<Dir>,
+    real: AbsPath,
+    ahead: Vec<Vec<u8>>,
+}
+
+impl Trail {
+    fn prepend(&mut self, relative: &[u8]) {
+        self.ahead.extend(path::segments(relative).rev().map(<[u8]>::to_vec));
+    }
+}
+
+impl Scope {
+    /// The handle and the path from which the first `len` bytes of `given` can be opened in one step.
+    /// If that meets no link, `given` is real, and so is known to be in scope.
+    pub(super) fn shortcut<'a>(&self, given: &'a AbsPath, len: usize) -> Option<(Option<&Arc<Dir>>, &'a [u8])> {
+        if !self.allowed.as_ref().is_none_or(|roots| roots.given.iter().chain(roots.real.get().into_iter().flatten()).any(|root| root.holds(given))) {
+            return None;
+        }
+        match &self.workspace {
+            None => Some((None, &given.bytes()[..len])),
+            Some(workspace) if workspace.contains(given) && len >= workspace.directory.len() => {
+                Some((Some(&workspace.dir), given.bytes().get(workspace.directory.len() + 1..len).unwrap_or(b".")))
+            }
+            Some(_) => None,
+        }
+    }
+
+    /// Finds a place in the allowed folders. No deny rule has been asked yet.
+    pub(super) fn locate(&self, given: AbsPath, links: Links) -> Result<Place> {
+        let parent = self.shortcut(&given, given.parent_len());
+        let trail = match parent.and_then(|(base, path)| os::traverse_linkless(base.map(Arc::as_ref), path)) {
+            Some(dir) => Trail { dir: Arc::new(dir), real: given.parent(), ahead: vec![given.name().to_vec()] },
+            None => self.start(&given, Vec::new(), &given)?,
+        };
+        self.follow(trail, given, links)
+    }
+
+    /// Finds where the link `name` leads, starting at the folder that holds it.
+    pub(super) fn locate_link(&self, dir: &Arc<Dir>, folder: &AbsPath, name: &[u8], given: AbsPath) -> Result<Place> {
+        self.follow(Trail { dir: dir.clone(), real: folder.clone(), ahead: vec![name.to_vec()] }, given, Links::Follow)
+    }
+
+    /// A trail to `path` from the workspace's handle, or else from the root.
+    fn start(&self, path: &AbsPath, ahead: Vec<Vec<u8>>, given: &AbsPath) -> Result<Trail> {
+        let (dir, real) = match &self.workspace {
+            Some(workspace) if workspace.directory.holds(path) => (workspace.dir.clone(), workspace.directory.clone()),
+            _ => {
+                let root = AbsPath::parse(&path.root().bytes().to_ascii_uppercase())?;
+                // Merely opening a network share sends credentials to it.
+                let spellings = self.allowed.iter().flat_map(|roots| &roots.given);
+                let mut known = spellings.chain([&self.cwd]).chain(self.roots());
+                if root.len() > 2
+                    && (self.allowed.is_some() || self.workspace.is_some())
+                    && !known.any(|folder| folder.root().bytes().eq_ignore_ascii_case(root.bytes()))
+                {
+                    return Err(self.outside(given));
+                }
+                (Arc::new(Dir::open_root(&root).map_err(|error| self.stuck(&error, &root, given))?), root)
+            }
+        };
+        let rest = path.after(real.len());
+        let mut trail = Trail { dir, real, ahead };
+        trail.prepend(rest);
+        Ok(trail)
+    }
+
+    fn follow(&self, mut trail: Trail, given: AbsPath, links: Links) -> Result<Place> {
+        let mut detours = 0;
+        loop {
+            if let Some(workspace) = self.workspace.as_ref().filter(|workspace| workspace.directory == trail.real) {
+                trail.dir = workspace.dir.clone();
+            }
+            let Some(name) = trail.ahead.pop() else {
+                let found = os::stat_file(trail.dir.as_file());
+                return self.arrive(trail, None, found, given);
+            };
+            if name == b".." {
+                trail = self.climb(trail, &given)?;
+                continue;
+            }
+            let is_last = trail.ahead.is_empty();
+            let entered = (!is_last).then(|| trail.dir.open_dir(&name, Access::Traverse));
+            let refusal = match entered {
+                Some(Ok(next)) => {
+                    let stored = trail.dir.stored_name(name).map_err(|error| self.stuck(&error, &trail.real, &given))?;
+                    trail.real.push(&stored);
+                    trail.dir = Arc::new(next);
+                    continue;
+                }
+                other => other.and_then(io::Result::err),
+            };
+            let found = trail.dir.stat(&name);
+            let kind = found.as_ref().ok().map(|stat| stat.kind);
+            let is_link = kind == Some(Kind::Symlink) && (!is_last || links == Links::Follow);
+            let was_swapped = kind == Some(Kind::Directory)
+                && refusal.as_ref().is_some_and(|error| error.kind() != ErrorKind::PermissionDenied);
+            if !is_link && !was_swapped {
+                let name = match kind {
+                    Some(_) => trail.dir.stored_name(name).map_err(|error| self.stuck(&error, &trail.real, &given))?,
+                    None => name,
+                };
+                return self.arrive(trail, Some(name), refusal.map_or(found, Err), given);
+            }
+            detours += 1;
+            if detours > MOST_LINKS {
+                let error = refusal.filter(|_| was_swapped).unwrap_or(io::Error::other("too many levels of links"));
+                return Err(self.stuck(&error, &trail.real.join(&name), &given));
+            }
+            match trail.dir.read_link(&name) {
+                Ok(target) => {
+                    let target = path::with_forward_slashes(&target);
+                    let (root, rest) = trail.real.split_root(&target);
+                    trail.prepend(rest);
+                    if let Some(root) = root {
+                        trail = self.start(&root, trail.ahead, &given)?;
+                    }
+                }
+                Err(_) => trail.ahead.push(name),
+            }
+        }
+    }
+
+    /// Goes up by starting again from the top: the handle's own `..` may have been moved elsewhere.
+    fn climb(&self, mut trail: Trail, given: &AbsPath) -> Result<Trail> {
+        loop {
+            // Coming back out of a folder beyond the scope would tell that it exists.
+            if !self.contains(&trail.real) && !self.roots().any(|root| trail.real.holds(root)) {
+                return Err(self.outside(given));
+            }
+            trail.real.pop();
+            if trail.ahead.pop_if(|name| name == b"..").is_none() {
+                return self.start(&trail.real, trail.ahead, given);
+            }
+        }
+    }
+
+    fn arrive(&self, trail: Trail, name: Option<Vec<u8>>, found: io::Result<os::Stat>, given: AbsPath) -> Result<Place> {
+        let Trail { mut dir, mut real, ahead } = trail;
+        let mut reached = real.len();
+        real.push(&name.unwrap_or_default());
+        let first_missing_is_in_scope = self.contains(&real);
+        if ahead.iter().any(|name| name == b"..") {
+            return Err(self.stuck(&ErrorKind::NotFound.into(), &real, &given));
+        }
+        ahead.iter().rev().for_each(|name| real.push(name));
+        // A root that does not exist yet may be made, but not the folders above it.
+        if !first_missing_is_in_scope {
+            return Err(if self.contains(&real) { Error::io(&ErrorKind::NotFound.into(), &given) } else { self.outside(&given) });
+        }
+        if !self.contains(&real) {
+            return Err(self.outside(&given));
+        }
+        if let Some(workspace) = self.workspace.as_ref().filter(|workspace| workspace.directory == real) {
+            (dir, reached) = (workspace.dir.clone(), real.len());
+        }
+        Ok(Place { found: found.at(&given), given, real, dir, reached })
+    }
+
+    /// The cause, if it lies in scope. Otherwise the same answer as for any path outside.
+    fn stuck(&self, error: &io::Error, at: &AbsPath, given: &AbsPath) -> Error {
+        if self.contains(at) { Error::io(error, given) } else { self.outside(given) }
+    }
+}

@@ -1,0 +1,280 @@
+//! The native deny rules: the defaults, the global file, then each `.makaioignore` from the root down.
+
+use std::io::ErrorKind;
+use std::sync::{Arc, LazyLock, OnceLock};
+
+use foldhash::HashMap;
+use gix_glob::pattern::Case;
+use parking_lot::Mutex;
+use serde::Deserialize;
+
+use super::os::{Access, Dir, FileId, Kind};
+use super::{Links, RuleFile, Scope, read_rule_file, real_path};
+use crate::error::{Error, Result};
+use crate::path::{self, AbsPath};
+use crate::patterns::{Layers, Patterns, Rule, fold_case};
+
+pub const RULE_FILE_NAME: &[u8] = b".makaioignore";
+
+pub const DEFAULT_PATTERNS: [&str; 27] = [
+    ".env",
+    ".env.*",
+    "*.pem",
+    "*.p12",
+    "*.pfx",
+    "*.jks",
+    "**/.ssh/**",
+    "**/.ssh/id_*",
+    "**/id_rsa",
+    "**/id_dsa",
+    "**/.ssh/known_hosts",
+    "**/.ssh/config",
+    "**/.gnupg/**",
+    "**/.aws/credentials",
+    "**/.azure/credentials",
+    "**/.gcloud/**/*.json",
+    "**/.npmrc",
+    ".npmrc",
+    "**/.pypirc",
+    ".pypirc",
+    "**/.docker/config.json",
+    "**/.netrc",
+    "**/pip/pip.conf",
+    "**/.venv/**",
+    "**/venv/**",
+    "**/credentials",
+    "**/*-credentials.*",
+];
+
+static DEFAULTS: LazyLock<Patterns> =
+    LazyLock::new(|| Patterns::parse(DEFAULT_PATTERNS.join("\n").as_bytes(), Case::Fold));
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Config {
+    cwd: String,
+    global_path: Option<String>,
+}
+
+/// Loads each rule file at most once, so it lasts for one call, or for one rules object that JS asks directly.
+pub struct Rules {
+    cwd: AbsPath,
+    folded_cwd: Vec<u8>,
+    folded_real_cwd: OnceLock<Vec<u8>>,
+    global_path: Option<AbsPath>,
+    global: OnceLock<Result<Option<Arc<Patterns>>>>,
+    loaded: Mutex<HashMap<AbsPath, Option<Arc<Patterns>>>>,
+    loaded_ids: Mutex<Vec<FileId>>,
+}
+
+/// The rules in force inside one folder, under one spelling of it.
+#[derive(Clone)]
+pub struct Standing {
+    folded: Vec<u8>,
+    layers: Layers,
+}
+
+pub struct Denial {
+    pattern: String,
+    source: String,
+}
+
+enum Source {
+    Defaults,
+    Global,
+    /// The rule file of the folder whose folded path has this length.
+    Folder(usize),
+}
+
+/// How to look into a folder on the way down. Spelling out each folder of a long path would take quadratic time.
+enum Reach {
+    ByPath,
+    ByHandle(Dir),
+    Nowhere,
+}
+
+impl Reach {
+    const LONGEST_SPELLED: usize = 1000;
+
+    /// Moves down one name, to `folder`.
+    fn advance(self, folder: &AbsPath) -> Self {
+        let from_the_top = || {
+            let place = Scope::unrestricted().locate(folder.clone(), Links::Follow).ok()?;
+            place.open_dir(Access::Traverse).ok()
+        };
+        let dir = match self {
+            Self::ByPath if folder.len() > Self::LONGEST_SPELLED => from_the_top(),
+            Self::ByHandle(dir) => dir.open_dir(folder.name(), Access::Traverse).ok().or_else(from_the_top),
+            unchanged => return unchanged,
+        };
+        dir.map_or(Self::Nowhere, Self::ByHandle)
+    }
+}
+
+impl Rules {
+    pub fn new(config: &Config) -> Result<Self> {
+        let cwd = AbsPath::parse(config.cwd.as_bytes())?;
+        Ok(Self {
+            folded_cwd: fold_case(cwd.bytes()).into_owned(),
+            global_path: config.global_path.as_ref().map(|path| cwd.resolve(path.as_bytes())).transpose()?,
+            cwd,
+            folded_real_cwd: OnceLock::new(),
+            global: OnceLock::new(),
+            loaded: Mutex::default(),
+            loaded_ids: Mutex::default(),
+        })
+    }
+
+    pub fn global_path(&self) -> Option<&AbsPath> {
+        self.global_path.as_ref()
+    }
+
+    pub fn has_loaded(&self, id: FileId) -> bool {
+        self.loaded_ids.lock().contains(&id)
+    }
+
+    /// For `isDenied` called from JS, where a final slash or the disk tells a folder.
+    pub fn denies(&self, spelled: &[u8]) -> Result<bool> {
+        let path = self.cwd.resolve(spelled)?;
+        let (as_file, as_folder) = (self.judge(&path, false)?.is_some(), self.judge(&path, true)?.is_some());
+        let is_folder = || super::os::stat_path(&path).is_ok_and(|stat| stat.kind == Kind::Directory);
+        Ok(if as_file != as_folder && (spelled.ends_with(b"/") || is_folder()) { as_folder } else { as_file })
+    }
+
+    pub fn judge(&self, path: &AbsPath, is_folder: bool) -> Result<Option<Denial>> {
+        Ok(self.descend(path, is_folder)?.err())
+    }
+
+    /// Judges each name on the way to `path`. The standing that results lacks the rule file of `path` itself.
+    pub fn descend(&self, path: &AbsPath, is_folder: bool) -> Result<std::result::Result<Standing, Denial>> {
+        let mut folder = path.root();
+        let mut standing = Standing { folded: fold_case(folder.bytes()).into_owned(), layers: Layers::default() };
+        let mut reach = Reach::ByPath;
+        for name in path.segments() {
+            reach = reach.advance(&folder);
+            standing.add(self.rule_file_of(&folder, &reach)?);
+            folder.push(name);
+            if let Some((rule, source)) = self.enter(&mut standing, name, is_folder || folder.len() < path.len())? {
+                let pattern = rule.text.to_string();
+                let source = match source {
+                    Source::Defaults => "the default rules".into(),
+                    Source::Global => self.global_path.iter().map(ToString::to_string).collect(),
+                    Source::Folder(base_len) => {
+                        path::segments(&standing.folded[base_len..]).for_each(|_| folder.pop());
+                        folder.join(RULE_FILE_NAME).to_string()
+                    }
+                };
+                return Ok(Err(Denial { pattern, source }));
+            }
+        }
+        Ok(Ok(standing))
+    }
+
+    /// Moves `standing` to its entry `name`, and finds the rule that denies it.
+    fn enter<'a>(&'a self, standing: &'a mut Standing, name: &[u8], is_folder: bool) -> Result<Option<(&'a Rule, Source)>> {
+        let folder_len = standing.folded.len();
+        standing.step(name);
+        let Standing { folded, layers } = standing;
+        let name_len = folded.len() - folder_len - 1;
+        let base_len = self.base_len(folded);
+        let relative = folded.get(base_len + 1..).unwrap_or_default();
+        let (rule, source) = if let Some((rule, layer)) = layers.last_match(folded, name_len, is_folder) {
+            (rule, Source::Folder(layer.base_len))
+        } else if let Some(rule) = self.global()?.and_then(|global| global.last_match(relative, name_len, is_folder)) {
+            (rule, Source::Global)
+        } else if let Some(rule) = DEFAULTS.last_match(relative, name_len, is_folder) {
+            (rule, Source::Defaults)
+        } else {
+            return Ok(None);
+        };
+        Ok(rule.excludes().then_some((rule, source)))
+    }
+
+    pub fn denies_entry(&self, standing: &mut Standing, name: &[u8], is_folder: bool) -> Result<bool> {
+        let folder_len = standing.folded.len();
+        let is_denied = self.enter(standing, name, is_folder)?.is_some();
+        standing.folded.truncate(folder_len);
+        Ok(is_denied)
+    }
+
+    /// The folder that the defaults and the global file are relative to.
+    fn base_len(&self, folded: &[u8]) -> usize {
+        let shared = path::shared_len(&self.folded_cwd, folded);
+        if shared == self.folded_cwd.len().min(folded.len()) {
+            return shared;
+        }
+        let real_cwd = self.folded_real_cwd.get_or_init(|| fold_case(real_path(&self.cwd).bytes()).into_owned());
+        shared.max(path::shared_len(real_cwd, folded))
+    }
+
+    fn global(&self) -> Result<Option<&Patterns>> {
+        let Some(path) = &self.global_path else { return Ok(None) };
+        self.global.get_or_init(|| self.read(None, path)).as_ref().map(Option::as_deref).map_err(Error::clone)
+    }
+
+    fn rule_file_of(&self, folder: &AbsPath, reach: &Reach) -> Result<Option<Arc<Patterns>>> {
+        let path = || folder.join(RULE_FILE_NAME);
+        match reach {
+            Reach::Nowhere => Ok(None),
+            Reach::ByHandle(dir) => match dir.stat(RULE_FILE_NAME) {
+                Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
+                _ => self.read(None, &path()),
+            },
+            Reach::ByPath => {
+                let path = path();
+                if let Some(known) = self.loaded.lock().get(&path) {
+                    return Ok(known.clone());
+                }
+                let patterns = self.read(None, &path)?;
+                self.loaded.lock().insert(path, patterns.clone());
+                Ok(patterns)
+            }
+        }
+    }
+
+    pub fn read(&self, dir: Option<&Dir>, path: &AbsPath) -> Result<Option<Arc<Patterns>>> {
+        match read_rule_file(dir, path, Case::Fold) {
+            Ok(file) => Ok(file.map(|RuleFile { patterns, id }| {
+                self.loaded_ids.lock().push(id);
+                patterns
+            })),
+            // Past the system's longest path, a file can still be reached name by name.
+            Err(error) if error.kind() == ErrorKind::InvalidFilename && dir.is_none() => {
+                let place = Scope::unrestricted().locate(path.clone(), Links::Follow)?;
+                if place.kind().is_some() { self.read(Some(&place.dir), &place.real) } else { Ok(None) }
+            }
+            Err(error) => {
+                let message = format!("The rule file {path} cannot be read, so access is refused: {error}.");
+                Err(Error::denied("rules_unreadable", message).at(path))
+            }
+        }
+    }
+}
+
+impl Standing {
+    pub fn step(&mut self, name: &[u8]) {
+        self.folded.push(b'/');
+        if name.is_ascii() {
+            self.folded.extend(name.iter().map(u8::to_ascii_lowercase));
+        } else {
+            self.folded.extend_from_slice(&fold_case(name));
+        }
+    }
+
+    pub fn add(&mut self, patterns: Option<Arc<Patterns>>) {
+        if let Some(patterns) = patterns {
+            self.layers.push(patterns, self.folded.len());
+        }
+    }
+}
+
+impl Denial {
+    pub fn into_error(self, given: &AbsPath) -> Error {
+        let Self { pattern, source } = self;
+        let message = format!(
+            "Access denied: {given} matches the pattern \"{pattern}\" from {source}. \
+             The user can allow it by adding \"!{pattern}\" to a .makaioignore."
+        );
+        Error::denied("denied_by_rule", message).at(given).with("pattern", pattern).with("source", source)
+    }
+}

@@ -1,0 +1,90 @@
+//! Close sibling names for a path that does not exist.
+
+use std::fmt::Write;
+
+use bstr::ByteSlice;
+
+use super::os::{Access, Kind};
+use super::{Candidate, Intent, Place, Scope};
+use crate::path;
+use crate::patterns::fold_case;
+
+const MOST_SUGGESTIONS: usize = 3;
+/// A failed read stays quick in a huge folder.
+const MOST_NAMES_COMPARED: usize = 20_000;
+const LEAST_SIMILARITY: f64 = 0.7;
+
+pub fn similar_names(scope: &Scope, place: &Place) -> Option<String> {
+    let real = place.dir_path();
+    let missing = place.real.after(real.len());
+    let wanted = comparable(path::segments(missing).next().filter(|name| name.len() <= 255)?);
+    let given = match place.given.bytes().ends_with(missing) {
+        true => place.given.prefix(place.given.len().checked_sub(missing.len() + 1)?),
+        false => real.clone(),
+    };
+    if place.occupant().is_err() || !scope.contains(&real) || scope.judge(&given, &real, true, Intent::Read).is_err() {
+        return None;
+    }
+
+    let mut close = Vec::new();
+    let mut compared = 0;
+    let listed = place.dir.open_dir(b".", Access::List).ok()?.list(|name, kind| {
+        let similarity = similarity(&wanted, &comparable(name));
+        if similarity >= LEAST_SIMILARITY {
+            close.push((similarity, name.to_vec(), kind));
+        }
+        compared += 1;
+        compared < MOST_NAMES_COMPARED
+    });
+    listed.ok()?;
+    close.sort_by(|one, other| other.0.total_cmp(&one.0).then_with(|| one.1.cmp(&other.1)));
+    close.truncate(10 * MOST_SUGGESTIONS);
+
+    let mut gate = scope.gate_at(given, real).ok()?;
+    scope.load_rules(&mut gate, &place.dir, |name| place.dir.stat(name).ok().map(|stat| stat.kind)).ok()?;
+    let reachable: Vec<_> = close
+        .iter()
+        .filter_map(|(_, name, kind)| match kind {
+            Kind::Symlink => Some((name, kind, Some(scope.link_target(&gate, &place.dir, name).filter(|to| to.stat.is_some())?))),
+            _ => Some((name, kind, None)),
+        })
+        .collect();
+    let candidates: Vec<_> = reachable
+        .iter()
+        .map(|(name, kind, link)| Candidate { name, is_folder: **kind == Kind::Directory, link: link.as_ref() })
+        .collect();
+    let denied = scope.deny_entries(&gate, &candidates, Intent::Read).ok()?;
+    let allowed = candidates.iter().zip(denied).filter(|(_, denied)| !denied);
+    let names: Vec<String> = allowed.take(MOST_SUGGESTIONS).map(|(candidate, _)| spell_out(candidate.name)).collect();
+    (!names.is_empty()).then(|| format!("Did you mean {} in {}?", names.join(" or "), gate.given))
+}
+
+fn comparable(name: &[u8]) -> String {
+    fold_case(name).chars().map(|letter| if letter.is_whitespace() { ' ' } else { letter }).collect()
+}
+
+fn similarity(wanted: &str, name: &str) -> f64 {
+    let stem = |name: &str| name.rfind('.').filter(|&dot| dot > 0).unwrap_or(name.len());
+    if wanted.len().abs_diff(name.len()) <= wanted.len() / 2 {
+        let score = strsim::normalized_damerau_levenshtein(wanted, name);
+        if score >= LEAST_SIMILARITY {
+            return score;
+        }
+    }
+    if wanted[..stem(wanted)] == name[..stem(name)] { LEAST_SIMILARITY } else { 0.0 }
+}
+
+/// Quotes a name, escaping the characters that look like others or like nothing.
+fn spell_out(name: &[u8]) -> String {
+    let mut quoted = String::from('"');
+    for letter in name.chars() {
+        if letter.is_ascii_graphic() || letter == ' ' || letter.is_alphanumeric() {
+            quoted.push(letter);
+        } else {
+            for unit in letter.encode_utf16(&mut [0; 2]) {
+                let _ = write!(quoted, "\\u{unit:04X}");
+            }
+        }
+    }
+    quoted + "\""
+}

@@ -1,0 +1,29 @@
+//! Lines end at LF.
+
+pub fn count_line_feeds(bytes: &[u8]) -> u64 {
+    bytecount::count(bytes, b'\n') as u64
+}
+
+/// Lines `first..end`, counted from 0.
+#[derive(Clone, Copy)]
+pub struct LineRange {
+    pub first: u64,
+    pub end: u64,
+}
+
+impl LineRange {
+    pub fn new(offset: Option<u64>, limit: Option<u64>) -> Self {
+        let first = offset.unwrap_or(0);
+        Self { first, end: limit.map_or(u64::MAX, |limit| first.saturating_add(limit)) }
+    }
+
+    /// Where the lines, with their ends, lie in a piece of text that follows `before` line feeds and holds `inside`.
+    pub fn within(&self, piece: &str, before: u64, inside: u64) -> std::ops::Range<usize> {
+        let start_of = |line: u64| match line.saturating_sub(before) {
+            0 => 0,
+            nth if nth > inside => piece.len(),
+            nth => memchr::memchr_iter(b'\n', piece.as_bytes()).nth(nth as usize - 1).map_or(piece.len(), |at| at + 1),
+        };
+        start_of(self.first)..start_of(self.end)
+    }
+}

@@ -1,0 +1,94 @@
+//! Bytes to text and back. Text is UTF-8, UTF-16 with a BOM, or the single-byte encoding that the caller names.
+
+mod lines;
+mod scan;
+
+use std::borrow::Cow;
+
+use encoding_rs::{DecoderResult, Encoding, UTF_8, UTF_16BE, UTF_16LE};
+
+pub use self::lines::{LineRange, count_line_feeds};
+pub use self::scan::{Extent, read_all, read_chunks, scan_text};
+use crate::error::{Error, Result};
+use crate::path::AbsPath;
+
+/// How a file stores its text.
+#[derive(Clone, Copy)]
+pub struct Form {
+    pub encoding: &'static Encoding,
+    pub bom_len: usize,
+}
+
+/// Why bytes are not text, and how many line feeds come before the fault.
+pub struct Fault {
+    is_binary: bool,
+    line_feeds: u64,
+}
+
+impl Form {
+    /// `head` is the start of the file. A BOM outranks the caller's encoding.
+    pub fn of(head: &[u8], asked: Option<&'static Encoding>) -> Self {
+        let (encoding, bom_len) = Encoding::for_bom(head).unwrap_or((asked.unwrap_or(UTF_8), 0));
+        Self { encoding, bom_len }
+    }
+
+    pub fn is_utf16(&self) -> bool {
+        self.encoding == UTF_16LE || self.encoding == UTF_16BE
+    }
+
+    pub fn has_utf8_bom(&self) -> bool {
+        self.encoding == UTF_8 && self.bom_len > 0
+    }
+
+    /// How much of `bytes` is sure to end between two characters.
+    fn whole_characters(&self, bytes: &[u8]) -> usize {
+        if self.is_utf16() {
+            let even = bytes.len() & !1;
+            let high_byte = even.checked_sub(if self.encoding == UTF_16LE { 1 } else { 2 }).map(|index| bytes[index]);
+            return if high_byte.is_some_and(|byte| byte & 0xFC == 0xD8) { even - 2 } else { even };
+        }
+        let tail = bytes.iter().rev().take(3).position(|&byte| byte >= 0xC0).filter(|_| self.encoding == UTF_8);
+        bytes.len() - tail.map_or(0, |distance| distance + 1)
+    }
+
+    /// `bytes` holds whole characters and no BOM.
+    pub fn decode<'a>(&self, bytes: &'a [u8]) -> std::result::Result<Cow<'a, str>, Fault> {
+        let decoded = match self.encoding == UTF_8 {
+            true => simdutf8::basic::from_utf8(bytes).ok().map(Cow::Borrowed),
+            false => self.encoding.decode_without_bom_handling_and_without_replacement(bytes),
+        };
+        match decoded {
+            Some(text) if memchr::memchr(0, text.as_bytes()).is_none() => Ok(text),
+            _ => Err(self.find_fault(bytes)),
+        }
+    }
+
+    fn find_fault(&self, bytes: &[u8]) -> Fault {
+        let mut decoder = self.encoding.new_decoder_without_bom_handling();
+        let mut valid = String::with_capacity(3 * bytes.len() + 16);
+        let (outcome, _) = decoder.decode_to_string_without_replacement(bytes, &mut valid, true);
+        let nul = memchr::memchr(0, valid.as_bytes());
+        let is_malformed = outcome != DecoderResult::InputEmpty;
+        Fault {
+            is_binary: nul.is_some() || (is_malformed && !self.is_utf16() && bytes.contains(&0)),
+            line_feeds: count_line_feeds(&valid.as_bytes()[..nul.unwrap_or(valid.len())]),
+        }
+    }
+}
+
+impl Fault {
+    pub fn into_error(self, form: Form, path: &AbsPath, size: u64) -> Error {
+        let line = self.line_feeds + 1;
+        let error = if self.is_binary {
+            let message = format!("{path} is a binary file of {size} bytes, not text (line {line}).");
+            Error::invalid("binary", message).advise("Use read_file with encoding \"base64\", or read_image for an image.")
+        } else {
+            let reason = if form.encoding == UTF_8 { "not_utf8" } else { "invalid_encoding" };
+            Error::invalid(reason, format!("{path} is not valid {} at line {line}.", form.encoding.name())).advise(
+                "Pass its encoding, such as \"windows-1252\", to read_page or edit_file, \
+                 or use read_file with encoding \"base64\".",
+            )
+        };
+        error.at(path).with("line", line).with("size", size)
+    }
+}

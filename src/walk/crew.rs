@@ -1,0 +1,108 @@
+//! The threads of one walk. The calling thread always works, so a walk never waits for another one to end.
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::LazyLock;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::thread::{self, Scope};
+
+use parking_lot::{Condvar, Mutex, MutexGuard};
+
+use crate::error::{Error, Result};
+
+/// Past this, threads mostly contend in the kernel.
+const MOST_THREADS: usize = 12;
+
+static CORES: LazyLock<usize> =
+    LazyLock::new(|| thread::available_parallelism().map_or(1, |cores| cores.get().min(MOST_THREADS)));
+/// Threads at work in all walks. Helpers are added only while cores are free.
+static WORKING: AtomicUsize = AtomicUsize::new(0);
+
+pub struct Crew<Task> {
+    board: Mutex<Board<Task>>,
+    changed: Condvar,
+}
+
+struct Board<Task> {
+    /// Tasks that hold a folder open go first, which bounds the number of handles.
+    next: Vec<Task>,
+    later: Vec<Task>,
+    threads: usize,
+    idle: usize,
+    failure: Option<Error>,
+}
+
+impl<Task: Send> Crew<Task> {
+    pub fn new() -> Self {
+        let board = Board { next: Vec::new(), later: Vec::new(), threads: 1, idle: 0, failure: None };
+        Self { board: Mutex::new(board), changed: Condvar::new() }
+    }
+
+    pub fn push_next(&self, tasks: impl Iterator<Item = Task>) {
+        self.board.lock().next.extend(tasks);
+        self.changed.notify_all();
+    }
+
+    pub fn push_later(&self, tasks: impl Iterator<Item = Task>) {
+        self.board.lock().later.extend(tasks);
+        self.changed.notify_all();
+    }
+
+    /// Performs `first` and every task that follows from it, up to the first failure.
+    pub fn run<Worker: Default>(&self, first: Task, perform: impl Fn(&mut Worker, Task) -> Result<()> + Sync) -> Result<()> {
+        self.board.lock().next.push(first);
+        WORKING.fetch_add(1, Relaxed);
+        thread::scope(|scope| self.work(scope, &perform));
+        self.board.lock().failure.take().map_or(Ok(()), Err)
+    }
+
+    fn work<'scope, Worker: Default>(
+        &'scope self,
+        scope: &'scope Scope<'scope, '_>,
+        perform: &'scope (impl Fn(&mut Worker, Task) -> Result<()> + Sync),
+    ) {
+        let mut worker = Worker::default();
+        let mut board = self.board.lock();
+        while board.failure.is_none() {
+            let Some(task) = board.next.pop().or_else(|| board.later.pop()) else {
+                board.idle += 1;
+                if board.idle == board.threads {
+                    break;
+                }
+                self.changed.wait(&mut board);
+                if board.idle == board.threads {
+                    break;
+                }
+                board.idle -= 1;
+                continue;
+            };
+            let has_backlog = board.idle == 0 && !(board.next.is_empty() && board.later.is_empty());
+            let recruits = has_backlog && WORKING.load(Relaxed) < *CORES;
+            board.threads += usize::from(recruits);
+            let outcome = MutexGuard::unlocked(&mut board, || {
+                if recruits {
+                    self.recruit(scope, perform);
+                }
+                catch_unwind(AssertUnwindSafe(|| perform(&mut worker, task))).unwrap_or_else(|panic| Err(Error::panic(&*panic)))
+            });
+            if let Err(error) = outcome {
+                board.failure.get_or_insert(error);
+            }
+        }
+        drop(board);
+        self.changed.notify_all();
+        WORKING.fetch_sub(1, Relaxed);
+    }
+
+    fn recruit<'scope, Worker: Default>(
+        &'scope self,
+        scope: &'scope Scope<'scope, '_>,
+        perform: &'scope (impl Fn(&mut Worker, Task) -> Result<()> + Sync),
+    ) {
+        WORKING.fetch_add(1, Relaxed);
+        let helper = thread::Builder::new().name("makaio-fs-walk".into());
+        if helper.spawn_scoped(scope, move || self.work(scope, perform)).is_err() {
+            WORKING.fetch_sub(1, Relaxed);
+            self.board.lock().threads -= 1;
+        }
+    }
+}

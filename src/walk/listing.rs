@@ -1,0 +1,54 @@
+//! The names in one folder, in byte order.
+
+use std::sync::Arc;
+
+use crate::call::Cancel;
+use crate::error::{IoContext, Result};
+use crate::path::AbsPath;
+use crate::scope::{Dir, Kind};
+
+#[derive(Default)]
+pub struct Listing {
+    names: Vec<u8>,
+    slots: Vec<Slot>,
+}
+
+struct Slot {
+    start: usize,
+    len: u16,
+    kind: Kind,
+}
+
+impl Listing {
+    pub fn read(dir: &Dir, path: &AbsPath, cancel: &Cancel) -> Result<Arc<Self>> {
+        let (mut names, mut slots) = (Vec::with_capacity(512), Vec::with_capacity(32));
+        dir.list(|name, kind| {
+            slots.push(Slot { start: names.len(), len: name.len() as u16, kind });
+            names.extend_from_slice(name);
+            !cancel.has_fired()
+        })
+        .at(path)?;
+        cancel.check()?;
+        slots.sort_unstable_by(|one, other| one.name(&names).cmp(other.name(&names)));
+        Ok(Arc::new(Self { names, slots }))
+    }
+
+    pub fn len(&self) -> usize {
+        self.slots.len()
+    }
+
+    pub fn get(&self, index: usize) -> (&[u8], Kind) {
+        (self.slots[index].name(&self.names), self.slots[index].kind)
+    }
+
+    pub fn kind_of(&self, name: &[u8]) -> Option<Kind> {
+        let index = self.slots.binary_search_by(|slot| slot.name(&self.names).cmp(name)).ok()?;
+        Some(self.slots[index].kind)
+    }
+}
+
+impl Slot {
+    fn name<'a>(&self, names: &'a [u8]) -> &'a [u8] {
+        &names[self.start..self.start + usize::from(self.len)]
+    }
+}

@@ -1,0 +1,103 @@
+//! The one traversal: parallel, on folder handles, without recursion, and blind to whatever the scope denies.
+//!
+//! A [`Visitor`] chooses among each folder's entries, and is then handed the chosen ones in runs. No other
+//! visited path sorts between two entries of a run, so sorting runs by their first path sorts everything.
+
+mod crew;
+mod folder;
+mod listing;
+
+use std::sync::Arc;
+
+use self::crew::Crew;
+use self::folder::Task;
+pub use self::listing::Listing;
+use crate::call::Call;
+use crate::error::{Error, Result};
+use crate::path::AbsPath;
+use crate::scope::{Access, Dir, Gate, Intent, Kind, LinkTarget, Place};
+
+pub trait Visitor: Sync + Sized {
+    /// What a folder hands down to its subfolders.
+    type State: Send + Sync;
+    /// Scratch space, one for each thread.
+    type Worker: Default;
+
+    /// What the entries are wanted for.
+    const INTENT: Intent = Intent::Read;
+
+    /// Called once the folder is listed.
+    fn enter(&self, _folder: &Folder, _state: &mut Self::State) -> Result<()> {
+        Ok(())
+    }
+
+    /// Called before the deny rules are asked, so it must not let the entry show in a result.
+    fn choose(&self, worker: &mut Self::Worker, folder: &Folder, state: &Self::State, entry: &Entry) -> Choice<Self::State>;
+
+    fn visit(&self, worker: &mut Self::Worker, folder: &Folder, state: &Self::State, entries: &[Entry]) -> Result<()>;
+
+    /// Called for a subfolder that cannot be opened or listed.
+    fn unreadable(&self, path: &AbsPath, error: Error) -> Result<()>;
+
+    /// Called for a chosen entry that the scope withholds.
+    fn denied(&self, _folder: &Folder) -> Result<()> {
+        Ok(())
+    }
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum LinkPolicy {
+    /// Links are entries like any other, and their targets are not looked at.
+    Ignore,
+    /// Links come with their targets, and those that leave the scope are dropped.
+    Resolve,
+    /// As `Resolve`, and the visitor may enter them. A folder is never entered from inside itself.
+    Follow,
+}
+
+pub struct Choice<State> {
+    pub visit: bool,
+    pub enter: Option<State>,
+}
+
+impl<State> Choice<State> {
+    pub const SKIP: Self = Self { visit: false, enter: None };
+}
+
+pub struct Folder {
+    pub dir: Arc<Dir>,
+    pub gate: Arc<Gate>,
+    pub listing: Arc<Listing>,
+}
+
+pub struct Entry<'a> {
+    pub name: &'a [u8],
+    pub kind: Kind,
+    pub link: Option<&'a LinkTarget>,
+}
+
+impl Folder {
+    /// What goes before a name in a result's path.
+    pub fn shown_prefix(&self) -> String {
+        let mut prefix = self.gate.given.shown();
+        if !self.gate.given.is_root() {
+            prefix.push(std::path::MAIN_SEPARATOR);
+        }
+        prefix
+    }
+}
+
+struct Walk<'a, V: Visitor> {
+    call: &'a Call,
+    visitor: &'a V,
+    links: LinkPolicy,
+    crew: Crew<Task<V::State>>,
+}
+
+/// Walks the folder at `root`. It returns once every thread has stopped and every handle is closed.
+pub fn walk<V: Visitor>(call: &Call, root: &Place, links: LinkPolicy, visitor: &V, state: V::State) -> Result<()> {
+    let dir = root.open_dir(Access::List)?;
+    let walk = Walk { call, visitor, links, crew: Crew::new() };
+    let first = Task::Root { dir, gate: call.scope.gate(root)?, state };
+    walk.crew.run(first, |worker, task| walk.perform(worker, task))
+}

@@ -1,0 +1,75 @@
+//! `write_file`.
+
+use serde::{Deserialize, Serialize};
+
+use super::{Change, Content, Lock, commit};
+use crate::answer::Answer;
+use crate::call::Call;
+use crate::error::{Code, Error, Result};
+use crate::scope::{Access, Intent, Links, Place, read_at};
+use crate::text::Form;
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Input {
+    pub path: String,
+    #[serde(default)]
+    create_directories: bool,
+    #[serde(default)]
+    append: bool,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Output {
+    path: String,
+    bytes_written: usize,
+    created: bool,
+}
+
+pub fn run(call: &Call, input: Input, content: &[u8]) -> Result<Answer> {
+    // Another process may create the same file first, which only makes this an overwrite or a plain append.
+    attempt(call, &input, content).or_else(|error| match error.reason() {
+        "already_exists" => attempt(call, &input, content),
+        _ => Err(error),
+    })
+}
+
+fn attempt(call: &Call, input: &Input, content: &[u8]) -> Result<Answer> {
+    let mut places = [call.scope.place(input.path.as_bytes(), Links::Follow, Intent::Change)?];
+    let _lock = Lock::exclusive(&mut places, &call.cancel)?;
+    let [place] = &places;
+    let change = match place.occupant()? {
+        Some(_) if input.append => appending(call, place, content)?,
+        _ => replacing(call, place, content, input.create_directories)?,
+    };
+    let created = matches!(change, Change::Create { .. });
+    let answer = call.room.fit(&Output { path: place.given.shown(), bytes_written: content.len(), created })?;
+    commit(&[change], &call.cancel).map(|()| answer)
+}
+
+/// The change that leaves exactly `content` at `place`.
+pub fn replacing<'a>(call: &Call, place: &'a Place, content: &'a [u8], makes_folders: bool) -> Result<Change<'a>> {
+    call.scope.check_size(content.len() as u64, &place.given)?;
+    if place.occupant()?.is_some() {
+        // The old bytes are read for the rollback, but a write-only file can still be written.
+        let (file, _) = place.open(Access::ReadWrite).or_else(|error| place.open(Access::Write).map_err(|_| error))?;
+        return Ok(Change::Rewrite { place, file, old: None, new: content });
+    }
+    if !makes_folders && place.missing_folders().next().is_some() {
+        let message = format!("Parent directory does not exist: {}. Set createDirectories to make it.", place.given.parent());
+        return Err(Error::new(Code::ResourceNotFound, "parent_not_found", message).at(&place.given));
+    }
+    Ok(Change::Create { place, content: Content::File { bytes: content, permissions: 0o666 } })
+}
+
+fn appending<'a>(call: &Call, place: &'a Place, bytes: &'a [u8]) -> Result<Change<'a>> {
+    let (file, stat) = place.open(Access::Append)?;
+    call.scope.check_size(stat.size + bytes.len() as u64, &place.given)?;
+    let mut head = [0; 2];
+    if read_at(&file, &mut head, 0).is_ok() && Form::of(&head, None).is_utf16() {
+        let message = format!("{} is UTF-16, and appending UTF-8 would garble it. Use edit_file.", place.given);
+        return Err(Error::invalid("utf16_append", message).at(&place.given));
+    }
+    Ok(Change::Append { place, file, bytes })
+}
