@@ -5,11 +5,23 @@ import { inChild } from './support/child.js';
 import { random } from './support/random.js';
 import { sandbox, snapshot, tools } from './support/sandbox.js';
 
+const ORIGINAL = ['read_file', 'write_file', 'list_directory', 'delete_file'];
+
 const VALID = {
   read_file: { path: 'f' },
   write_file: { path: 'f', content: 'new' },
   list_directory: { path: '.' },
   delete_file: { path: 'f' },
+  read_page: { path: 'f' },
+  read_image: { path: 'f' },
+  glob_files: { pattern: '**' },
+  grep_files: { pattern: 'keep' },
+  git_status: {},
+  git_diff: {},
+  edit_file: { path: 'f', old_string: 'keep', new_string: 'new' },
+  apply_patch: { patch: '*** Begin Patch\n*** Delete File: f\n*** End Patch' },
+  move_file: { source: 'f', destination: 'g' },
+  delete_path: { path: 'f' },
 };
 
 const throwing = new Proxy({}, { get: () => assert.fail('boom'), ownKeys: () => assert.fail('boom') });
@@ -37,6 +49,7 @@ test('bad input of any type is refused, and changes nothing', async (t) => {
     }
     for (const input of [undefined, null, 'f', 7, [], throwing]) await refuses(input, box.context, /Invalid/);
     await refuses(valid, undefined, /cwd/);
+    if (!ORIGINAL.includes(name)) await refuses({ ...valid, dryRun: true }, box.context, /dryRun/);
     if ('path' in valid) await refuses({ ...valid, path: 'f\0.txt' }, box.context, /NUL/);
   }
   assert.deepEqual(snapshot(box.root), { f: 'keep' });
@@ -60,7 +73,7 @@ test('an aborted call says so and changes nothing', async (t) => {
   for (const [name, input] of Object.entries(VALID)) await box.with({}, { signal: AbortSignal.abort() }).fails(name, input, 'ABORTED');
 
   // The predicate runs in the middle of a call, which makes the moment of the abort certain.
-  for (const [name, input] of [['list_directory', { path: '.', recursive: true }], ['write_file', VALID.write_file], ['delete_file', VALID.delete_file]]) {
+  for (const [name, input] of Object.entries(VALID).filter(([name]) => !/^git_|image/.test(name))) {
     const controller = new AbortController();
     const isDenied = () => controller.abort();
     await box.with({ fileAccessRules: { isDenied } }, { signal: controller.signal }).fails(name, input, 'ABORTED');

@@ -135,7 +135,7 @@ test('any function can deny, and one that throws or returns a promise does', uni
 
 test('random rule files deny what git would ignore', async (t) => {
   const names = ['a', 'b', 'ab', 'a.c', 'B.C', 'x{y}', 'lib', '[a]'];
-  const parts = [...names, '*', '**', '?', '*.c', 'a*', '*B', '[ab]', '[!a]*', '\\[a\\]', 'a**', '**b', '?.[A-C]'];
+  const parts = [...names, '*', '**', '?', '*.c', 'a*', '*B', '[ab]', '[!a]*', '\\[a\\]', 'a**c', '**b', '?.[A-C]'];
   for (let seed = 0; seed < 40; seed++) {
     const dice = random(seed);
     const files = dice.tree(60, () => '', names);

@@ -21,6 +21,7 @@ interface Addon {
   Channel: new (listener: Listener, hasExternalStrings: boolean) => NativeChannel;
   DenyRules: new (config: string) => { denies(path: string): boolean };
   defaultDeniedPatterns(): string[];
+  patchPaths(patch: string): string[];
   finishChanges(): void;
 }
 

@@ -1,10 +1,18 @@
+import { applyPatch, deletePath, editFile, moveFile } from './tools/change.js';
+import { gitDiff, gitStatus } from './tools/git.js';
 import { deleteFile, listDirectory, readFile, writeFile } from './tools/original.js';
+import { readImage, readPage } from './tools/read.js';
+import { globFiles, grepFiles } from './tools/search.js';
 
 /** The build puts the package's version here. */
 declare const PACKAGE_VERSION: string;
 
-const readOnlyTools = { read_file: readFile, list_directory: listDirectory };
-const allTools = { ...readOnlyTools, write_file: writeFile, delete_file: deleteFile };
+const readOnlyTools = {
+  read_file: readFile, read_page: readPage, read_image: readImage, list_directory: listDirectory,
+  glob_files: globFiles, grep_files: grepFiles, git_status: gitStatus, git_diff: gitDiff };
+const allTools = {
+  ...readOnlyTools, write_file: writeFile, edit_file: editFile, apply_patch: applyPatch,
+  move_file: moveFile, delete_file: deleteFile, delete_path: deletePath };
 
 export type FilesystemTools = typeof allTools;
 export type ToolName = keyof FilesystemTools;

@@ -1,7 +1,11 @@
 //! What every operation is given: its scope, the room for its answer, and a way to learn that it should stop.
 
+use std::any::Any;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU32, Ordering};
+
+use foldhash::HashMap;
+use parking_lot::Mutex;
 
 use crate::answer::Room;
 use crate::error::{Error, Result};
@@ -11,18 +15,71 @@ pub struct Call {
     pub scope: Scope,
     pub room: Room,
     pub cancel: Cancel,
+    pub held: Arc<Held>,
+}
+
+impl Call {
+    /// The same call under another scope.
+    pub fn with_scope(&self, scope: Scope) -> Self {
+        Self { scope, room: self.room, cancel: self.cancel.clone(), held: self.held.clone() }
+    }
+}
+
+/// What stays open between calls, by a number that JS keeps. It all goes when that JS thread ends.
+#[derive(Default)]
+pub struct Held {
+    last: AtomicU32,
+    resources: Mutex<HashMap<u32, Arc<dyn Any + Send + Sync>>>,
+}
+
+impl Held {
+    pub fn add(&self, resource: Arc<dyn Any + Send + Sync>) -> u32 {
+        let handle = self.last.fetch_add(1, Ordering::Relaxed);
+        self.resources.lock().insert(handle, resource);
+        handle
+    }
+
+    pub fn get<T: Any + Send + Sync>(&self, handle: u32) -> Option<Arc<T>> {
+        self.resources.lock().get(&handle)?.clone().downcast().ok()
+    }
+
+    pub fn release(&self, handle: u32) {
+        let resource = self.resources.lock().remove(&handle);
+        drop(resource);
+    }
+
+    pub fn release_all(&self) {
+        drop(std::mem::take(&mut *self.resources.lock()));
+    }
 }
 
 #[derive(Clone, Default)]
-pub struct Cancel(Arc<AtomicBool>);
+pub struct Cancel(Arc<Signal>);
+
+#[derive(Default)]
+struct Signal {
+    has_fired: AtomicBool,
+    wake: Mutex<Option<Box<dyn FnOnce() + Send>>>,
+}
 
 impl Cancel {
     pub fn fire(&self) {
-        self.0.store(true, Ordering::Relaxed);
+        self.0.has_fired.store(true, Ordering::Relaxed);
+        let wake = self.0.wake.lock().take();
+        wake.into_iter().for_each(|wake| wake());
+    }
+
+    /// For a call that may sleep for long. It must still check after this.
+    pub fn on_fire(&self, wake: impl FnOnce() + Send + 'static) {
+        *self.0.wake.lock() = Some(Box::new(wake));
+    }
+
+    pub fn flag(&self) -> &AtomicBool {
+        &self.0.has_fired
     }
 
     pub fn has_fired(&self) -> bool {
-        self.0.load(Ordering::Relaxed)
+        self.flag().load(Ordering::Relaxed)
     }
 
     pub fn check(&self) -> Result<()> {

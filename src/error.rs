@@ -95,6 +95,10 @@ impl Error {
 }
 
 fn classify(error: &io::Error) -> (Code, &'static str) {
+    #[cfg(unix)]
+    if matches!(error.raw_os_error(), Some(libc::EMFILE | libc::ENFILE)) {
+        return (Code::ResourceExhausted, "too_many_open_files");
+    }
     match error.kind() {
         ErrorKind::NotFound => (Code::ResourceNotFound, "not_found"),
         ErrorKind::NotADirectory => (Code::ResourceNotFound, "not_a_directory"),

@@ -4,8 +4,9 @@
 //!
 //! - `node` is the only code that knows N-API. It hands an [`operation::Operation`] a [`call::Call`] on a worker thread.
 //! - `scope` is the only code that turns a path into a handle, so an operation cannot forget the check.
-//! - `read` and `write` hold the operations, one to a file. `write` also holds the coordinator that orders, locks,
-//!   commits and rolls back every change.
+//! - `read`, `write`, `search` and `git` hold the tools, one to a file. `write` also holds the coordinator that
+//!   orders, locks, commits and rolls back every change.
+//! - `workspace` and `worktree` hold the host's calls.
 //! - `walk` is the one traversal.
 //! - `text` decodes, `patterns` matches gitignore syntax, `path` does path arithmetic, `fresh` keeps facts about
 //!   unchanged files, and `answer` sizes results and lays them out for JS.
@@ -14,6 +15,7 @@ mod answer;
 mod call;
 mod error;
 mod fresh;
+mod git;
 #[cfg_attr(test, allow(dead_code, reason = "N-API registers nothing in a test binary"))]
 mod node;
 mod operation;
@@ -21,6 +23,9 @@ mod path;
 mod patterns;
 mod read;
 mod scope;
+mod search;
 mod text;
 mod walk;
+mod workspace;
+mod worktree;
 mod write;

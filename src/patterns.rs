@@ -135,6 +135,10 @@ pub struct Layer {
 }
 
 impl Layers {
+    pub fn is_empty(&self) -> bool {
+        self.0.is_none()
+    }
+
     pub fn push(&mut self, patterns: Arc<Patterns>, base_len: usize) {
         self.0 = Some(Arc::new(Layer { patterns, base_len, outer: std::mem::take(self) }));
     }

@@ -2,11 +2,13 @@
 
 mod rows;
 mod text;
+mod window;
 
 use serde::Serialize;
 
 pub use self::rows::Rows;
 pub use self::text::{JsText, large_buffer};
+pub use self::window::Window;
 use crate::error::{Code, Error, Result};
 
 /// V8's longest string.
@@ -59,6 +61,27 @@ impl Room {
         }
     }
 
+    /// As [`Self::fit`], for fields that may be too much for the heap, which holds them as JSON and as values.
+    pub fn fit_large(&self, fields: &impl Serialize, way_out: &str) -> Result<Answer> {
+        let answer = self.fit(fields)?;
+        self.check_string(answer.fields.len(), 2 * answer.fields.len(), way_out).map(|()| answer)
+    }
+
+    /// Keeps the first items that fit beside `fields`, which hold them as an empty list. It fails if none does.
+    pub fn cut(&self, items: &mut Vec<impl Serialize>, fields: &impl Serialize) -> Result<()> {
+        match self.left_beside(fields).map(|left| fitting(items, left)) {
+            Some(0) if !items.is_empty() => return Err(self.too_small("Not even one entry fits. Raise maxResponseBytes.")),
+            Some(count) => items.truncate(count),
+            None => {}
+        }
+        Ok(())
+    }
+
+    /// Whether `text` fits beside `fields`, which hold it as an empty string.
+    pub fn has_space_for(&self, text: &str, fields: &impl Serialize) -> bool {
+        self.left_beside(fields).is_none_or(|left| text.len() <= left && json_len(text) <= left)
+    }
+
     pub fn too_small(&self, way_out: &str) -> Error {
         let budget = self.response_bytes.unwrap_or_default();
         let message = format!("The answer does not fit the response limit of {budget} bytes. {way_out}");
@@ -82,6 +105,15 @@ fn too_large(way_out: &str) -> Error {
 
 pub fn to_json(value: &impl Serialize) -> String {
     serde_json::to_string(value).expect("answers hold only strings, numbers, lists and records")
+}
+
+/// How many of the first items take at most `budget` bytes inside a JSON list.
+pub fn fitting(items: &[impl Serialize], budget: usize) -> usize {
+    let ends = items.iter().scan(0, |end, item| {
+        *end += to_json(item).len() + 1;
+        Some(*end - 1)
+    });
+    ends.take_while(|&end| end <= budget).count()
 }
 
 fn escaped_len(byte: u8) -> usize {
@@ -111,4 +143,8 @@ pub fn json_prefix(text: &str, mut budget: usize) -> &str {
 
 pub fn digits(number: u64) -> usize {
     number.checked_ilog10().unwrap_or(0) as usize + 1
+}
+
+pub fn is_false(flag: &bool) -> bool {
+    !flag
 }

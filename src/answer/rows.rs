@@ -30,6 +30,12 @@ impl Rows {
         }
     }
 
+    /// Puts the number of items before them.
+    pub fn counted(mut self, items: u64) -> Self {
+        self.numbers.insert(0, items as u32);
+        self
+    }
+
     pub fn text(&mut self, text: &str) {
         self.joined(&[text]);
     }

@@ -4,6 +4,7 @@
 //! when that stat's times were already safely old, so that a later write cannot leave them the same.
 //! Facts never hold access decisions.
 
+mod recent;
 mod store;
 
 use std::any::Any;
@@ -11,6 +12,8 @@ use std::fs::File;
 use std::sync::Arc;
 use std::time::{SystemTime, UNIX_EPOCH};
 
+pub use self::recent::is_revisit;
+pub use self::store::has_room;
 use crate::scope::{Stat, has_reliable_times, stat_file};
 
 const MILLISECOND: i128 = 1_000_000;
@@ -22,16 +25,22 @@ pub trait Fact: Any + Send + Sync {
 
 /// The fact of this type about the file that `stat` was just taken of.
 pub fn recall<T: Fact>(stat: &Stat) -> Option<Arc<T>> {
-    store::get(stat)
+    store::with::<T, _>(stat, |fact| fact.clone().downcast().ok())
+}
+
+/// Asks a quick question of a fact without taking a share in it.
+pub fn peek<T: Fact, Reply>(stat: &Stat, ask: impl FnOnce(&T) -> Reply) -> Option<Reply> {
+    store::with::<T, _>(stat, |fact| fact.downcast_ref().map(ask))
 }
 
 /// Proof that a file was at rest before it was read. Take it first, and redeem it once the fact is gathered.
+#[derive(Clone, Copy)]
 pub struct Stamp(Stat);
 
 impl Stamp {
     pub fn take(stat: &Stat) -> Option<Self> {
         let now = SystemTime::now().duration_since(UNIX_EPOCH).ok()?.as_nanos() as i128;
-        (store::is_enabled() && is_at_rest(stat, now)).then_some(Self(*stat))
+        (store::is_enabled() && was_at_rest(stat, now, false)).then_some(Self(*stat))
     }
 
     pub fn keep<T: Fact>(self, file: &File, fact: Arc<T>) {
@@ -54,8 +63,9 @@ pub fn recall_or<T: Fact, E>(file: &File, stat: &Stat, gather: impl FnOnce() -> 
     Ok(fact)
 }
 
-fn is_at_rest(stat: &Stat, now: i128) -> bool {
-    let has_whole_seconds = stat.changed % (1000 * MILLISECOND) == 0;
+/// Whether any write after the moment `now` is sure to change the file's times. `is_coarse` if only their seconds count.
+pub fn was_at_rest(stat: &Stat, now: i128, is_coarse: bool) -> bool {
+    let has_whole_seconds = is_coarse || stat.changed % (1000 * MILLISECOND) == 0;
     let clock_step = if has_whole_seconds { 3000 * MILLISECOND } else { 30 * MILLISECOND };
     // A write sets the times as it starts, so a large one may still be copying: allow a nanosecond a byte.
     now - stat.modified.max(stat.changed) > clock_step + i128::from(stat.size)
@@ -71,7 +81,7 @@ mod tests {
         let at_rest = |changed: i128, size, age_in_ms: i128| {
             let id = FileId { device: 1, inode: 1 };
             let stat = Stat { kind: Kind::File, id, size, modified: 0, changed, permissions: 0 };
-            is_at_rest(&stat, changed + age_in_ms * MILLISECOND)
+            was_at_rest(&stat, changed + age_in_ms * MILLISECOND, false)
         };
         let (fine, coarse) = (5_000_000_001, 5_000_000_000);
         assert!(!at_rest(fine, 1, 10) && at_rest(fine, 1, 40));

@@ -20,10 +20,11 @@ const TICKS_UNTIL_EVICTABLE: u32 = 6;
 const SHARDS: usize = 64;
 
 type Key = (FileId, TypeId);
+type Stored = Arc<dyn Any + Send + Sync>;
 
 struct Entry {
     stat: Stat,
-    fact: Arc<dyn Any + Send + Sync>,
+    fact: Stored,
     memory: usize,
     last_used: AtomicU32,
 }
@@ -45,8 +46,15 @@ pub fn is_enabled() -> bool {
     STORE.cap > 0
 }
 
-pub fn get<T: Fact>(stat: &Stat) -> Option<Arc<T>> {
-    STORE.get(stat)
+/// Whether it is worth gathering facts that no call is waiting for.
+pub fn has_room() -> bool {
+    let has_room = STORE.used.load(Relaxed) < STORE.cap / 16 * 15;
+    STORE.overflowed.fetch_or(!has_room, Relaxed);
+    has_room
+}
+
+pub fn with<T: Fact, Reply>(stat: &Stat, ask: impl FnOnce(&Stored) -> Option<Reply>) -> Option<Reply> {
+    STORE.with::<T, _>(stat, ask)
 }
 
 pub fn put<T: Fact>(stat: Stat, fact: Arc<T>) {
@@ -74,11 +82,11 @@ impl Store {
         &self.shards[(id.inode >> 6) as usize % SHARDS]
     }
 
-    fn get<T: Fact>(&self, stat: &Stat) -> Option<Arc<T>> {
+    fn with<T: Fact, Reply>(&self, stat: &Stat, ask: impl FnOnce(&Stored) -> Option<Reply>) -> Option<Reply> {
         let shard = self.shard(stat.id).read();
         let entry = shard.get(&(stat.id, TypeId::of::<T>())).filter(|entry| entry.stat == *stat)?;
         entry.last_used.store(self.tick.load(Relaxed), Relaxed);
-        entry.fact.clone().downcast().ok()
+        ask(&entry.fact)
     }
 
     fn put<T: Fact>(&self, stat: Stat, fact: Arc<T>) {
@@ -131,7 +139,7 @@ mod tests {
     #[test]
     fn a_full_store_keeps_what_is_in_use_and_makes_room_from_the_rest() {
         let store = Store::new(25_000);
-        let has = |inode| store.get::<Kilobytes>(&file(inode)).is_some();
+        let has = |inode| store.with::<Kilobytes, _>(&file(inode), |_| Some(())).is_some();
         (1..=3).for_each(|inode| store.put(file(inode), Arc::new(Kilobytes(10))));
         assert_eq!([has(1), has(2), has(3)], [true, true, false]);
         for _ in 0..=TICKS_UNTIL_EVICTABLE {

@@ -15,9 +15,9 @@ use serde::Deserialize;
 use super::message::{Arguments, Message};
 use super::{pool, throw};
 use crate::answer::Room;
-use crate::call::{Call, Cancel};
+use crate::call::{Call, Cancel, Held};
 use crate::error::{Error, Result};
-use crate::operation::Operation;
+use crate::operation::{Lane, Operation};
 use crate::path::AbsPath;
 use crate::scope::{self, Predicate, Scope};
 use crate::write::queue::{self, Ticket};
@@ -37,6 +37,7 @@ struct Shared {
     listener: Listener,
     calls: Mutex<HashMap<u32, (Cancel, Option<Ticket>)>>,
     settled: Condvar,
+    held: Arc<Held>,
 }
 
 #[napi]
@@ -46,7 +47,7 @@ impl Channel {
         let listener = listener.build_threadsafe_function::<(u32, Message)>().weak::<true>().build_callback(
             move |context| Ok(context.value.1.into_arguments(context.value.0, has_external_strings)),
         )?;
-        let shared = Arc::new(Shared { listener, calls: Mutex::default(), settled: Condvar::new() });
+        let shared = Arc::new(Shared { listener, calls: Mutex::default(), settled: Condvar::new(), held: Arc::default() });
         // Hooks run last first, so this one runs while the listener is still alive.
         env.add_env_cleanup_hook(shared.clone(), |shared| shared.close())?;
         Ok(Self(shared))
@@ -66,7 +67,7 @@ impl Channel {
             Some(Either::B(bytes)) => bytes.to_vec(),
             None => Vec::new(),
         };
-        let footprint = operation.footprint();
+        let footprint = operation.footprint(&payload);
         let cwd = AbsPath::parse(config.cwd.as_bytes()).unwrap_or_default();
         let paths: Vec<AbsPath> = footprint.paths.iter().filter_map(|path| cwd.resolve(path).ok()).collect();
 
@@ -74,11 +75,11 @@ impl Channel {
         self.0.calls.lock().insert(id, (cancel.clone(), None));
         let ticket = queue::join(&paths, footprint.is_change, move |turn| {
             // A call that is already aborted only has to say so.
-            pool::spawn(footprint.is_long && !cancel.has_fired(), move || {
+            pool::spawn(if cancel.has_fired() { Lane::Quick } else { footprint.lane }, move || {
                 let outcome = catch_unwind(AssertUnwindSafe(|| {
                     cancel.check()?;
                     let predicate = has_predicate.then(|| shared.clone().predicate(id, cancel.clone()));
-                    operation.run(&Call { scope: Scope::new(&config, predicate)?, room, cancel }, &payload)
+                    operation.run(&Call { scope: Scope::new(&config, predicate)?, room, cancel, held: shared.held.clone() }, &payload)
                 }));
                 let outcome = outcome.unwrap_or_else(|panic| Err(Error::panic(&*panic)));
                 shared.settle(id, outcome.map_or_else(Message::Failure, Message::Answer));
@@ -125,6 +126,7 @@ impl Shared {
         let ids: Vec<u32> = self.calls.lock().keys().copied().collect();
         ids.into_iter().for_each(|id| self.abort(id));
         self.settled.wait_while(&mut self.calls.lock(), |calls| !calls.is_empty());
+        self.held.release_all();
     }
 
     fn predicate(self: Arc<Self>, id: u32, cancel: Cancel) -> Predicate {

@@ -31,6 +31,13 @@ impl DenyRules {
     }
 }
 
+/// Every path that a patch names, or none if it is malformed.
+#[napi(catch_unwind)]
+pub fn patch_paths(patch: String) -> Vec<String> {
+    let paths = crate::write::patch::paths(patch.as_bytes());
+    paths.iter().map(|path| String::from_utf8_lossy(path).into_owned()).collect()
+}
+
 #[napi]
 pub fn default_denied_patterns() -> Vec<&'static str> {
     scope::DEFAULT_PATTERNS.to_vec()

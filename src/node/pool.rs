@@ -1,19 +1,32 @@
 //! The threads that calls run on. They are apart from libuv's four, which the host's own I/O needs.
 
 use std::sync::LazyLock;
+use std::time::Duration;
 
 use tokio::runtime::{Builder, Runtime};
 
-fn pool(name: &str, least_threads: usize) -> Runtime {
-    let cores = std::thread::available_parallelism().map_or(1, usize::from);
+use crate::operation::Lane;
+
+fn pool(name: &str, most_threads: usize, keep_alive: Duration) -> Runtime {
     let mut builder = Builder::new_current_thread();
-    builder.max_blocking_threads(cores.clamp(least_threads, 8)).thread_name(name);
+    builder.max_blocking_threads(most_threads).thread_keep_alive(keep_alive).thread_name(name);
     builder.build().expect("a runtime without drivers makes no system call")
 }
 
-static QUICK: LazyLock<Runtime> = LazyLock::new(|| pool("makaio-fs", 4));
-static LONG: LazyLock<Runtime> = LazyLock::new(|| pool("makaio-fs-long", 4));
+fn working_pool(name: &str) -> Runtime {
+    pool(name, std::thread::available_parallelism().map_or(1, usize::from).clamp(4, 8), Duration::from_secs(10))
+}
 
-pub fn spawn(is_long: bool, work: impl FnOnce() + Send + 'static) {
-    if is_long { &LONG } else { &QUICK }.spawn_blocking(work);
+static QUICK: LazyLock<Runtime> = LazyLock::new(|| working_pool("makaio-fs"));
+static LONG: LazyLock<Runtime> = LazyLock::new(|| working_pool("makaio-fs-long"));
+/// For calls that wait on an event or on another process. A thread ends soon after it is no longer needed.
+static WAITING: LazyLock<Runtime> = LazyLock::new(|| pool("makaio-fs-wait", usize::MAX >> 8, Duration::from_millis(20)));
+
+pub fn spawn(lane: Lane, work: impl FnOnce() + Send + 'static) {
+    let pool = match lane {
+        Lane::Quick => &QUICK,
+        Lane::Long => &LONG,
+        Lane::Waiting => &WAITING,
+    };
+    pool.spawn_blocking(work);
 }

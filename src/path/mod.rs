@@ -1,11 +1,15 @@
 //! Absolute paths as bytes, with `/` between segments on every system. Nothing here touches the disk.
 
+mod named;
+mod windows;
+
 use std::borrow::Cow;
 use std::fmt;
 use std::path::PathBuf;
 
 use bstr::ByteSlice;
 
+pub use self::named::Named;
 use crate::error::{Error, Result};
 
 /// For a path that the caller names. A walk goes deeper.
@@ -57,6 +61,10 @@ impl AbsPath {
 
     pub fn bytes(&self) -> &[u8] {
         &self.0
+    }
+
+    pub fn into_bytes(self) -> Vec<u8> {
+        self.0
     }
 
     pub fn len(&self) -> usize {
@@ -129,6 +137,12 @@ impl AbsPath {
         if cfg!(windows) { path.components().collect() } else { path }
     }
 
+    /// As [`Self::shown`], for a path that will be stored or passed back.
+    pub fn exact(&self) -> Result<String> {
+        let lossy = || Error::invalid("invalid_path", format!("The real path {self} is not valid UTF-8."));
+        str::from_utf8(&self.0).map(|_| self.shown()).map_err(|_| lossy())
+    }
+
     /// The spelling that results show.
     pub fn shown(&self) -> String {
         let mut text = shown(&self.0).into_owned();
@@ -174,6 +188,15 @@ pub fn shared_len(one: &[u8], other: &[u8]) -> usize {
     one[..equal].rfind_byte(b'/').unwrap_or(0)
 }
 
+/// The way from the folder `from` to `to`, with `/`. Between drives there is none, and `to` stays absolute.
+pub fn relative(from: &AbsPath, to: &AbsPath) -> Vec<u8> {
+    if from.root() != to.root() {
+        return to.0.clone();
+    }
+    let shared = shared_len(&from.0, &to.0);
+    [&b"../".repeat(segments(from.after(shared)).count()), to.after(shared)].concat()
+}
+
 pub fn with_forward_slashes(input: &[u8]) -> Cow<'_, [u8]> {
     if cfg!(windows) { windows::with_forward_slashes(input).into() } else { input.into() }
 }
@@ -188,5 +211,3 @@ fn check_name(name: &[u8]) -> Result<()> {
         None => Ok(()),
     }
 }
-
-mod windows;

@@ -77,11 +77,11 @@ pub fn run(call: &Call, input: Input) -> Result<Answer> {
 /// Passes on the lines in `range` without the last one's LF, and a UTF-8 BOM if they start with it.
 fn select(call: &Call, source: &Opened, range: LineRange, mut take: impl FnMut(&str) -> Result<()>) -> Result<Extent> {
     scan_text(call, source, None, |piece| {
-        if piece.offset == 0 && range.first == 0 && piece.form.has_utf8_bom() {
+        if piece.start.in_file == 0 && range.first == 0 && piece.form.has_utf8_bom() {
             take("\u{FEFF}")?;
         }
-        let text = &piece.text[range.within(piece.text, piece.line_feeds_before, piece.line_feeds)];
-        let ends_here = piece.line_feeds_before + piece.line_feeds >= range.end;
+        let text = &piece.text[range.within(piece.text, piece.start.line_feeds, piece.line_feeds)];
+        let ends_here = piece.start.line_feeds + piece.line_feeds >= range.end;
         take(text.strip_suffix('\n').filter(|_| ends_here).unwrap_or(text))
     })
 }

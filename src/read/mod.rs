@@ -1,7 +1,10 @@
 //! The tools that read one file or list one folder.
 
+mod cursor;
 pub mod file;
+pub mod image;
 pub mod list;
+pub mod page;
 
 use crate::answer::{JsText, large_buffer};
 use crate::call::Call;

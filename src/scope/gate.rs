@@ -52,6 +52,11 @@ impl Scope {
         Ok(Gate { given, real, standings })
     }
 
+    /// The gate that a folder would have at `relative` below `place`, where nothing is yet.
+    pub fn gate_below(&self, place: &Place, relative: &[u8]) -> Result<Gate> {
+        self.gate_at(place.given.join(relative), place.real.join(relative))
+    }
+
     /// Adds the folder's own rule file. `kind_of` looks a name up in the folder's listing.
     pub fn load_rules(&self, gate: &mut Gate, dir: &Dir, kind_of: impl FnOnce(&[u8]) -> Option<Kind>) -> Result<()> {
         let Some(rules) = &self.rules else { return Ok(()) };
@@ -85,6 +90,14 @@ impl Scope {
     pub fn revisit(&self, given: &AbsPath, real: &AbsPath) -> Result<Place> {
         let place = self.locate(real.clone(), Links::Keep)?;
         if place.real == *real { Ok(Place { given: given.clone(), ..place }) } else { Err(Error::content_changed(given)) }
+    }
+
+    /// Finds an admitted path. `None` if a link lies on the way.
+    pub fn locate_linkless(&self, real: &AbsPath) -> Result<Option<Place>> {
+        match self.locate(real.clone(), Links::Keep) {
+            Err(error) if error.reason() == "outside_scope" => Ok(None),
+            place => Ok(Some(place?).filter(|place| place.via.is_empty())),
+        }
     }
 
     /// Whether [`Self::deny_entries`] could deny anything.

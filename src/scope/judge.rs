@@ -1,5 +1,7 @@
 //! Decides about one named path, under both its given and its real spelling.
 
+use foldhash::HashMap;
+
 use super::rules::RULE_FILE_NAME;
 use super::{Scope, os, real_path};
 use crate::error::{Error, Result};
@@ -29,6 +31,41 @@ impl Scope {
             return Err(denied_by_predicate(given));
         }
         Ok(())
+    }
+
+    /// For a free place where a folder is to go, since some rules deny only folders.
+    pub fn judge_as_folder(&self, place: &super::Place) -> Result<()> {
+        self.judge(&place.given, &place.real, true, Intent::Change)
+    }
+
+    /// Says for each path below `place`, on disk or not, whether a walk would have reached it.
+    pub fn admits_below(&self, place: &super::Place, paths: &[&[u8]]) -> Result<Vec<bool>> {
+        fn with_folders(path: &[u8]) -> impl Iterator<Item = (&[u8], bool)> {
+            memchr::memchr_iter(b'/', path).map(|at| (&path[..at], true)).chain([(path, false)])
+        }
+        if !self.denies_entries(Intent::Read) {
+            return Ok(vec![true; paths.len()]);
+        }
+        let mut verdicts: HashMap<(&[u8], bool), bool> = paths.iter().flat_map(|path| with_folders(path)).map(|key| (key, true)).collect();
+        let (mut asked, mut spellings) = (Vec::new(), Vec::new());
+        for (&(relative, is_folder), is_admitted) in &mut verdicts {
+            let both = [place.real.join(relative), place.given.join(relative)];
+            *is_admitted = self.contains(&both[0]);
+            for path in both.into_iter().take(if place.real == place.given { 1 } else { 2 }) {
+                match self.judge_natively(&path, is_folder, Intent::Read, &path) {
+                    Err(error) if error.reason() == "rules_unreadable" => return Err(error),
+                    judged => *is_admitted &= judged.is_ok(),
+                }
+                if *is_admitted && self.predicate.is_some() {
+                    asked.push((relative, is_folder));
+                    spellings.push(path);
+                }
+            }
+        }
+        if let Some(predicate) = self.predicate.as_ref().filter(|_| !asked.is_empty()) {
+            verdicts.extend(asked.into_iter().zip(predicate(&spellings)?).filter(|(_, is_denied)| *is_denied).map(|(key, _)| (key, false)));
+        }
+        Ok(paths.iter().map(|path| with_folders(path).all(|key| verdicts[&key])).collect())
     }
 
     /// Everything but the caller's predicate, which a walk asks in batches.

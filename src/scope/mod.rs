@@ -25,7 +25,7 @@ pub use self::place::{Place, require_file};
 pub use self::resolve::Links;
 pub use self::rule_file::{RuleFile, read_rule_file};
 pub use self::rules::{DEFAULT_PATTERNS, Rules};
-pub use self::workspace::{Workspace, directory_identity};
+pub use self::workspace::{Config as WorkspaceConfig, Workspace, directory_identity};
 use crate::error::{Error, IoContext, Result};
 use crate::path::AbsPath;
 
@@ -100,6 +100,17 @@ impl Scope {
         Ok(place)
     }
 
+    /// The place that `relative` will have below `entry`, once that is replaced by a folder.
+    pub fn place_below(&self, entry: &Place, relative: &[u8]) -> Result<Place> {
+        let (given, real) = (entry.given.join(relative), entry.real.join(relative));
+        if !self.contains(&real) {
+            return Err(self.outside(&given));
+        }
+        self.judge(&given, &real, false, Intent::Change)?;
+        let found = Err(Error::io(&std::io::ErrorKind::NotADirectory.into(), &given));
+        Ok(Place { given, real, found, ..entry.clone() })
+    }
+
     /// Opens a regular file for reading.
     pub fn open(&self, path: &[u8]) -> Result<Opened> {
         let given = self.cwd.resolve(path)?;
@@ -152,6 +163,15 @@ impl Scope {
         let under = |roots: &[AbsPath]| roots.iter().any(|root| root.holds(real));
         self.workspace.as_ref().is_none_or(|workspace| workspace.contains(real))
             && self.allowed.as_ref().is_none_or(|roots| under(&roots.given) || under(roots.real()))
+    }
+
+    /// Whether a path with no link in it is the host's own.
+    pub fn is_private(&self, real: &AbsPath) -> bool {
+        self.workspace.as_ref().is_some_and(|workspace| workspace.is_private(real))
+    }
+
+    pub fn workspace(&self) -> Option<&Workspace> {
+        self.workspace.as_ref()
     }
 
     /// The real paths of the allowed folders and the workspace.

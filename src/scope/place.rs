@@ -16,6 +16,8 @@ pub struct Place {
     /// How many bytes of `real` lead to `dir`.
     pub(super) reached: usize,
     pub(super) found: Result<Stat>,
+    /// The real paths of the links that were followed on the way.
+    pub via: Vec<AbsPath>,
 }
 
 impl Place {
@@ -81,12 +83,23 @@ impl Place {
         Ok((file, stat))
     }
 
+    /// Opens the very file that was found here, for a change that is prepared from it.
+    pub fn open_same(&self, access: Access) -> Result<(File, Stat)> {
+        let (file, stat) = self.open(access)?;
+        if Some(stat.id) == self.id() { Ok((file, stat)) } else { Err(Error::content_changed(&self.given)) }
+    }
+
     /// Opens the folder that is here.
     pub fn open_dir(&self, access: Access) -> Result<Dir> {
-        if self.stat()?.kind != Kind::Directory {
-            return Err(Error::invalid("not_a_directory", format!("{} is not a directory.", self.given)).at(&self.given));
-        }
+        self.require_folder()?;
         self.dir.open_dir(self.name(), access).at(&self.given)
+    }
+
+    pub fn require_folder(&self) -> Result<()> {
+        match self.stat()?.kind {
+            Kind::Directory => Ok(()),
+            _ => Err(Error::invalid("not_a_directory", format!("{} is not a directory.", self.given)).at(&self.given)),
+        }
     }
 }
 

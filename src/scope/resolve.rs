@@ -87,14 +87,14 @@ impl Scope {
     }
 
     fn follow(&self, mut trail: Trail, given: AbsPath, links: Links) -> Result<Place> {
-        let mut detours = 0;
+        let (mut detours, mut via) = (0, Vec::new());
         loop {
             if let Some(workspace) = self.workspace.as_ref().filter(|workspace| workspace.directory == trail.real) {
                 trail.dir = workspace.dir.clone();
             }
             let Some(name) = trail.ahead.pop() else {
                 let found = os::stat_file(trail.dir.as_file());
-                return self.arrive(trail, None, found, given);
+                return self.arrive(trail, None, found, given, via);
             };
             if name == b".." {
                 trail = self.climb(trail, &given)?;
@@ -121,7 +121,7 @@ impl Scope {
                     Some(_) => trail.dir.stored_name(name).map_err(|error| self.stuck(&error, &trail.real, &given))?,
                     None => name,
                 };
-                return self.arrive(trail, Some(name), refusal.map_or(found, Err), given);
+                return self.arrive(trail, Some(name), refusal.map_or(found, Err), given, via);
             }
             detours += 1;
             if detours > MOST_LINKS {
@@ -130,6 +130,7 @@ impl Scope {
             }
             match trail.dir.read_link(&name) {
                 Ok(target) => {
+                    via.push(trail.real.join(&name));
                     let target = path::with_forward_slashes(&target);
                     let (root, rest) = trail.real.split_root(&target);
                     trail.prepend(rest);
@@ -156,7 +157,7 @@ impl Scope {
         }
     }
 
-    fn arrive(&self, trail: Trail, name: Option<Vec<u8>>, found: io::Result<os::Stat>, given: AbsPath) -> Result<Place> {
+    fn arrive(&self, trail: Trail, name: Option<Vec<u8>>, found: io::Result<os::Stat>, given: AbsPath, via: Vec<AbsPath>) -> Result<Place> {
         let Trail { mut dir, mut real, ahead } = trail;
         let mut reached = real.len();
         real.push(&name.unwrap_or_default());
@@ -175,7 +176,7 @@ impl Scope {
         if let Some(workspace) = self.workspace.as_ref().filter(|workspace| workspace.directory == real) {
             (dir, reached) = (workspace.dir.clone(), real.len());
         }
-        Ok(Place { found: found.at(&given), given, real, dir, reached })
+        Ok(Place { found: found.at(&given), given, real, dir, reached, via })
     }
 
     /// The cause, if it lies in scope. Otherwise the same answer as for any path outside.

@@ -22,8 +22,9 @@ pub struct Config {
 
 pub struct Workspace {
     pub directory: AbsPath,
-    pub(super) dir: Arc<Dir>,
-    private: Vec<AbsPath>,
+    pub dir: Arc<Dir>,
+    pub private: Vec<AbsPath>,
+    pub config: Config,
 }
 
 impl Workspace {
@@ -36,7 +37,7 @@ impl Workspace {
             return Err(Self::changed(&directory));
         };
         let private = config.private_paths.iter().map(|path| AbsPath::parse(path.as_bytes())).collect::<Result<_>>()?;
-        Ok(Self { directory, dir: Arc::new(dir), private })
+        Ok(Self { directory, dir: Arc::new(dir), private, config: config.clone() })
     }
 
     pub fn changed(directory: &AbsPath) -> Error {
@@ -45,7 +46,11 @@ impl Workspace {
     }
 
     pub(super) fn contains(&self, real: &AbsPath) -> bool {
-        self.directory.holds(real) && !self.private.iter().any(|private| is_within(real, private))
+        self.directory.holds(real) && !self.is_private(real)
+    }
+
+    pub(super) fn is_private(&self, real: &AbsPath) -> bool {
+        self.private.iter().any(|private| is_within(real, private))
     }
 
     pub(super) fn is_above_private(&self, real: &AbsPath) -> bool {
@@ -62,9 +67,10 @@ fn is_within(path: &AbsPath, folder: &AbsPath) -> bool {
     }
 }
 
-/// Tells a folder from a later one, even if that reuses its inode number.
+/// Tells a folder from a later one, even if that reuses its inode number. A device's number may change when the
+/// machine restarts, so it counts only where the file system keeps no birth time.
 pub fn directory_identity(dir: &Dir) -> io::Result<String> {
     let id = stat_file(dir.as_file())?.id;
     let born = dir.as_file().metadata()?.created().ok().and_then(|time| time.duration_since(UNIX_EPOCH).ok());
-    Ok(format!("{:x}-{:x}-{:x}", id.device, id.inode, born.unwrap_or_default().as_nanos()))
+    Ok(format!("{:x}-{:x}-{:x}", id.inode, super::os::generation(dir), born.map_or(id.device.into(), |born| born.as_nanos())))
 }

@@ -1,14 +1,18 @@
 //! Bytes to text and back. Text is UTF-8, UTF-16 with a BOM, or the single-byte encoding that the caller names.
 
+mod document;
 mod lines;
 mod scan;
 
 use std::borrow::Cow;
 
 use encoding_rs::{DecoderResult, Encoding, UTF_8, UTF_16BE, UTF_16LE};
+use sha2::{Digest, Sha256};
 
+pub use self::document::Document;
 pub use self::lines::{LineRange, count_line_feeds};
-pub use self::scan::{Extent, read_all, read_chunks, scan_text};
+pub use self::scan::{Extent, Piece, Position, read_all, read_chunks, scan_text, scan_text_from};
+use crate::call::Cancel;
 use crate::error::{Error, Result};
 use crate::path::AbsPath;
 
@@ -23,6 +27,24 @@ pub struct Form {
 pub struct Fault {
     is_binary: bool,
     line_feeds: u64,
+}
+
+/// The encoding that a caller's label names.
+pub fn encoding_for(label: Option<&str>) -> Result<Option<&'static Encoding>> {
+    let is_supported = |encoding: &&'static Encoding| encoding.is_single_byte() || *encoding == UTF_8;
+    let unsupported = || Error::invalid("invalid_encoding", "encoding must be a single-byte label, such as \"windows-1252\".");
+    label.map(|label| Encoding::for_label(label.as_bytes()).filter(is_supported).ok_or_else(unsupported)).transpose()
+}
+
+pub fn hex(bytes: &[u8]) -> String {
+    bytes.iter().flat_map(|byte| [byte >> 4, byte & 15]).filter_map(|digit| char::from_digit(digit.into(), 16)).collect()
+}
+
+/// The SHA-256 of `bytes`, in hex.
+pub fn digest(bytes: &[u8], cancel: &Cancel) -> Result<String> {
+    let mut hasher = Sha256::new();
+    bytes.chunks(1 << 20).try_for_each(|chunk| cancel.check().map(|()| hasher.update(chunk)))?;
+    Ok(hex(&hasher.finalize()))
 }
 
 impl Form {

@@ -25,9 +25,21 @@ pub fn read_chunks(
     path: &AbsPath,
     mut each: impl FnMut(&[u8], bool) -> Result<usize>,
 ) -> Result<u64> {
+    read_chunks_from(call, file, 0, expected_size, path, |bytes, is_last| each(bytes, is_last).map(Some))
+}
+
+/// As [`read_chunks`], and `each` may return `None` to stop.
+fn read_chunks_from(
+    call: &Call,
+    file: &File,
+    mut offset: u64,
+    expected_size: u64,
+    path: &AbsPath,
+    mut each: impl FnMut(&[u8], bool) -> Result<Option<usize>>,
+) -> Result<u64> {
     let mut buffer = BUFFER.take();
     buffer.resize(CHUNK, 0);
-    let (mut offset, mut held) = (0, 0);
+    let mut held = 0;
     let outcome = (|| loop {
         call.cancel.check()?;
         let count = match read_at(file, &mut buffer[held..], offset) {
@@ -38,10 +50,7 @@ pub fn read_chunks(
         held += count;
         // A short read that ends at the known size saves the call that would return nothing.
         let is_last = count == 0 || (offset == expected_size && held < CHUNK);
-        let used = each(&buffer[..held], is_last)?;
-        if is_last {
-            return Ok(offset);
-        }
+        let Some(used) = each(&buffer[..held], is_last)?.filter(|_| !is_last) else { return Ok(offset) };
         buffer.copy_within(used..held, 0);
         held -= used;
     })();
@@ -61,13 +70,21 @@ pub fn read_all(call: &Call, file: &File, expected_size: u64, path: &AbsPath) ->
     Ok(content)
 }
 
+/// A place between two characters of a file.
+#[derive(Clone, Copy, Default)]
+pub struct Position {
+    pub in_file: u64,
+    /// In the decoded text, as UTF-8 without a BOM.
+    pub in_text: u64,
+    pub line_feeds: u64,
+}
+
 /// A run of whole characters.
 pub struct Piece<'a> {
     pub text: &'a str,
     /// The bytes that it was decoded from, with the BOM if it is the first piece.
     pub bytes: &'a [u8],
-    pub offset: u64,
-    pub line_feeds_before: u64,
+    pub start: Position,
     pub line_feeds: u64,
     pub form: Form,
 }
@@ -85,26 +102,37 @@ pub fn scan_text(
     encoding: Option<&'static Encoding>,
     mut each: impl FnMut(&Piece) -> Result<()>,
 ) -> Result<Extent> {
+    scan_text_from(call, source, Position::default(), encoding, |piece| each(piece).map(|()| true))
+}
+
+/// Goes on while `each` returns true. Past the file's start, `encoding` must be the one that was found there.
+pub fn scan_text_from(
+    call: &Call,
+    source: &Opened,
+    mut start: Position,
+    encoding: Option<&'static Encoding>,
+    mut each: impl FnMut(&Piece) -> Result<bool>,
+) -> Result<Extent> {
     let Opened { file, stat, given, .. } = source;
     call.scope.check_size(stat.size, given)?;
-    let (mut offset, mut line_feeds_before) = (0, 0);
-    let mut known_form = None;
-    let size = read_chunks(call, file, stat.size, given, |bytes, is_last| {
+    let mut known_form = (start.in_file > 0).then(|| Form::of(b"", encoding));
+    let size = read_chunks_from(call, file, start.in_file, stat.size, given, |bytes, is_last| {
         if bytes.len() < 4 && !is_last {
-            return Ok(0);
+            return Ok(Some(0));
         }
         let form = *known_form.get_or_insert_with(|| Form::of(bytes, encoding));
         let bytes = if is_last { bytes } else { &bytes[..form.whole_characters(bytes)] };
-        call.scope.check_size(offset + bytes.len() as u64, given)?;
-        let text = form.decode(&bytes[if offset == 0 { form.bom_len } else { 0 }..]).map_err(|mut fault| {
-            fault.line_feeds += line_feeds_before;
+        call.scope.check_size(start.in_file + bytes.len() as u64, given)?;
+        let text = form.decode(&bytes[if start.in_file == 0 { form.bom_len } else { 0 }..]).map_err(|mut fault| {
+            fault.line_feeds += start.line_feeds;
             fault.into_error(form, given, stat.size)
         })?;
         let line_feeds = count_line_feeds(text.as_bytes());
-        each(&Piece { text: &text, bytes, offset, line_feeds_before, line_feeds, form })?;
-        offset += bytes.len() as u64;
-        line_feeds_before += line_feeds;
-        Ok(bytes.len())
+        let goes_on = each(&Piece { text: &text, bytes, start, line_feeds, form })?;
+        start.in_file += bytes.len() as u64;
+        start.in_text += text.len() as u64;
+        start.line_feeds += line_feeds;
+        Ok(goes_on.then_some(bytes.len()))
     })?;
-    Ok(Extent { size, lines: line_feeds_before + 1 })
+    Ok(Extent { size, lines: start.line_feeds + 1 })
 }

@@ -4,6 +4,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::LazyLock;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::thread::{self, Scope};
+use std::time::{Duration, Instant};
 
 use parking_lot::{Condvar, Mutex, MutexGuard};
 
@@ -11,11 +12,18 @@ use crate::error::{Error, Result};
 
 /// Past this, threads mostly contend in the kernel.
 const MOST_THREADS: usize = 12;
+/// While the disk is the wait, more requests in flight help more than cores do.
+const MOST_THREADS_ON_DISK: usize = 16;
+const SLOW_TASK: Duration = Duration::from_micros(400);
 
 static CORES: LazyLock<usize> =
     LazyLock::new(|| thread::available_parallelism().map_or(1, |cores| cores.get().min(MOST_THREADS)));
 /// Threads at work in all walks. Helpers are added only while cores are free.
 static WORKING: AtomicUsize = AtomicUsize::new(0);
+
+pub fn is_any_underway() -> bool {
+    WORKING.load(Relaxed) > 0
+}
 
 pub struct Crew<Task> {
     board: Mutex<Board<Task>>,
@@ -61,6 +69,7 @@ impl<Task: Send> Crew<Task> {
         perform: &'scope (impl Fn(&mut Worker, Task) -> Result<()> + Sync),
     ) {
         let mut worker = Worker::default();
+        let (mut most_threads, mut blocks_read) = (*CORES, blocks_read_by_thread());
         let mut board = self.board.lock();
         while board.failure.is_none() {
             let Some(task) = board.next.pop().or_else(|| board.later.pop()) else {
@@ -76,13 +85,17 @@ impl<Task: Send> Crew<Task> {
                 continue;
             };
             let has_backlog = board.idle == 0 && !(board.next.is_empty() && board.later.is_empty());
-            let recruits = has_backlog && WORKING.load(Relaxed) < *CORES;
+            let recruits = has_backlog && WORKING.load(Relaxed) < most_threads;
             board.threads += usize::from(recruits);
             let outcome = MutexGuard::unlocked(&mut board, || {
                 if recruits {
                     self.recruit(scope, perform);
                 }
-                catch_unwind(AssertUnwindSafe(|| perform(&mut worker, task))).unwrap_or_else(|panic| Err(Error::panic(&*panic)))
+                let start = Instant::now();
+                let outcome = catch_unwind(AssertUnwindSafe(|| perform(&mut worker, task)));
+                let has_waited = start.elapsed() > SLOW_TASK && std::mem::replace(&mut blocks_read, blocks_read_by_thread()) < blocks_read;
+                most_threads = if has_waited { MOST_THREADS_ON_DISK } else { *CORES };
+                outcome.unwrap_or_else(|panic| Err(Error::panic(&*panic)))
             });
             if let Err(error) = outcome {
                 board.failure.get_or_insert(error);
@@ -105,4 +118,20 @@ impl<Task: Send> Crew<Task> {
             self.board.lock().threads -= 1;
         }
     }
+}
+
+/// From the disk itself, as opposed to the page cache.
+#[cfg(target_os = "linux")]
+fn blocks_read_by_thread() -> libc::c_long {
+    // SAFETY: all zeros is a valid `rusage`, and the call writes only into it.
+    unsafe {
+        let mut usage: libc::rusage = std::mem::zeroed();
+        libc::getrusage(libc::RUSAGE_THREAD, &mut usage);
+        usage.ru_inblock
+    }
+}
+
+#[cfg(not(target_os = "linux"))]
+fn blocks_read_by_thread() -> i64 {
+    0
 }

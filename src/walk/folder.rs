@@ -68,7 +68,7 @@ impl<V: Visitor> Walk<'_, V> {
         self.call.cancel.check()?;
         match task {
             Task::Root { dir, gate, state } => {
-                let listing = Listing::read(&dir, &gate.given, &self.call.cancel)?;
+                let listing = self.list(&dir, &gate)?;
                 self.sift(worker, dir, gate, listing, Vec::new(), state)
             }
             Task::Enter { parent, index, link, state } => {
@@ -83,12 +83,19 @@ impl<V: Visitor> Walk<'_, V> {
                 };
                 let ancestry = parent.ancestry.clone();
                 drop(parent);
-                match dir.and_then(|dir| Ok((Listing::read(&dir, &gate.given, &self.call.cancel)?, dir))) {
+                match dir.and_then(|dir| Ok((self.list(&dir, &gate)?, dir))) {
                     Ok((listing, dir)) => self.sift(worker, dir, gate, listing, ancestry, state),
                     Err(error) => self.call.cancel.check().and_then(|()| self.visitor.unreadable(&gate.given, error)),
                 }
             }
             Task::Visit { sifted, run } => self.visit(worker, &sifted, run),
+        }
+    }
+
+    fn list(&self, dir: &Dir, gate: &Gate) -> Result<Arc<Listing>> {
+        match self.uses_caches {
+            true => Listing::recall_or_read(dir, &gate.given, &self.call.cancel),
+            false => Listing::read(dir, &gate.given, &self.call.cancel).map(Arc::new),
         }
     }
 
@@ -114,7 +121,7 @@ impl<V: Visitor> Walk<'_, V> {
             ancestry.push(id);
         }
         self.call.scope.load_rules(&mut gate, &dir, |name| listing.kind_of(name))?;
-        let folder = Folder { dir: Arc::new(dir), gate: Arc::new(gate), listing };
+        let folder = Folder { dir: Arc::new(dir), gate: Arc::new(gate), listing, uses_caches: self.uses_caches };
         self.visitor.enter(&folder, &mut state)?;
 
         let (mut visited, mut entered) = (Vec::new(), Vec::new());

@@ -4,8 +4,9 @@ use std::sync::Arc;
 
 use crate::call::Cancel;
 use crate::error::{IoContext, Result};
+use crate::fresh::{self, Fact};
 use crate::path::AbsPath;
-use crate::scope::{Dir, Kind};
+use crate::scope::{Dir, Kind, stat_file};
 
 #[derive(Default)]
 pub struct Listing {
@@ -20,7 +21,12 @@ struct Slot {
 }
 
 impl Listing {
-    pub fn read(dir: &Dir, path: &AbsPath, cancel: &Cancel) -> Result<Arc<Self>> {
+    pub fn recall_or_read(dir: &Dir, path: &AbsPath, cancel: &Cancel) -> Result<Arc<Self>> {
+        let stat = stat_file(dir.as_file()).at(path)?;
+        fresh::recall_or(dir.as_file(), &stat, || Self::read(dir, path, cancel))
+    }
+
+    pub fn read(dir: &Dir, path: &AbsPath, cancel: &Cancel) -> Result<Self> {
         let (mut names, mut slots) = (Vec::with_capacity(512), Vec::with_capacity(32));
         dir.list(|name, kind| {
             slots.push(Slot { start: names.len(), len: name.len() as u16, kind });
@@ -30,7 +36,7 @@ impl Listing {
         .at(path)?;
         cancel.check()?;
         slots.sort_unstable_by(|one, other| one.name(&names).cmp(other.name(&names)));
-        Ok(Arc::new(Self { names, slots }))
+        Ok(Self { names, slots })
     }
 
     pub fn len(&self) -> usize {
@@ -44,6 +50,12 @@ impl Listing {
     pub fn kind_of(&self, name: &[u8]) -> Option<Kind> {
         let index = self.slots.binary_search_by(|slot| slot.name(&self.names).cmp(name)).ok()?;
         Some(self.slots[index].kind)
+    }
+}
+
+impl Fact for Listing {
+    fn memory(&self) -> usize {
+        self.names.capacity() + self.slots.capacity() * size_of::<Slot>()
     }
 }
 

@@ -5,17 +5,21 @@
 
 mod crew;
 mod folder;
+mod ignores;
 mod listing;
 
 use std::sync::Arc;
 
 use self::crew::Crew;
 use self::folder::Task;
+pub use self::crew::is_any_underway;
+pub use self::ignores::{Dialect, Ignores};
 pub use self::listing::Listing;
 use crate::call::Call;
 use crate::error::{Error, Result};
+use crate::fresh;
 use crate::path::AbsPath;
-use crate::scope::{Access, Dir, Gate, Intent, Kind, LinkTarget, Place};
+use crate::scope::{Access, Dir, Gate, Intent, Kind, LinkTarget, Place, has_reliable_times};
 
 pub trait Visitor: Sync + Sized {
     /// What a folder hands down to its subfolders.
@@ -68,12 +72,21 @@ pub struct Folder {
     pub dir: Arc<Dir>,
     pub gate: Arc<Gate>,
     pub listing: Arc<Listing>,
+    /// Whether this tree was walked before, so that facts about it are worth looking up and keeping.
+    pub uses_caches: bool,
 }
 
 pub struct Entry<'a> {
     pub name: &'a [u8],
     pub kind: Kind,
     pub link: Option<&'a LinkTarget>,
+}
+
+impl Entry<'_> {
+    /// What it is, or what it leads to. A link that leads nowhere stays a link.
+    pub fn target_kind(&self) -> Kind {
+        self.link.and_then(|target| target.stat).map_or(self.kind, |stat| stat.kind)
+    }
 }
 
 impl Folder {
@@ -91,13 +104,15 @@ struct Walk<'a, V: Visitor> {
     call: &'a Call,
     visitor: &'a V,
     links: LinkPolicy,
+    uses_caches: bool,
     crew: Crew<Task<V::State>>,
 }
 
 /// Walks the folder at `root`. It returns once every thread has stopped and every handle is closed.
 pub fn walk<V: Visitor>(call: &Call, root: &Place, links: LinkPolicy, visitor: &V, state: V::State) -> Result<()> {
     let dir = root.open_dir(Access::List)?;
-    let walk = Walk { call, visitor, links, crew: Crew::new() };
+    let uses_caches = V::INTENT == Intent::Read && fresh::is_revisit(&root.real) && has_reliable_times(dir.as_file());
+    let walk = Walk { call, visitor, links, uses_caches, crew: Crew::new() };
     let first = Task::Root { dir, gate: call.scope.gate(root)?, state };
     walk.crew.run(first, |worker, task| walk.perform(worker, task))
 }

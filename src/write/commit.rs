@@ -33,6 +33,14 @@ struct Log<'a> {
     removed: Vec<(&'a Place, Name)>,
 }
 
+pub fn temporary_name() -> Vec<u8> {
+    format!(".makaio-{}.tmp", uuid::Uuid::new_v4().simple()).into_bytes()
+}
+
+pub fn is_temporary_name(name: &[u8]) -> bool {
+    name.strip_prefix(b".makaio-").and_then(|rest| rest.strip_suffix(b".tmp")).is_some_and(|id| id.len() == 32)
+}
+
 fn name_of(place: &Place) -> Name {
     Name { dir: place.dir().clone(), name: place.name().to_vec() }
 }
@@ -88,8 +96,7 @@ impl<'a> Log<'a> {
     }
 
     fn set_aside(&mut self, place: &'a Place, before: Name) -> Result<Name> {
-        let name = format!(".makaio-{}.tmp", uuid::Uuid::new_v4().simple()).into_bytes();
-        let now = Name { dir: before.dir.clone(), name };
+        let now = Name { dir: before.dir.clone(), name: temporary_name() };
         self.rename(place, before, now.clone()).at(&place.given)?;
         Ok(now)
     }

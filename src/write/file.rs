@@ -53,7 +53,7 @@ pub fn replacing<'a>(call: &Call, place: &'a Place, content: &'a [u8], makes_fol
     call.scope.check_size(content.len() as u64, &place.given)?;
     if place.occupant()?.is_some() {
         // The old bytes are read for the rollback, but a write-only file can still be written.
-        let (file, _) = place.open(Access::ReadWrite).or_else(|error| place.open(Access::Write).map_err(|_| error))?;
+        let (file, _) = place.open_same(Access::ReadWrite).or_else(|error| place.open_same(Access::Write).map_err(|_| error))?;
         return Ok(Change::Rewrite { place, file, old: None, new: content });
     }
     if !makes_folders && place.missing_folders().next().is_some() {
@@ -64,7 +64,7 @@ pub fn replacing<'a>(call: &Call, place: &'a Place, content: &'a [u8], makes_fol
 }
 
 fn appending<'a>(call: &Call, place: &'a Place, bytes: &'a [u8]) -> Result<Change<'a>> {
-    let (file, stat) = place.open(Access::Append)?;
+    let (file, stat) = place.open_same(Access::Append)?;
     call.scope.check_size(stat.size + bytes.len() as u64, &place.given)?;
     let mut head = [0; 2];
     if read_at(&file, &mut head, 0).is_ok() && Form::of(&head, None).is_utf16() {

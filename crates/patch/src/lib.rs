@@ -1,1 +1,55 @@
+//! Parses, applies and writes patches and edits. It works on bytes in memory and does no I/O.
+//!
+//! - [`parse`] reads the `*** Begin Patch` format and unified diffs into one [`Patch`].
+//! - [`Body::apply`] turns a file's old bytes into its new ones, and [`edit`] replaces a string.
+//! - [`diff`] writes patches.
+//!
+//! `lines` finds runs of lines for all of them, and `closest` explains a run that is not there.
 
+mod apply;
+mod binary;
+mod closest;
+pub mod diff;
+mod edit;
+mod lines;
+mod parse;
+mod patch;
+mod quote;
+
+pub use self::closest::Closest;
+pub use self::edit::{Edited, edit};
+pub use self::parse::parse;
+pub use self::patch::{Action, Body, FilePatch, Mode, Patch};
+
+pub type Result<T> = std::result::Result<T, Error>;
+
+/// Says whether to give up. It is asked often.
+pub type Interrupt<'a> = &'a dyn Fn() -> bool;
+
+/// Hunks and lines count from 1. An edit has no hunk.
+#[derive(Debug, PartialEq)]
+pub enum Error {
+    Malformed { line: usize, problem: String },
+    NoMatch { hunk: Option<usize>, closest: Option<Closest> },
+    /// `lines` holds the first few places. `count` is a lower bound unless `is_exact`.
+    Ambiguous { hunk: Option<usize>, count: usize, is_exact: bool, lines: Vec<usize> },
+    /// The patch is well formed, but was made for other content.
+    Conflict(String),
+    TooLarge { size: u64 },
+    Interrupted,
+}
+
+const MOST_LINES_LISTED: usize = 20;
+
+fn check(interrupt: Interrupt) -> Result<()> {
+    if interrupt() { Err(Error::Interrupted) } else { Ok(()) }
+}
+
+/// For loops whose steps are too cheap to ask each time.
+fn check_at(step: usize, interrupt: Interrupt) -> Result<()> {
+    if step % 1024 == 1023 { check(interrupt) } else { Ok(()) }
+}
+
+fn count_line_feeds(bytes: &[u8]) -> usize {
+    bytecount::count(bytes, b'\n')
+}

@@ -1,7 +1,7 @@
 //! `openat2`: a whole path in one system call, with the kernel refusing every link on the way.
 
 use std::fs::File;
-use std::os::fd::{AsFd, OwnedFd};
+use std::os::fd::{AsFd, AsRawFd, OwnedFd};
 use std::sync::LazyLock;
 
 use rustix::fs::{CWD, Mode, ResolveFlags, openat2};
@@ -36,4 +36,12 @@ pub fn traverse_linkless(base: Option<&Dir>, path: &[u8]) -> Option<Dir> {
 
 fn open(base: impl AsFd, path: &[u8], access: Access) -> Option<OwnedFd> {
     openat2(base, path, open_flags(access), Mode::empty(), ResolveFlags::NO_SYMLINKS).ok()
+}
+
+/// A number that changes when an inode is reused, or 0 where the file system keeps none.
+pub fn generation(dir: &Dir) -> u32 {
+    let mut generation: [u32; 2] = [0; 2];
+    // SAFETY: the request writes at most one `long`, and the buffer holds one.
+    unsafe { libc::ioctl(dir.0.as_raw_fd(), libc::FS_IOC_GETVERSION, generation.as_mut_ptr()) };
+    generation[0]
 }

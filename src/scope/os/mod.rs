@@ -13,7 +13,7 @@ pub use unix::*;
 pub use windows::*;
 
 #[cfg(target_os = "linux")]
-pub(super) use linux::{open_linkless, traverse_linkless};
+pub(super) use linux::{generation, open_linkless, traverse_linkless};
 
 /// Only Linux can open a whole path while refusing links.
 #[cfg(not(target_os = "linux"))]
@@ -26,7 +26,13 @@ pub(super) fn traverse_linkless(_base: Option<&Dir>, _path: &[u8]) -> Option<Dir
     None
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[cfg(not(target_os = "linux"))]
+pub(super) fn generation(_dir: &Dir) -> u32 {
+    0
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
+#[serde(rename_all = "snake_case")]
 pub enum Kind {
     File,
     Directory,

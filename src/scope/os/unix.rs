@@ -105,6 +105,18 @@ impl Dir {
         }
     }
 
+    /// Whether this folder, which lies in one on `device`, is where something is mounted.
+    pub fn is_mounted_on(&self, device: u64) -> bool {
+        // A bind mount keeps its device.
+        #[cfg(target_os = "linux")]
+        if fs::statx(&self.0, "", AtFlags::EMPTY_PATH, fs::StatxFlags::empty())
+            .is_ok_and(|stat| stat.stx_attributes.contains(fs::StatxAttributes::MOUNT_ROOT))
+        {
+            return true;
+        }
+        stat_file(&self.0).is_ok_and(|stat| stat.id.device != device)
+    }
+
     pub fn create_dir(&self, name: &[u8]) -> io::Result<()> {
         Ok(fs::mkdirat(&self.0, name, Mode::from_bits_truncate(0o777))?)
     }

@@ -87,6 +87,11 @@ impl Dir {
         Ok(())
     }
 
+    /// A volume is mounted through a junction, which is a link here.
+    pub fn is_mounted_on(&self, _device: u64) -> bool {
+        false
+    }
+
     pub fn create_dir(&self, name: &[u8]) -> io::Result<()> {
         self.dir.create_dir(native(name))
     }

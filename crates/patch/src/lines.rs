@@ -1,0 +1,191 @@
+//! Finds a run of lines in a text. After one linear pass, a search costs a step for each copy of the run's rarest line.
+
+use std::borrow::Cow;
+use std::cell::OnceCell;
+use std::hash::BuildHasher;
+use std::ops::Range;
+
+use bstr::ByteSlice;
+
+use crate::{Error, Interrupt, Result, check, check_at};
+
+/// The base of the rolling hash.
+const BASE: u64 = 0x9E37_79B9_7F4A_7C15;
+
+/// What a comparison of lines overlooks. Each level overlooks what the one before does.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Level {
+    /// Only the LF.
+    Bytes,
+    Ending,
+    TrailingSpace,
+    Space,
+    Typography,
+}
+
+impl Level {
+    pub fn key(self, line: &[u8]) -> Cow<'_, [u8]> {
+        let bytes = line.strip_suffix(b"\n").unwrap_or(line);
+        match self {
+            Self::Bytes => bytes.into(),
+            Self::Ending => without_ending(line).into(),
+            Self::TrailingSpace => bytes.trim_ascii_end().into(),
+            Self::Typography if !bytes.is_ascii() => plain_typography(bytes).trim_ascii().to_vec().into(),
+            Self::Space | Self::Typography => bytes.trim_ascii().into(),
+        }
+    }
+
+    fn hash(self, line: &[u8]) -> u64 {
+        foldhash::quality::FixedState::default().hash_one(self.key(line))
+    }
+}
+
+pub fn without_ending(line: &[u8]) -> &[u8] {
+    let line = line.strip_suffix(b"\n").unwrap_or(line);
+    line.strip_suffix(b"\r").unwrap_or(line)
+}
+
+fn plain_typography(line: &[u8]) -> Vec<u8> {
+    let mut plain = Vec::with_capacity(line.len());
+    for (start, end, letter) in line.char_indices() {
+        match letter {
+            '\u{2010}'..='\u{2015}' | '\u{2212}' => plain.push(b'-'),
+            '\u{2018}'..='\u{201B}' => plain.push(b'\''),
+            '\u{201C}'..='\u{201F}' => plain.push(b'"'),
+            '\u{A0}' | '\u{2002}'..='\u{200A}' | '\u{202F}' | '\u{205F}' | '\u{3000}' => plain.push(b' '),
+            _ => plain.extend_from_slice(&line[start..end]),
+        }
+    }
+    plain
+}
+
+pub struct Lines<'a> {
+    pub text: &'a [u8],
+    pub interrupt: Interrupt<'a>,
+    /// Where each line starts, and then where the text ends.
+    starts: Vec<usize>,
+    indexes: [OnceCell<Index>; 5],
+}
+
+struct Index {
+    /// The rolling hash of the lines before each one.
+    prefixes: Vec<u64>,
+    /// Line numbers, grouped by hash and ascending in each group.
+    grouped: Vec<u32>,
+    group_starts: Vec<u32>,
+}
+
+impl<'a> Lines<'a> {
+    pub fn new(text: &'a [u8], lone_cr_ends_line: bool, interrupt: Interrupt<'a>) -> Result<Self> {
+        let mut starts = vec![0];
+        for at in memchr::memchr2_iter(b'\n', if lone_cr_ends_line { b'\r' } else { b'\n' }, text) {
+            check_at(starts.len(), interrupt)?;
+            if text[at] == b'\n' || text.get(at + 1) != Some(&b'\n') {
+                starts.push(at + 1);
+            }
+        }
+        starts.extend((starts.last() != Some(&text.len())).then_some(text.len()));
+        u32::try_from(starts.len()).map_err(|_| Error::TooLarge { size: text.len() as u64 })?;
+        Ok(Self { text, interrupt, starts, indexes: Default::default() })
+    }
+
+    pub fn len(&self) -> usize {
+        self.starts.len() - 1
+    }
+
+    pub fn span(&self, lines: Range<usize>) -> Range<usize> {
+        self.starts[lines.start]..self.starts[lines.end]
+    }
+
+    /// With its ending.
+    pub fn line(&self, index: usize) -> &'a [u8] {
+        &self.text[self.span(index..index + 1)]
+    }
+
+    pub fn holds_at(&self, start: usize, wanted: &[&[u8]], level: Level) -> bool {
+        start.checked_add(wanted.len()).is_some_and(|end| end <= self.len())
+            && wanted.iter().zip(start..).all(|(line, index)| level.key(line) == level.key(self.line(index)))
+    }
+
+    /// Every line that equals `line`, among a few that do not.
+    pub fn copies_of(&self, line: &[u8], level: Level) -> Result<&[u32]> {
+        Ok(self.index(level)?.group(level.hash(line)))
+    }
+
+    /// Up to `most` starts of `wanted`, from line `from` on.
+    pub fn find(&self, wanted: &[&[u8]], level: Level, from: usize, most: usize) -> Result<Vec<usize>> {
+        self.find_where(wanted, level, from, most, |_| true)
+    }
+
+    /// As [`Self::find`], for the starts that `accept` agrees to. It is asked before the lines are fully compared.
+    pub fn find_where(
+        &self,
+        wanted: &[&[u8]],
+        level: Level,
+        from: usize,
+        most: usize,
+        mut accept: impl FnMut(usize) -> bool,
+    ) -> Result<Vec<usize>> {
+        check(self.interrupt)?;
+        let index = self.index(level)?;
+        let hashes: Vec<u64> = wanted.iter().map(|line| level.hash(line)).collect();
+        let whole = hashes.iter().fold(0, |prefix, &hash| roll(prefix, hash));
+        let shift = BASE.wrapping_pow(wanted.len() as u32);
+        let groups = hashes.iter().map(|&hash| index.group(hash)).enumerate();
+        let (offset, rarest) = groups.min_by_key(|(_, group)| group.len()).unwrap_or_default();
+
+        let mut found = Vec::new();
+        let candidates = &rarest[rarest.partition_point(|&line| (line as usize) < from + offset)..];
+        for (step, start) in candidates.iter().map(|&line| line as usize - offset).enumerate() {
+            check_at(step, self.interrupt)?;
+            let Some(after) = index.prefixes.get(start + wanted.len()).filter(|_| found.len() < most) else { break };
+            let hash = after.wrapping_sub(index.prefixes[start].wrapping_mul(shift));
+            if hash == whole && accept(start) && self.holds_at(start, wanted, level) {
+                found.push(start);
+            }
+        }
+        Ok(found)
+    }
+
+    fn index(&self, level: Level) -> Result<&Index> {
+        let cell = &self.indexes[level as usize];
+        match cell.get() {
+            Some(index) => Ok(index),
+            None => Index::new(self, level).map(|index| cell.get_or_init(|| index)),
+        }
+    }
+}
+
+fn roll(prefix: u64, hash: u64) -> u64 {
+    prefix.wrapping_mul(BASE).wrapping_add(hash)
+}
+
+impl Index {
+    /// A counting sort, which is linear and can stop at any point.
+    fn new(lines: &Lines, level: Level) -> Result<Self> {
+        let mask = (lines.len() / 4).next_power_of_two() - 1;
+        let (mut prefixes, mut group_starts) = (Vec::with_capacity(lines.len() + 1), vec![0u32; mask + 2]);
+        prefixes.push(0);
+        for line in 0..lines.len() {
+            check_at(line, lines.interrupt)?;
+            let hash = level.hash(lines.line(line));
+            prefixes.push(roll(prefixes[line], hash));
+            group_starts[hash as usize & mask] += 1;
+        }
+        (1..group_starts.len()).for_each(|group| group_starts[group] += group_starts[group - 1]);
+        let mut grouped = vec![0; lines.len()];
+        for line in (0..lines.len()).rev() {
+            check_at(line, lines.interrupt)?;
+            let hash = prefixes[line + 1].wrapping_sub(prefixes[line].wrapping_mul(BASE));
+            let start = &mut group_starts[hash as usize & mask];
+            *start -= 1;
+            grouped[*start as usize] = line as u32;
+        }
+        Ok(Self { prefixes, grouped, group_starts })
+    }
+
+    fn group(&self, hash: u64) -> &[u32] {
+        let group = hash as usize & (self.group_starts.len() - 2);
+        &self.grouped[self.group_starts[group] as usize..self.group_starts[group + 1] as usize]
+    }
+}

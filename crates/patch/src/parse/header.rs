@@ -1,0 +1,128 @@
+//! The lines of a unified diff that say which file the hunks are for, and what becomes of it.
+
+use bstr::ByteSlice;
+
+use super::Reader;
+use crate::Result;
+use crate::patch::{Action, Body, FilePatch, Mode};
+use crate::quote::unquote;
+
+pub const GIT: &[u8] = b"diff --git ";
+
+/// One of the `---` and `+++` lines.
+struct Side {
+    /// `None` for `/dev/null`.
+    name: Option<Vec<u8>>,
+    /// `diff -N` marks a missing file with the first moment of 1970.
+    is_at_epoch: bool,
+}
+
+pub fn is_next(reader: &Reader) -> bool {
+    let mut ahead = *reader;
+    reader.rest.starts_with(GIT) || (reader.rest.starts_with(b"--- ") && ahead.take().is_some() && ahead.rest.starts_with(b"+++ "))
+}
+
+pub fn parse<'a>(reader: &mut Reader<'a>) -> Result<FilePatch<'a>> {
+    reader.strips_cr = false;
+    reader.strips_cr = reader.peek().is_some_and(|line| line.ends_with(b"\r"));
+    let opening = *reader;
+    let git_names = reader.take_if(|line| line.strip_prefix(GIT));
+    let mut file = FilePatch::new(Action::Update(Vec::new()), Body::Unchanged);
+    file.is_git = git_names.is_some();
+    let (mut is_added, mut is_deleted, mut is_copy, mut from, mut to) = (false, false, false, None, None);
+    while let Some(line) = reader.peek().filter(|_| file.is_git) {
+        let after = |prefixes: &[&str]| prefixes.iter().find_map(|prefix| line.strip_prefix(prefix.as_bytes()));
+        let mode = |text| parse_mode(text).ok_or_else(|| reader.malformed("this is not a file mode")).map(Some);
+        let name = |text| parse_name(text).ok_or_else(|| reader.malformed("this is not a file name")).map(Some);
+        if let Some(text) = after(&["old mode ", "deleted file mode "]) {
+            (file.old_mode, is_deleted) = (mode(text)?, line.starts_with(b"deleted"));
+        } else if let Some(text) = after(&["new mode ", "new file mode "]) {
+            (file.new_mode, is_added) = (mode(text)?, line.starts_with(b"new file"));
+        } else if let Some(text) = after(&["rename from ", "copy from "]) {
+            (from, is_copy) = (name(text)?, line.starts_with(b"copy"));
+        } else if let Some(text) = after(&["rename to ", "copy to "]) {
+            to = name(text)?;
+        } else if let Some(text) = after(&["index "]) {
+            file.old_id = text.split_once_str("..").map(|ids| ids.0);
+            file.old_mode = file.old_mode.or(text.split_once_str(" ").and_then(|fields| parse_mode(fields.1)));
+        } else if after(&["similarity index ", "dissimilarity index "]).is_none() {
+            break;
+        }
+        reader.take();
+    }
+
+    let mut names = git_names.and_then(same_name).map(|name| vec![name]);
+    if !reader.rest.starts_with(GIT) && is_next(reader) {
+        let (old, new) = (side(reader)?, side(reader)?);
+        let ranges = reader.peek().unwrap_or_default();
+        is_added |= old.name.is_none() || (old.is_at_epoch && ranges.starts_with(b"@@ -0,0 "));
+        is_deleted |= new.name.is_none() || (new.is_at_epoch && ranges.contains_str(" +0,0 @@"));
+        names = names.or_else(|| candidates(old.name, new.name));
+    }
+    file.action = match (from, to, names, is_added, is_deleted) {
+        (Some(from), Some(to), _, false, false) if is_copy => Action::Copy { from, to },
+        (Some(from), Some(to), _, false, false) => Action::Move { from, to },
+        (None, None, Some(names), false, false) => Action::Update(names),
+        (None, None, Some(mut names), true, false) => Action::Add(names.swap_remove(0)),
+        (None, None, Some(mut names), false, true) => Action::Delete(names.swap_remove(0)),
+        _ => return Err(opening.malformed("this header does not say which file changes, or how")),
+    };
+    Ok(file)
+}
+
+fn parse_mode(text: &[u8]) -> Option<Mode> {
+    let mode = u32::from_str_radix(text.trim_ascii().to_str().ok()?, 8).ok()?;
+    match mode >> 12 {
+        0o10 if mode & 0o100 == 0 => Some(Mode::File),
+        0o10 => Some(Mode::Executable),
+        0o12 => Some(Mode::Link),
+        0o16 => Some(Mode::Submodule),
+        _ => None,
+    }
+}
+
+fn parse_name(text: &[u8]) -> Option<Vec<u8>> {
+    if text.starts_with(b"\"") { unquote(text).map(|name| name.0) } else { Some(text.to_vec()) }.filter(|name| !name.is_empty())
+}
+
+fn side(reader: &mut Reader) -> Result<Side> {
+    let text = &reader.peek().unwrap_or_default()[4..];
+    let (name, time) = text.split_once_str("\t").unwrap_or((text.trim_ascii_end(), b""));
+    let name = parse_name(name).ok_or_else(|| reader.malformed("this is not a file name"))?;
+    reader.take();
+    let is_at_epoch = time.starts_with(b"1970-01-01 ") || time.starts_with(b"1969-12-31 ");
+    Ok(Side { name: Some(name).filter(|name| name != b"/dev/null"), is_at_epoch })
+}
+
+/// The name that two spellings share, below folders such as `a/` and `b/`.
+fn shared_name(old: &[u8], new: &[u8]) -> Option<Vec<u8>> {
+    let below = |name| <[u8]>::split_once_str(name, "/").map(|parts| parts.1);
+    if old == new { Some(old) } else { below(old).filter(|name| Some(*name) == below(new)) }.map(<[u8]>::to_vec)
+}
+
+/// The file of a `diff --git` line that names the same one twice. Names may hold spaces.
+fn same_name(names: &[u8]) -> Option<Vec<u8>> {
+    if let Some((old, rest)) = unquote(names) {
+        return shared_name(&old, &parse_name(rest.strip_prefix(b" ")?)?);
+    }
+    // Prefixes are short, so the space between the names is near the middle.
+    let near_middle = (names.len() / 2).saturating_sub(32)..names.len().min(names.len() / 2 + 32);
+    near_middle.filter(|&at| names[at] == b' ').find_map(|at| shared_name(&names[..at], &names[at + 1..]))
+}
+
+fn candidates(old: Option<Vec<u8>>, new: Option<Vec<u8>>) -> Option<Vec<Vec<u8>>> {
+    let bare = |name: &Vec<u8>, prefix: &[u8]| name.strip_prefix(prefix).map(<[u8]>::to_vec);
+    let mut names = match (old, new) {
+        (Some(old), Some(new)) => match (bare(&old, b"a/"), bare(&new, b"b/")) {
+            (Some(old), Some(new)) => vec![old, new],
+            _ => shared_name(&old, &new).into_iter().chain([old, new]).collect(),
+        },
+        (Some(old), None) => vec![bare(&old, b"a/").unwrap_or(old)],
+        (None, Some(new)) => vec![bare(&new, b"b/").unwrap_or(new)],
+        (None, None) => return None,
+    };
+    // Of `f.orig` and `f`, or of `f` and `f.new`, the shorter is the file.
+    names.sort_by_key(Vec::len);
+    names.dedup();
+    Some(names)
+}

@@ -1,0 +1,62 @@
+//! Tells the two formats apart, and hands their parsers numbered lines.
+
+mod envelope;
+mod header;
+mod unified;
+
+use bstr::ByteSlice;
+
+use crate::{Error, Patch, Result};
+
+pub fn parse(text: &[u8]) -> Result<Patch<'_>> {
+    let text = text.strip_prefix("\u{FEFF}".as_bytes()).unwrap_or(text);
+    let mut reader = Reader { rest: text, line: 1, strips_cr: false };
+    let mut opening = text.lines().map(<[u8]>::trim_ascii).filter(|line| !line.is_empty());
+    let first = opening.next().ok_or_else(|| reader.malformed("the patch is empty"))?;
+    let is_envelope = first.starts_with(envelope::BEGIN) || opening.next() == Some(envelope::BEGIN);
+    let batches = if is_envelope { envelope::parse(&mut reader) } else { unified::parse(&mut reader) }?;
+    Ok(Patch { batches })
+}
+
+#[derive(Clone, Copy)]
+struct Reader<'a> {
+    rest: &'a [u8],
+    /// The number of the line that comes next.
+    line: usize,
+    /// Whether the patch itself has CRLF endings, as opposed to the files that it shows.
+    strips_cr: bool,
+}
+
+impl<'a> Reader<'a> {
+    fn peek(&self) -> Option<&'a [u8]> {
+        { *self }.take()
+    }
+
+    fn take(&mut self) -> Option<&'a [u8]> {
+        let (line, rest) = self.rest.split_once_str("\n").or((!self.rest.is_empty()).then_some((self.rest, b"")))?;
+        (self.rest, self.line) = (rest, self.line + 1);
+        Some(line.strip_suffix(b"\r").filter(|_| self.strips_cr).unwrap_or(line))
+    }
+
+    /// Moves on only if `read` makes something of the next line.
+    fn take_if<T>(&mut self, read: impl FnOnce(&'a [u8]) -> Option<T>) -> Option<T> {
+        let mut ahead = *self;
+        let value = read(ahead.take()?)?;
+        *self = ahead;
+        Some(value)
+    }
+
+    fn skip_blank_lines(&mut self) {
+        while self.take_if(|line| line.trim_ascii().is_empty().then_some(())).is_some() {}
+    }
+
+    /// Blames the line that comes next.
+    fn malformed(&self, problem: &str) -> Error {
+        let line = self.peek().unwrap_or_default();
+        let problem = match line.trim_ascii() {
+            [] => problem.into(),
+            _ => format!("{problem}: {:?}", line[..line.len().min(80)].to_str_lossy()),
+        };
+        Error::Malformed { line: self.line, problem }
+    }
+}

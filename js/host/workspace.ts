@@ -1,0 +1,142 @@
+import { readSignal, WORKSPACE_KEY } from '../context.js';
+import { refusal } from '../errors.js';
+import type { ToolData } from '../format.js';
+import type { EntryType } from '../tools/original.js';
+import { ASYNC_DISPOSE, absolutePath, type CallOptions, checked, invalid, Lifetime, type NamedPath, release, request, textOrBytes, UNRESTRICTED, type WorkspacePath, workspacePath } from './request.js';
+import { type Watch, watchOn } from './watch.js';
+import { checkedBinding, type WorktreeBinding } from './worktrees.js';
+
+export interface WorkspaceOptions extends CallOptions {
+  /** The host's own folders, which the workspace can neither see nor change. */
+  stateRoot?: string | undefined;
+  privatePaths?: readonly string[] | undefined;
+  /** Needed to open a worktree, since that lies in `stateRoot`. */
+  binding?: WorktreeBinding | undefined;
+  /** An earlier `directoryIdentity`. */
+  expectedIdentity?: string | undefined;
+}
+
+export interface WorkspaceEntry extends NamedPath {
+  kind: EntryType;
+  ignored: boolean;
+}
+
+export interface WorkspacePage {
+  entries: WorkspaceEntry[];
+  next: string | null;
+}
+
+type Content = { kind: 'text'; content: string } | { kind: 'image'; mimeType: string; data: string } | { kind: 'binary'; size: number };
+
+export type FileCapture = (Content & { version: string; digest: string }) | { kind: 'absent' } | { kind: 'changed' } | { kind: 'unsupported' };
+
+export interface WriteOutcome {
+  bytesWritten: number;
+  created: boolean;
+  version: string;
+  /** The whole old file, if it was text. */
+  previousContent?: string;
+}
+
+type Versioned = CallOptions & { expectedVersion?: string | undefined };
+
+export interface Workspace {
+  /** Tells this folder from a later one at the same path. */
+  readonly directoryIdentity: string;
+  /** Confines any tool to this workspace. It is plain JSON. */
+  readonly context: { readonly cwd: string; readonly constraints: Readonly<Record<string, unknown>> };
+  /** Returns `workspace:v1:<uuid>`, and creates the marker if there is none. */
+  prepareIdentity(options?: CallOptions): Promise<string>;
+  list(path?: WorkspacePath, options?: CallOptions & { cursor?: string | null | undefined }): Promise<WorkspacePage>;
+  capture(path: WorkspacePath, options?: Versioned): Promise<FileCapture>;
+  write(path: WorkspacePath, content: string | Uint8Array, options?: Versioned): Promise<WriteOutcome>;
+  applyPatch(patch: string | Uint8Array, options?: CallOptions & { dryRun?: boolean | undefined }): Promise<ToolData<'apply_patch'>>;
+  /** Resolves once every later change is sure to be seen. */
+  watch(path?: WorkspacePath, options?: CallOptions & { recursive?: boolean | undefined }): Promise<Watch>;
+  /** Closes its watches, and waits for the calls under way. */
+  close(): Promise<void>;
+  [Symbol.asyncDispose](): Promise<void>;
+}
+
+/** See `Config` in `src/scope/workspace.rs`. */
+interface Config {
+  directory: string;
+  identity: string;
+  privatePaths: string[];
+}
+
+export async function openWorkspace(directory: string, options?: WorkspaceOptions): Promise<Workspace> {
+  const expected = { stateRoot: 'string', privatePaths: 'object', binding: 'object', expectedIdentity: 'string' } as const;
+  const { stateRoot, privatePaths = [], binding, expectedIdentity, signal } = checked(options, expected);
+  if (!Array.isArray(privatePaths)) throw invalid('privatePaths must be a list of paths.');
+  const input = {
+    directory: absolutePath('directory', directory),
+    stateRoot: stateRoot === undefined ? undefined : absolutePath('stateRoot', stateRoot),
+    privatePaths: Array.from(privatePaths, (path) => absolutePath('Each of privatePaths', path)),
+    binding: binding && checkedBinding(binding),
+    expectedIdentity,
+  };
+  const { handle, config } = await request<{ handle: number; config: Config }>('workspace_open', input, UNRESTRICTED, signal);
+  return workspaceOn(handle, config);
+}
+
+function workspaceOn(handle: number, config: Config): Workspace {
+  const contextOf = (held: Config) => ({ cwd: held.directory, constraints: { [WORKSPACE_KEY]: held } });
+  // The caller gets a copy, which it may change.
+  const context = contextOf(config);
+  const lifetime = new Lifetime();
+  const watches = new Set<Watch>();
+  const close = (): Promise<void> =>
+    lifetime.close(async () => {
+      await Promise.all(Array.from(watches, (watch) => watch.close()));
+      await release(handle);
+    });
+
+  return {
+    directoryIdentity: config.identity,
+    context: contextOf(structuredClone(config)),
+    prepareIdentity: (options) => lifetime.track(() => request('workspace_identity', {}, context, checked(options, {}).signal)),
+    list: (path, options) =>
+      lifetime.track(() => {
+        const { cursor, signal } = checked(options, { cursor: 'string' });
+        return request('workspace_list', { path: workspacePath(path ?? ''), cursor }, context, signal);
+      }),
+    capture: (path, options) =>
+      lifetime.track(() => {
+        const { expectedVersion, signal } = checked(options, { expectedVersion: 'string' });
+        return request<FileCapture>('workspace_capture', { path: workspacePath(path), expectedVersion }, context, signal, {
+          assemble(capture, rows) {
+            if (capture.kind === 'text') capture.content = rows.only() ?? '';
+            if (capture.kind === 'image') capture.data = rows.only() ?? '';
+          },
+        });
+      }),
+    write: (path, content, options) =>
+      lifetime.track(() => {
+        const { expectedVersion, signal } = checked(options, { expectedVersion: 'string' });
+        return request<WriteOutcome>('workspace_write', { path: workspacePath(path), expectedVersion }, context, signal, {
+          payload: textOrBytes('content', content),
+          assemble(outcome, rows) {
+            if (outcome.previousContent !== undefined) outcome.previousContent = rows.only() ?? '';
+          },
+        });
+      }),
+    applyPatch: (patch, options) =>
+      lifetime.track(() => {
+        const { dryRun = false, signal } = checked(options, { dryRun: 'boolean' });
+        return request('apply_patch', { dry_run: dryRun, is_from_host: true }, context, signal, { payload: textOrBytes('patch', patch) });
+      }),
+    watch: (path, options) =>
+      lifetime.track(async () => {
+        const { recursive = false, signal } = checked(options, { recursive: 'boolean' });
+        const held = await request<number>('watch_open', { path: workspacePath(path ?? ''), recursive }, context, signal);
+        const watch = watchOn(held, readSignal(signal), () => watches.delete(watch));
+        watches.add(watch);
+        if (!signal?.aborted) return watch;
+        await watch.close();
+        throw refusal('ABORTED', 'aborted', 'The call was aborted, and changed nothing.');
+      }),
+    close,
+    [ASYNC_DISPOSE]: close,
+  };
+}

@@ -1,0 +1,52 @@
+import { z } from 'zod';
+import { defineTool } from '../tool.js';
+import { count, encoding, flag, path, text } from './fields.js';
+
+export const readPage = defineTool({
+  name: 'read_page',
+  description: 'Read a text file of any size, a page at a time. For the next page, pass the result\'s "next" as cursor.',
+  effect: 'readOnly',
+  input: () =>
+    z.strictObject({
+      path: path('The file'),
+      offset: count(0, 'The first line, counted from 0. Not with cursor'),
+      limit: count(1, 'The most lines to return'),
+      cursor: text('The "next" of the page before'),
+      line_numbers: flag('Start each line with its number, from 1, and a tab'),
+      encoding: encoding(),
+    }),
+  output: () =>
+    z.object({
+      path: z.string(),
+      content: z.string(),
+      offset: z.number(),
+      returnedLines: z.number(),
+      totalLines: z.number(),
+      size: z.number(),
+      digest: z.string().describe("SHA-256 of the file, for edit_file's expected_digest"),
+      partialLine: z.boolean().optional().describe('The page starts or ends inside a line'),
+      next: z.string().nullable(),
+    }),
+  assemble(data, rows) {
+    data.content = rows.only() ?? '';
+  },
+});
+
+export const readImage = defineTool({
+  name: 'read_image',
+  description: 'Read a PNG, JPEG, GIF or WebP image.',
+  effect: 'readOnly',
+  input: () => z.strictObject({ path: path('The image') }),
+  output: () =>
+    z.object({
+      path: z.string(),
+      mimeType: z.enum(['image/png', 'image/jpeg', 'image/gif', 'image/webp']),
+      width: z.number(),
+      height: z.number(),
+      size: z.number(),
+      data: z.string().describe('The original bytes, in base64'),
+    }),
+  assemble(image, rows) {
+    image.data = rows.only() ?? '';
+  },
+});

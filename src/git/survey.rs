@@ -1,0 +1,163 @@
+//! The state of a working tree, limited to one path and to what the scope admits.
+
+use std::collections::BTreeMap;
+
+use gix::ObjectId;
+use makaio_patch::Mode;
+
+use super::disk::{Disk, Found};
+use super::index::{Index, is_normal};
+use super::layout::{Layout, has_dot_git};
+use super::repository::Repository;
+use super::scan::{Findings, Trust, scan};
+use super::staged::{Delta, Staged};
+use super::{Blob, Filter, change_kind, unsupported};
+use crate::call::Call;
+use crate::error::Result;
+use crate::path::{self, Named};
+use crate::scope::{Intent, Kind, Links, Place};
+
+/// A submodule may hold submodules, but not without end.
+const DEEPEST_SUBMODULE: usize = 32;
+
+pub struct Survey<'a> {
+    pub call: &'a Call,
+    pub repository: Repository,
+    pub index: Index,
+    pub place: Place,
+    depth: usize,
+}
+
+/// How the disk differs from the index.
+#[derive(Default)]
+pub struct Unstaged {
+    /// By path, the kind of change.
+    pub changed: BTreeMap<Vec<u8>, &'static str>,
+    pub untracked: Vec<Vec<u8>>,
+}
+
+impl<'a> Survey<'a> {
+    pub fn of_path(call: &'a Call, path: &[u8]) -> Result<Self> {
+        // A tracked link is a file of its own, but the way to the working folder is followed.
+        let links = if call.scope.cwd().resolve(path)?.holds(call.scope.cwd()) { Links::Follow } else { Links::Keep };
+        let place = call.scope.place(path, links, Intent::Read)?;
+        let start = if place.kind() == Some(Kind::Directory) { place.real.clone() } else { place.real.parent() };
+        let layout = Layout::discover(&start, &call.scope)?;
+        Self::new(call, Repository::open(layout)?, place)
+    }
+
+    pub fn new(call: &'a Call, repository: Repository, place: Place) -> Result<Self> {
+        Ok(Self { index: Index::load(&repository, &call.cancel)?, call, repository, place, depth: 0 })
+    }
+
+    /// The surveyed path, relative to the repository.
+    pub fn under(&self) -> &[u8] {
+        self.place.real.after(self.repository.layout.root.len())
+    }
+
+    fn below_place<'path>(&self, path: &'path [u8]) -> &'path [u8] {
+        let rest = &path[self.under().len()..];
+        rest.strip_prefix(b"/").unwrap_or(rest)
+    }
+
+    /// A path of the repository, relative to the working folder.
+    pub fn name(&self, path: &[u8]) -> Named {
+        Named::new(&path::relative(self.call.scope.cwd(), &self.place.given.join(self.below_place(path))))
+    }
+
+    /// Fails for a path that is neither on disk nor known to git, which is most likely a typo.
+    pub fn require_known(&self, has_results: bool) -> Result<()> {
+        let index = &self.index.state;
+        let is_tracked = index.lookup(self.under()).is_some() || !index.inside(&index.all(), 0, self.under()).is_empty();
+        if has_results || is_tracked { Ok(()) } else { self.call.scope.existing(&self.place).map(drop) }
+    }
+
+    fn admitted<Item>(&self, mut items: Vec<Item>, path_of: impl Fn(&Item) -> &[u8]) -> Result<Vec<Item>> {
+        if !items.iter().all(|item| is_normal(path_of(item))) {
+            return Err(unsupported("The git index is corrupt: it holds a path that is not valid"));
+        }
+        let paths: Vec<&[u8]> = items.iter().map(|item| self.below_place(path_of(item))).collect();
+        let mut verdicts = self.call.scope.admits_below(&self.place, &paths)?.into_iter();
+        items.retain(|_| verdicts.next() == Some(true));
+        Ok(items)
+    }
+
+    /// Conflicts are among these.
+    pub fn staged(&self, base: Option<ObjectId>) -> Result<Vec<Delta>> {
+        let tree = self.repository.tree_of(base)?;
+        let staged = Staged::of(&self.repository, &self.index, tree, self.under(), &self.call.cancel)?;
+        self.admitted(staged.deltas(self.under()).cloned().collect(), |delta| &delta.path)
+    }
+
+    pub fn disk(&self) -> Result<Disk<'_>> {
+        Disk::new(self.call, &self.repository, &self.index.state)
+    }
+
+    pub fn unstaged(&self, disk: &mut Disk, trust: Trust) -> Result<Unstaged> {
+        let Findings { suspects, untracked } = scan(self.call, &self.repository, &self.index, &self.place, trust)?;
+        let suspects = suspects.into_iter().map(|position| (position, self.index.state.path(position))).collect();
+        let mut changed = BTreeMap::new();
+        for (position, path) in self.admitted(suspects, |suspect| suspect.1)? {
+            changed.extend(self.judge(disk, position)?.map(|kind| (path.to_vec(), kind)));
+        }
+        Ok(Unstaged { changed, untracked })
+    }
+
+    fn judge(&self, disk: &mut Disk, position: usize) -> Result<Option<&'static str>> {
+        let index = &self.index.state;
+        let path = index.path(position);
+        let (blob, found) = match (index.blob(position), disk.find(path)?) {
+            (Some(blob), Some(found)) if blob.mode == found.mode => (blob, found),
+            (_, None) => return Ok(Some("deleted")),
+            (blob, Some(found)) => return Ok(Some(change_kind(blob.map(|blob| blob.mode), Some(found.mode)))),
+        };
+        if blob.mode == Mode::Submodule {
+            return Ok(self.has_submodule_changed(path, &found, blob)?.then_some("modified"));
+        }
+        // Git takes a new size as a change unseen, also when only line endings differ.
+        let stored_size = index.entries()[position].stat.size;
+        let is_resized = stored_size != 0 && stored_size != found.stat.size as u32;
+        Ok(match disk.filter(path, &found)? {
+            Filter::External => Some("unverified"),
+            Filter::Lfs { .. } if disk.is_pointed_at(path, &found, blob)? => None,
+            Filter::None if is_resized => Some("modified"),
+            _ => (disk.id(path, &found)? != blob.id).then_some("modified"),
+        })
+    }
+
+    /// `None` if it is not checked out.
+    pub fn submodule(&self, path: &[u8], found: &Found) -> Result<Option<Self>> {
+        if !has_dot_git(&found.place.real) {
+            return Ok(None);
+        }
+        if self.depth >= DEEPEST_SUBMODULE {
+            return Err(unsupported("Submodules are nested too deeply"));
+        }
+        let repository = Repository::open(Layout::at(&found.place.real, &self.call.scope)?)?;
+        let mut place = found.place.clone();
+        place.given = self.place.given.join(self.below_place(path));
+        Ok(Some(Self { depth: self.depth + 1, ..Self::new(self.call, repository, place)? }))
+    }
+
+    fn has_submodule_changed(&self, path: &[u8], found: &Found, blob: Blob) -> Result<bool> {
+        let ignored = self.ignored_in_submodule(path)?;
+        let Some(submodule) = (ignored != b"all").then(|| self.submodule(path, found)).transpose()?.flatten() else { return Ok(false) };
+        let head = submodule.repository.head()?.commit;
+        if head.is_some_and(|head| head != blob.id) || ignored == b"dirty" {
+            return Ok(head.is_some_and(|head| head != blob.id));
+        }
+        let unstaged = submodule.unstaged(&mut submodule.disk()?, Trust::StatOrFlags)?;
+        Ok(!unstaged.changed.is_empty() || (ignored != b"untracked" && !unstaged.untracked.is_empty()) || !submodule.staged(head)?.is_empty())
+    }
+
+    /// The submodule's `ignore` setting.
+    fn ignored_in_submodule(&self, path: &[u8]) -> Result<Vec<u8>> {
+        let config = self.repository.gix.config_snapshot();
+        let modules = super::vetting::parse_config(&self.repository.layout.root.join(b".gitmodules"))?;
+        let sections = modules.iter().filter_map(|modules| modules.sections_by_name("submodule")).flatten();
+        let own = sections.filter(|section| section.value("path").is_some_and(|named| **named == *path)).find_map(|section| {
+            config.plumbing().string_by("submodule", section.header().subsection_name(), "ignore").or_else(|| section.value("ignore"))
+        });
+        Ok(own.or_else(|| config.string("diff.ignoreSubmodules")).map_or(Vec::new(), |value| value.to_vec()))
+    }
+}

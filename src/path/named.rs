@@ -1,0 +1,31 @@
+//! A relative path as it crosses to and from JS, exact even when it is not UTF-8.
+
+use serde::{Deserialize, Serialize};
+
+use crate::error::{Error, Result};
+
+#[derive(Clone, Default, Deserialize, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Named {
+    #[serde(default)]
+    path: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    bytes_base64: Option<String>,
+}
+
+impl Named {
+    pub fn new(bytes: &[u8]) -> Self {
+        let bytes_base64 = str::from_utf8(bytes).is_err().then(|| base64_simd::STANDARD.encode_to_string(bytes));
+        Self { path: String::from_utf8_lossy(bytes).into_owned(), bytes_base64 }
+    }
+
+    /// A bare string, if that is exact.
+    pub fn into_shortest(self) -> serde_json::Value {
+        if self.bytes_base64.is_none() { self.path.into() } else { serde_json::json!(self) }
+    }
+
+    pub fn bytes(&self) -> Result<Vec<u8>> {
+        let Some(encoded) = &self.bytes_base64 else { return Ok(self.path.clone().into()) };
+        base64_simd::STANDARD.decode_to_vec(encoded).map_err(|_| Error::invalid("invalid_path", "bytesBase64 is not valid base64."))
+    }
+}

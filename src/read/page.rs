@@ -1,0 +1,202 @@
+//! `read_page`.
+
+use std::fmt::Write;
+use std::sync::Arc;
+
+use encoding_rs::Encoding;
+use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
+
+use super::cursor::Cursor;
+use crate::answer::{Answer, Room, digits, is_false, json_len, json_prefix};
+use crate::call::Call;
+use crate::error::{Error, Result};
+use crate::fresh::{self, Fact, Stamp};
+use crate::scope::{Opened, stat_file};
+use crate::text::{Extent, LineRange, Piece, Position, count_line_feeds, encoding_for, hex, scan_text, scan_text_from};
+
+const LARGEST_PAGE: usize = 50_000;
+
+#[derive(Deserialize)]
+pub struct Input {
+    pub path: String,
+    offset: Option<u64>,
+    limit: Option<u64>,
+    cursor: Option<String>,
+    line_numbers: Option<bool>,
+    encoding: Option<String>,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Output<'a> {
+    path: String,
+    content: &'static str,
+    offset: u64,
+    returned_lines: u64,
+    total_lines: u64,
+    size: u64,
+    digest: &'a str,
+    #[serde(skip_serializing_if = "is_false")]
+    partial_line: bool,
+    next: Option<String>,
+}
+
+/// What a full scan learns, which lets a later page start near its place.
+struct Outline {
+    asked: Option<&'static Encoding>,
+    found: Option<&'static Encoding>,
+    extent: Extent,
+    digest: String,
+    marks: Vec<Position>,
+}
+
+impl Fact for Outline {
+    fn memory(&self) -> usize {
+        self.digest.len() + self.marks.capacity() * size_of::<Position>()
+    }
+}
+
+pub fn run(call: &Call, input: Input) -> Result<Answer> {
+    if input.offset.is_some() && input.cursor.is_some() {
+        return Err(Error::invalid("invalid_input", "Pass offset or cursor, not both."));
+    }
+    let cursor = input.cursor.as_deref().map(Cursor::parse).transpose()?;
+    let encoding = encoding_for(input.encoding.as_deref())?.or(cursor.as_ref().and_then(|cursor| cursor.encoding));
+    let numbers_lines = input.line_numbers.or(cursor.as_ref().map(|cursor| cursor.numbers_lines)).unwrap_or(false);
+    let mut lines = LineRange::new(cursor.as_ref().map(|cursor| cursor.line).or(input.offset), input.limit);
+    lines.end = lines.end.min(cursor.as_ref().map_or(u64::MAX, |cursor| cursor.end_line));
+
+    let (source, _lock) = super::open(call, input.path.as_bytes())?;
+    let wanted = Excerpt { lines, column: cursor.as_ref().map_or(0, |cursor| cursor.column), text: String::new() };
+    let (outline, excerpt) = match recall(call, &source, encoding, wanted.clone()) {
+        Some(known) => known,
+        None => scan(call, &source, encoding, wanted).map_err(|error| match error.reason() {
+            // The file was text when the cursor was made.
+            "binary" | "not_utf8" | "invalid_encoding" if cursor.is_some() => Error::content_changed(&source.given),
+            _ => error,
+        })?,
+    };
+    if cursor.as_ref().is_some_and(|cursor| !outline.digest.starts_with(cursor.digest)) {
+        return Err(Error::content_changed(&source.given));
+    }
+
+    let column = cursor.map_or(0, |cursor| cursor.column);
+    let start = Cursor { digest: &outline.digest, line: lines.first, column, end_line: lines.end, numbers_lines, encoding };
+    let Extent { size, lines: total_lines } = outline.extent;
+    let output = Output {
+        path: source.given.shown(),
+        content: "",
+        offset: lines.first,
+        returned_lines: 0,
+        total_lines,
+        size,
+        digest: &outline.digest,
+        partial_line: column > 0,
+        next: None,
+    };
+    fill(&Room { response_bytes: Some(call.room.response_bytes.unwrap_or(usize::MAX).min(LARGEST_PAGE)), ..call.room }, output, &excerpt.text, start)
+}
+
+/// Gathers a little more of the wanted lines than a page can hold.
+#[derive(Clone)]
+struct Excerpt {
+    lines: LineRange,
+    /// The bytes of the first line that earlier pages took, and that are still to be passed.
+    column: u64,
+    text: String,
+}
+
+impl Excerpt {
+    /// False once it needs no more.
+    fn take(&mut self, piece: &Piece) -> bool {
+        if self.text.len() <= LARGEST_PAGE {
+            let text = &piece.text[self.lines.within(piece.text, piece.start.line_feeds, piece.line_feeds)];
+            let passed = text.ceil_char_boundary(self.column.min(text.len() as u64) as usize);
+            self.column = self.column.saturating_sub(passed as u64);
+            self.text.push_str(&text[passed..text.ceil_char_boundary(passed + LARGEST_PAGE + 1)]);
+        }
+        self.text.len() <= LARGEST_PAGE && piece.start.line_feeds + piece.line_feeds < self.lines.end
+    }
+}
+
+fn scan(call: &Call, source: &Opened, asked: Option<&'static Encoding>, mut excerpt: Excerpt) -> Result<(Arc<Outline>, Excerpt)> {
+    let stamp = Stamp::take(&source.stat);
+    let (mut hasher, mut marks, mut found) = (Sha256::new(), Vec::new(), asked);
+    let extent = scan_text(call, source, asked, |piece| {
+        hasher.update(piece.bytes);
+        marks.push(piece.start);
+        found = Some(piece.form.encoding);
+        excerpt.take(piece);
+        Ok(())
+    })?;
+    let outline = Arc::new(Outline { asked, found, extent, digest: hex(&hasher.finalize()), marks });
+    if let Some(stamp) = stamp {
+        stamp.keep(&source.file, outline.clone());
+    }
+    Ok((outline, excerpt))
+}
+
+fn recall(call: &Call, source: &Opened, asked: Option<&'static Encoding>, mut excerpt: Excerpt) -> Option<(Arc<Outline>, Excerpt)> {
+    let outline = fresh::recall::<Outline>(&source.stat).filter(|outline| outline.asked == asked)?;
+    let marks = &outline.marks;
+    let mut start = marks[marks.partition_point(|mark| mark.line_feeds < excerpt.lines.first).saturating_sub(1)];
+    let read = |start: Position, each: &mut dyn FnMut(&Piece) -> bool| {
+        scan_text_from(call, source, start, outline.found, |piece| Ok(each(piece))).ok()
+    };
+    if excerpt.column > 0 {
+        // Deep in a long line: find where the line starts, and leap from there.
+        let mut line_start = 0;
+        read(start, &mut |piece| {
+            let within = excerpt.lines.within(piece.text, piece.start.line_feeds, piece.line_feeds);
+            line_start = piece.start.in_text + within.start as u64;
+            piece.start.line_feeds + piece.line_feeds < excerpt.lines.first
+        })?;
+        let place = line_start.saturating_add(excerpt.column);
+        let nearest = marks[marks.partition_point(|mark| mark.in_text <= place).saturating_sub(1)];
+        if nearest.in_text > line_start {
+            (start, excerpt.column) = (nearest, place - nearest.in_text);
+        }
+    }
+    read(start, &mut |piece| excerpt.take(piece))?;
+    (stat_file(&source.file).ok()? == source.stat).then_some((outline, excerpt))
+}
+
+/// Takes as many whole lines of `text` as fit, or else a part of the first.
+fn fill(room: &Room, mut output: Output, text: &str, start: Cursor) -> Result<Answer> {
+    let widest = Cursor { line: output.total_lines, column: 3 * output.size, ..start };
+    let framing = Output { path: output.path.clone(), returned_lines: LARGEST_PAGE as u64, partial_line: true, next: Some(widest.to_string()), ..output };
+    let mut left = room.left_beside(&framing).unwrap_or_default();
+
+    let (mut numbered, mut taken) = (String::new(), 0);
+    if start.numbers_lines {
+        for (number, line) in (start.line + 1..).zip(text.split_inclusive('\n')) {
+            let is_continued = taken == 0 && start.column > 0;
+            let Some(rest) = left.checked_sub(if is_continued { 0 } else { digits(number) + 2 }) else { break };
+            let len = json_len(line);
+            let part = if len <= rest { line } else { json_prefix(line, if taken == 0 { rest } else { 0 }) };
+            if !part.is_empty() && !is_continued {
+                let _ = write!(numbered, "{number}\t");
+            }
+            numbered.push_str(part);
+            (taken, left) = (taken + part.len(), rest.saturating_sub(len));
+            if part.len() < line.len() {
+                break;
+            }
+        }
+    } else {
+        let fitting = json_prefix(text, left);
+        taken = if fitting.len() == text.len() { text.len() } else { fitting.rfind('\n').map_or(fitting.len(), |at| at + 1) };
+    }
+    if taken == 0 && !text.is_empty() {
+        return Err(room.too_small("Raise maxResponseBytes."));
+    }
+
+    let (page, is_last) = (&text[..taken], taken == text.len());
+    let (line_feeds, ends_mid_line) = (count_line_feeds(page.as_bytes()), !page.is_empty() && !page.ends_with('\n'));
+    output.returned_lines = line_feeds + u64::from(ends_mid_line);
+    output.partial_line |= ends_mid_line && !is_last;
+    let column = if ends_mid_line { start.column + taken as u64 } else { 0 };
+    output.next = (!is_last).then(|| Cursor { line: start.line + line_feeds, column, ..start }.to_string());
+    Ok(room.fit(&output)?.with_text(if start.numbers_lines { &numbered } else { page }))
+}

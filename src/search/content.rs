@@ -1,0 +1,73 @@
+//! A file's bytes as a search sees them: without a BOM, with UTF-16 decoded, and not at all if they hold a NUL.
+
+use std::fs::File;
+use std::io::{self, ErrorKind, Read};
+
+use encoding_rs_io::DecodeReaderBytesBuilder;
+
+use crate::call::Cancel;
+use crate::scope::read_at;
+use crate::text::Form;
+
+/// A file up to this size is searched in one piece.
+const HEAD: usize = 256 * 1024;
+/// Enough to tell most binary files before any regex runs over them.
+const SNIFFED: usize = 1024;
+
+pub enum Content<'a> {
+    /// It may still hold a NUL, which matters only if it matches.
+    Whole(&'a [u8]),
+    /// Fails with [`BINARY`] at a NUL.
+    Stream(Box<dyn Read + 'a>),
+}
+
+pub const BINARY: ErrorKind = ErrorKind::InvalidData;
+
+pub fn read<'a>(file: &'a File, buffer: &'a mut Vec<u8>, cancel: &'a Cancel) -> io::Result<Content<'a>> {
+    if buffer.is_empty() {
+        *buffer = vec![0; HEAD];
+    }
+    let mut rest = Positioned { file, offset: 0 };
+    while (rest.offset as usize) < HEAD && rest.read(&mut buffer[rest.offset as usize..])? > 0 {}
+    let head = &buffer[..rest.offset as usize];
+    let form = Form::of(head, None);
+    let head = &head[form.bom_len..];
+    if form.is_utf16() {
+        let decoded = DecodeReaderBytesBuilder::new().encoding(Some(form.encoding)).bom_sniffing(false).build(head.chain(rest));
+        return Ok(Content::Stream(Box::new(Guarded { inner: decoded, cancel })));
+    }
+    refuse_nul(&head[..head.len().min(SNIFFED)])?;
+    Ok(if (rest.offset as usize) < HEAD { Content::Whole(head) } else { Content::Stream(Box::new(Guarded { inner: head.chain(rest), cancel })) })
+}
+
+pub fn refuse_nul(bytes: &[u8]) -> io::Result<()> {
+    memchr::memchr(0, bytes).map_or(Ok(()), |_| Err(BINARY.into()))
+}
+
+/// Reading by offset spares the kernel a lock on the file's position.
+struct Positioned<'a> {
+    file: &'a File,
+    offset: u64,
+}
+
+impl Read for Positioned<'_> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        read_at(self.file, buffer, self.offset).inspect(|&count| self.offset += count as u64)
+    }
+}
+
+struct Guarded<'a, Inner> {
+    inner: Inner,
+    cancel: &'a Cancel,
+}
+
+impl<Inner: Read> Read for Guarded<'_, Inner> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        if self.cancel.has_fired() {
+            return Err(ErrorKind::Other.into());
+        }
+        let len = buffer.len().min(HEAD);
+        let count = self.inner.read(&mut buffer[..len])?;
+        refuse_nul(&buffer[..count]).map(|()| count)
+    }
+}

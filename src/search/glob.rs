@@ -1,0 +1,132 @@
+//! `glob_files`.
+
+use serde::{Deserialize, Serialize};
+
+use super::glob_syntax::Glob;
+use super::ranking::{Ranking, Weight};
+use super::selection::{Options, Selection, State};
+use super::summary::{Summary, Tally};
+use crate::answer::{Answer, Rows, Window, json_len};
+use crate::call::Call;
+use crate::error::{Error, Result};
+use crate::path::{self, AbsPath};
+use crate::scope::{Intent, Kind, Links};
+use crate::walk::{self, Choice, Entry, Folder, Visitor};
+
+#[derive(Deserialize)]
+pub struct Input {
+    pattern: String,
+    cwd: Option<String>,
+    r#type: Option<Type>,
+    sort: Option<String>,
+    #[serde(flatten)]
+    window: Window,
+    #[serde(flatten)]
+    options: Options,
+}
+
+#[derive(Clone, Copy, Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum Type {
+    File,
+    Directory,
+    Any,
+}
+
+#[derive(Serialize)]
+struct Lists {
+    paths: [(); 0],
+}
+
+pub fn run(call: &Call, input: Input) -> Result<Answer> {
+    let glob = Glob::parse(&input.pattern, false)?;
+    let wanted = input.r#type.unwrap_or(if glob.ends_in_slash { Type::Directory } else { Type::File });
+    let folder = call.scope.place(input.cwd.unwrap_or_default().as_bytes(), Links::Follow, Intent::Read)?;
+    call.scope.existing(&folder)?;
+    folder.require_folder()?;
+    let (offset, most) = (input.window.offset(), input.window.most(&call.room, folder.given.len() + 4));
+    let finder = Finder {
+        selection: Selection::new(glob, false, input.options),
+        wanted,
+        is_by_time: input.sort.as_deref() == Some("modified"),
+        ranking: Ranking::new(&call.room, offset, most),
+        tally: Tally::default(),
+    };
+    if let Some((root, state)) = finder.selection.start(call, folder)? {
+        walk::walk(call, &root, finder.selection.link_policy(true), &finder, state)?;
+    }
+
+    let mut summary = Summary::new(&call.room, Lists { paths: [] }, finder.tally, input.options);
+    let groups: Vec<Group> = finder.ranking.into_groups().map(|(_, group)| group).collect();
+    let paths = groups.iter().flat_map(|group| group.names.split_terminator('/').map(|name| [&group.folder, name]));
+    for [folder, name] in paths.skip(offset as usize).take(most as usize) {
+        if !summary.admit(|| json_len(folder) + json_len(name) + 2)? {
+            break;
+        }
+        summary.rows.joined(&[folder, name]);
+    }
+    let available = summary.total().saturating_sub(offset);
+    summary.finish(available)
+}
+
+struct Finder<'a> {
+    selection: Selection,
+    wanted: Type,
+    is_by_time: bool,
+    ranking: Ranking<'a, Group>,
+    tally: Tally,
+}
+
+struct Group {
+    folder: String,
+    /// Each ends in a slash.
+    names: String,
+}
+
+impl Finder<'_> {
+    fn keep(&self, key: Vec<u8>, folder: &Folder, entries: &[Entry]) -> Result<()> {
+        if self.ranking.wanted_at(&key) == 0 {
+            return Ok(());
+        }
+        let mut names = String::with_capacity(entries.iter().map(|entry| entry.name.len() + 1).sum());
+        entries.iter().for_each(|entry| names.extend([&path::shown(entry.name), "/"]));
+        let folder = folder.shown_prefix();
+        let heap_cost = Rows::cost_of(entries.len(), names.len() + entries.len() * folder.len());
+        self.ranking.add(key, Group { folder, names }, Weight { items: entries.len() as u64, heap_cost })
+    }
+}
+
+impl Visitor for Finder<'_> {
+    type State = State;
+    type Worker = Vec<u8>;
+
+    fn enter(&self, folder: &Folder, state: &mut State) -> Result<()> {
+        self.selection.enter(folder, state);
+        Ok(())
+    }
+
+    fn choose(&self, scratch: &mut Vec<u8>, _: &Folder, state: &State, entry: &Entry) -> Choice<State> {
+        self.selection.choose(scratch, state, entry, |_| match self.wanted {
+            Type::File => entry.target_kind() == Kind::File,
+            Type::Directory => entry.target_kind() == Kind::Directory,
+            Type::Any => entry.target_kind() != Kind::Other,
+        })
+    }
+
+    fn visit(&self, _: &mut Vec<u8>, folder: &Folder, _: &State, entries: &[Entry]) -> Result<()> {
+        self.tally.count(entries.len() as u64);
+        let path_of = |entry: &Entry| folder.gate.given.join(entry.name).into_bytes();
+        if !self.is_by_time {
+            return self.keep(path_of(&entries[0]), folder, entries);
+        }
+        entries.chunks(1).try_for_each(|one| {
+            let stat = one[0].link.and_then(|target| target.stat).or_else(|| folder.dir.stat(one[0].name).ok());
+            let newest_first = i128::MAX.abs_diff(stat.map_or(0, |stat| stat.modified)).to_be_bytes();
+            self.keep([&newest_first[..], &path_of(&one[0])].concat(), folder, one)
+        })
+    }
+
+    fn unreadable(&self, path: &AbsPath, error: Error) -> Result<()> {
+        self.tally.skip(path, error)
+    }
+}

@@ -1,0 +1,248 @@
+//! `grep_files`.
+
+use std::fs::File;
+use std::ops::Range;
+
+use grep_regex::RegexMatcher;
+use grep_searcher::Searcher;
+use serde::{Deserialize, Serialize};
+
+use super::content::{self, Content};
+use super::glob_syntax::Glob;
+use super::hits::{Collector, Excerpt, Hits};
+use super::indexer::{self, Verdict};
+use super::pattern::{Pattern, Syntax};
+use super::ranking::{Ranking, Weight};
+use super::selection::{Options, Selection, State};
+use super::summary::{Summary, Tally};
+use crate::answer::{Answer, Rows, Window, digits, json_len};
+use crate::call::Call;
+use crate::error::{Error, IoContext, Result};
+use crate::path::{self, AbsPath};
+use crate::scope::{Access, Intent, Kind, Links};
+use crate::walk::{self, Choice, Entry, Folder, Visitor};
+
+/// Past this offset, counting first costs less than holding every match before the page.
+const LARGEST_HELD_OFFSET: u64 = 50_000;
+
+#[derive(Deserialize)]
+pub struct Input {
+    path: Option<String>,
+    glob: Option<String>,
+    #[serde(default)]
+    context: usize,
+    mode: Option<String>,
+    #[serde(flatten)]
+    syntax: Syntax,
+    #[serde(flatten)]
+    window: Window,
+    #[serde(flatten)]
+    options: Options,
+}
+
+#[derive(Serialize)]
+struct Lists {
+    matches: [(); 0],
+    #[serde(skip_serializing_if = "Option::is_none")]
+    files: Option<[(); 0]>,
+}
+
+pub fn run(call: &Call, input: Input) -> Result<Answer> {
+    let lists_files = input.mode.as_deref() == Some("files");
+    let context = if lists_files { 0 } else { input.context };
+    let pattern = Pattern::compile(&input.syntax, context)?;
+    let glob = input.glob.as_deref().filter(|glob| !glob.is_empty()).unwrap_or("**");
+    let selection = Selection::new(Glob::parse(glob.strip_prefix('!').unwrap_or(glob), true)?, glob.starts_with('!'), input.options);
+    let (offset, most) = (input.window.offset(), input.window.most(&call.room, r#"{"file":"/","count":1}"#.len()));
+    let search = |goal, ranking| {
+        let search = Search { call, pattern: &pattern, selection: &selection, context, goal, ranking, tally: Tally::default() };
+        search.run(input.path.as_deref().unwrap_or_default().as_bytes()).map(|()| (search.ranking, search.tally))
+    };
+    let lists = Lists { matches: [], files: lists_files.then_some([]) };
+
+    if lists_files {
+        let (ranking, tally) = search(Goal::Files, Ranking::new(&call.room, offset, most.saturating_add(1)))?;
+        return list_files(Summary::new(&call.room, lists, tally, input.options), ranking, offset, most);
+    }
+    let (mut first, mut skipped) = ((Vec::new(), 0), offset);
+    if offset > LARGEST_HELD_OFFSET {
+        for (path, hits) in search(Goal::Files, Ranking::new(&call.room, u64::MAX, 0))?.0.into_groups() {
+            first = (path, skipped.min(hits.count));
+            skipped -= first.1;
+            if skipped == 0 {
+                break;
+            }
+        }
+    }
+    let (ranking, tally) = search(Goal::Lines { first }, Ranking::new(&call.room, skipped, most))?;
+    let mut summary = Summary::new(&call.room, lists, tally, input.options);
+    list_lines(call, &mut summary, ranking, skipped..skipped.saturating_add(most), context)?;
+    let available = summary.total().saturating_sub(offset);
+    summary.finish(available)
+}
+
+/// `ranking` holds one file past the page, if there is one.
+fn list_files(mut summary: Summary<Lists>, ranking: Ranking<Hits>, offset: u64, most: u64) -> Result<Answer> {
+    let mut available = 0;
+    for (path, Hits { count, .. }) in ranking.into_groups().skip(offset as usize) {
+        let path = path::shown(&path);
+        available += 1;
+        if available > most || !summary.admit(|| r#"{"file":"","count":}"#.len() + json_len(&path) + digits(count))? {
+            break;
+        }
+        summary.rows.text(&path);
+        summary.rows.number(count);
+    }
+    summary.finish(available)
+}
+
+/// `js/tools/search.ts` reads these rows.
+fn list_lines(call: &Call, summary: &mut Summary<Lists>, ranking: Ranking<Hits>, page: Range<u64>, context: usize) -> Result<()> {
+    let mut index = 0;
+    for (path, hits) in ranking.into_groups() {
+        call.cancel.check()?;
+        let (path, mut is_new_file) = (path::shown(&path), true);
+        for Excerpt { lines, matched } in hits.excerpts(context) {
+            index += 1;
+            if index <= page.start {
+                continue;
+            }
+            let is_clipped = lines.iter().any(|line| line.is_clipped);
+            let (before, after) = (&lines[..matched], &lines[matched + 1..]);
+            let size = || {
+                let texts: usize = lines.iter().map(|line| json_len(hits.text_of(line)) + r#""","#.len()).sum();
+                let lists = if context > 0 { r#","before":[],"after":[]"#.len() } else { 0 };
+                let clipped = if is_clipped { r#","clipped":true"#.len() } else { 0 };
+                r#"{"file":"","line":,"text":}"#.len() + json_len(&path) + digits(lines[matched].number) + texts + lists + clipped
+            };
+            if index > page.end || !summary.admit(size)? {
+                return Ok(());
+            }
+            let rows = &mut summary.rows;
+            rows.number(u64::from(is_new_file) | u64::from(is_clipped) << 1 | u64::from(context > 0) << 2);
+            if std::mem::take(&mut is_new_file) {
+                rows.text(&path);
+            }
+            rows.number(lines[matched].number);
+            rows.text(hits.text_of(&lines[matched]));
+            for side in [before, after].into_iter().filter(|_| context > 0) {
+                rows.number(side.len() as u64);
+                side.iter().for_each(|line| rows.text(hits.text_of(line)));
+            }
+        }
+    }
+    Ok(())
+}
+
+enum Goal {
+    Files,
+    /// Matches before `first`, a file and the index of a match in it, are only counted.
+    Lines { first: (Vec<u8>, u64) },
+}
+
+struct Search<'a> {
+    call: &'a Call,
+    pattern: &'a Pattern,
+    selection: &'a Selection,
+    context: usize,
+    goal: Goal,
+    ranking: Ranking<'a, Hits>,
+    tally: Tally,
+}
+
+#[derive(Default)]
+struct Worker {
+    scratch: Vec<u8>,
+    buffer: Vec<u8>,
+    /// A matcher of its own spares a thread the contention for a shared one's scratch space.
+    engine: Option<(Searcher, RegexMatcher)>,
+}
+
+impl Search<'_> {
+    fn run(&self, path: &[u8]) -> Result<()> {
+        let place = self.call.scope.place(path, Links::Follow, Intent::Read)?;
+        if self.call.scope.existing(&place)?.kind != Kind::Directory {
+            return self.search(&mut Worker::default(), &place.open(Access::Read)?.0, &|| place.given.clone());
+        }
+        let Some((root, state)) = self.selection.start(self.call, place)? else { return Ok(()) };
+        walk::walk(self.call, &root, self.selection.link_policy(false), self, state)
+    }
+
+    fn search(&self, worker: &mut Worker, file: &File, path: &dyn Fn() -> AbsPath) -> Result<()> {
+        let Self { call, context, ranking, .. } = self;
+        let (searcher, matcher) = worker.engine.get_or_insert_with(|| (self.pattern.searcher.build(), self.pattern.matcher.clone()));
+        let (clips, cancel, decide) = (call.room.response_bytes.is_some(), &call.cancel, &|| self.kept_in(&path()));
+        let mut sink = Collector { hits: Hits::default(), matcher, context: *context, clips, cancel, ranking, decide, kept: None, outcome: Ok(()) };
+        let searched = content::read(file, &mut worker.buffer, cancel).and_then(|content| match content {
+            Content::Whole(bytes) => {
+                searcher.search_slice(&*matcher, bytes, &mut sink)?;
+                if sink.hits.count > 0 { content::refuse_nul(bytes) } else { Ok(()) }
+            }
+            Content::Stream(reader) => searcher.search_reader(&*matcher, reader, &mut sink),
+        });
+        cancel.check()?;
+        match searched {
+            Err(error) if error.kind() == content::BINARY => return Ok(()),
+            Err(error) => return Err(Error::io(&error, &path())),
+            Ok(()) if sink.hits.count == 0 => return Ok(()),
+            Ok(()) => sink.outcome.clone()?,
+        }
+        self.tally.count(sink.hits.count);
+        let path = path().into_bytes();
+        let weight = match self.goal {
+            Goal::Files => Weight { items: 1, heap_cost: Rows::cost_of(1, path.len()) },
+            Goal::Lines { .. } => sink.weight(),
+        };
+        if weight.items > 0 { ranking.add(path, sink.hits, weight) } else { Ok(()) }
+    }
+
+    fn kept_in(&self, path: &AbsPath) -> Range<u64> {
+        match &self.goal {
+            Goal::Lines { first } if path.bytes() >= &first.0[..] => {
+                let start = if path.bytes() == first.0 { first.1 } else { 0 };
+                start..start.saturating_add(self.ranking.wanted_at(path.bytes()))
+            }
+            _ => 0..0,
+        }
+    }
+}
+
+impl Visitor for Search<'_> {
+    type State = State;
+    type Worker = Worker;
+
+    fn enter(&self, folder: &Folder, state: &mut State) -> Result<()> {
+        self.selection.enter(folder, state);
+        Ok(())
+    }
+
+    fn choose(&self, worker: &mut Worker, _: &Folder, state: &State, entry: &Entry) -> Choice<State> {
+        self.selection.choose(&mut worker.scratch, state, entry, |may_be_link| {
+            entry.kind == Kind::File || (may_be_link && entry.target_kind() == Kind::File)
+        })
+    }
+
+    fn visit(&self, worker: &mut Worker, folder: &Folder, _: &State, entries: &[Entry]) -> Result<()> {
+        let query = self.pattern.query.as_ref().filter(|_| folder.uses_caches);
+        let mut unindexed = Vec::new();
+        for entry in entries {
+            match query.filter(|_| entry.link.is_none()).map(|query| indexer::consult(&folder.dir, entry.name, query)) {
+                Some(Verdict::CannotMatch) => continue,
+                Some(Verdict::WorthIndexing) => unindexed.push(entry.name.to_vec()),
+                Some(Verdict::MayMatch) | None => {}
+            }
+            let path = || folder.gate.given.join(entry.name);
+            let file = match entry.link {
+                Some(target) => self.call.scope.revisit(&path(), &target.real).and_then(|place| Ok(place.open(Access::Read)?.0)),
+                None => folder.dir.open(entry.name, Access::Read).or_else(|error| Err(error).at(&path())),
+            };
+            file.and_then(|file| self.search(worker, &file, &path)).or_else(|error| self.tally.skip(&path(), error))?;
+        }
+        indexer::request(&folder.gate.real, unindexed);
+        Ok(())
+    }
+
+    fn unreadable(&self, path: &AbsPath, error: Error) -> Result<()> {
+        self.tally.skip(path, error)
+    }
+}

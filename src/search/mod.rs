@@ -1,0 +1,16 @@
+//! `glob_files` and `grep_files`.
+//!
+//! Both let `selection` choose what the walk sees, and keep their page of the results in a `ranking`.
+//! For grep, `pattern` compiles the regex and `hits` searches one file, unless its `trigrams` rule that out.
+
+mod content;
+pub mod glob;
+mod glob_syntax;
+pub mod grep;
+mod hits;
+mod indexer;
+mod pattern;
+mod ranking;
+mod selection;
+mod summary;
+mod trigrams;

@@ -1,0 +1,67 @@
+//! Keeps the first results in order while threads find them out of order, and only counts the rest.
+
+use std::collections::BTreeMap;
+
+use parking_lot::Mutex;
+
+use crate::answer::Room;
+use crate::error::Result;
+
+pub const WAY_OUT: &str = "Pass a limit, or narrow the pattern or the path.";
+
+/// Holds groups of items that sort next to each other.
+pub struct Ranking<'a, Group> {
+    room: &'a Room,
+    skipped: u64,
+    wanted: u64,
+    kept: Mutex<Kept<Group>>,
+}
+
+struct Kept<Group> {
+    groups: BTreeMap<Vec<u8>, (Group, Weight)>,
+    weight: Weight,
+}
+
+#[derive(Clone, Copy, Default)]
+pub struct Weight {
+    pub items: u64,
+    pub heap_cost: usize,
+}
+
+impl<'a, Group> Ranking<'a, Group> {
+    /// For a page of `most` items that follows `skipped` others.
+    pub fn new(room: &'a Room, skipped: u64, most: u64) -> Self {
+        let kept = Mutex::new(Kept { groups: BTreeMap::new(), weight: Weight::default() });
+        Self { room, skipped, wanted: skipped.saturating_add(most), kept }
+    }
+
+    /// How many items of a group at `key` could still be among the first.
+    pub fn wanted_at(&self, key: &[u8]) -> u64 {
+        let kept = self.kept.lock();
+        let is_late = kept.weight.items >= self.wanted && kept.groups.last_key_value().is_none_or(|(last, _)| key > &last[..]);
+        if is_late { 0 } else { self.wanted }
+    }
+
+    pub fn add(&self, key: Vec<u8>, group: Group, weight: Weight) -> Result<()> {
+        let Kept { groups, weight: total } = &mut *self.kept.lock();
+        groups.insert(key, (group, weight));
+        total.items += weight.items;
+        total.heap_cost += weight.heap_cost;
+        while let Some(last) = groups.last_entry().filter(|last| total.items - last.get().1.items >= self.wanted) {
+            let (_, weight) = last.remove();
+            total.items -= weight.items;
+            total.heap_cost -= weight.heap_cost;
+        }
+        self.check_heap(*total)
+    }
+
+    /// Only the items on the page will reach JS.
+    pub fn check_heap(&self, weight: Weight) -> Result<()> {
+        let share = weight.items.min(self.wanted).saturating_sub(self.skipped) as f64 / weight.items.max(1) as f64;
+        self.room.check_heap((weight.heap_cost as f64 * share) as usize, WAY_OUT)
+    }
+
+    pub fn into_groups(self) -> impl Iterator<Item = (Vec<u8>, Group)> {
+        self.kept.into_inner().groups.into_iter().map(|(key, (group, _))| (key, group))
+    }
+}

@@ -1,0 +1,113 @@
+//! The fields that both search tools return beside their matches, and the budget that those leave.
+
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+
+use parking_lot::Mutex;
+use serde::Serialize;
+
+use super::ranking::WAY_OUT;
+use super::selection::Options;
+use crate::answer::{Answer, Room, Rows, fitting};
+use crate::error::{Code, Error, Result};
+use crate::path::AbsPath;
+
+#[derive(Default)]
+pub struct Tally {
+    total: AtomicU64,
+    skipped: Mutex<Vec<Skipped>>,
+}
+
+#[derive(Serialize, PartialEq, Eq, PartialOrd, Ord)]
+struct Skipped {
+    path: String,
+    reason: &'static str,
+}
+
+impl Tally {
+    pub fn count(&self, matches: u64) {
+        self.total.fetch_add(matches, Relaxed);
+    }
+
+    /// What has vanished since it was listed is simply not there. Running out of handles would make results random.
+    pub fn skip(&self, path: &AbsPath, error: Error) -> Result<()> {
+        match error.code {
+            Code::Aborted | Code::ResourceExhausted => return Err(error),
+            Code::ResourceNotFound => {}
+            _ if error.reason() == "outside_scope" => {}
+            _ => self.skipped.lock().push(Skipped { path: path.shown(), reason: error.reason() }),
+        }
+        Ok(())
+    }
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Fields<Lists> {
+    #[serde(flatten)]
+    lists: Lists,
+    total_matches: u64,
+    truncated: bool,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    skipped: Vec<Skipped>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    note: Option<&'static str>,
+}
+
+/// An answer whose items are being added, in order.
+pub struct Summary<'a, Lists> {
+    room: &'a Room,
+    fields: Fields<Lists>,
+    left: Option<usize>,
+    shown: u64,
+    pub rows: Rows,
+}
+
+impl<'a, Lists: Serialize> Summary<'a, Lists> {
+    /// `lists` holds the answer's lists, empty.
+    pub fn new(room: &'a Room, lists: Lists, tally: Tally, options: Options) -> Self {
+        let (total_matches, mut skipped) = (tally.total.into_inner(), tally.skipped.into_inner());
+        skipped.sort_unstable();
+        let all = skipped.len();
+        // The matches matter more.
+        skipped.truncate(fitting(&skipped, room.response_bytes.map_or(room.heap_bytes, |budget| budget / 4)));
+        let note = match (options.include_hidden, options.include_ignored) {
+            (false, false) => Some("Hidden and ignored files were skipped. Set include_hidden or include_ignored to search them."),
+            (false, true) => Some("Hidden files were skipped. Set include_hidden to search them."),
+            (true, false) => Some("Ignored files were skipped. Set include_ignored to search them."),
+            (true, true) => None,
+        };
+        let fields = Fields { lists, total_matches, truncated: skipped.len() < all, skipped, note: note.filter(|_| total_matches == 0) };
+        // The last item needs no comma.
+        let left = room.left_beside(&fields).map(|left| left + 1);
+        Self { room, fields, left, shown: 0, rows: Rows::default() }
+    }
+
+    /// Takes the room for one more item, whose JSON is `json_len` bytes long. False if there is none.
+    pub fn admit(&mut self, json_len: impl FnOnce() -> usize) -> Result<bool> {
+        if let Some(left) = &mut self.left {
+            match left.checked_sub(json_len() + 1) {
+                Some(rest) => *left = rest,
+                None if self.shown == 0 => {
+                    return Err(self.room.too_small("Not even one match fits. Ask for no context, or raise maxResponseBytes."));
+                }
+                None => return Ok(false),
+            }
+        }
+        self.shown += 1;
+        if self.shown.is_multiple_of(256) {
+            self.room.check_heap(self.rows.heap_cost(), WAY_OUT)?;
+        }
+        Ok(true)
+    }
+
+    /// `available` is the number of items from the page's first on.
+    pub fn finish(mut self, available: u64) -> Result<Answer> {
+        self.fields.truncated |= self.shown < available;
+        self.room.check_heap(self.rows.heap_cost(), WAY_OUT)?;
+        Ok(self.room.fit(&self.fields)?.with_rows(self.rows.counted(self.shown)))
+    }
+
+    pub fn total(&self) -> u64 {
+        self.fields.total_matches
+    }
+}

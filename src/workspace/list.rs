@@ -1,0 +1,75 @@
+//! `workspace.list`: one page of a folder, read live.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use crate::answer::{Answer, fitting};
+use crate::call::Call;
+use crate::error::{Error, IoContext, Result};
+use crate::path::Named;
+use crate::scope::{Access, Intent, Kind, directory_identity, is_git_name};
+use crate::text::digest;
+use crate::walk::Ignores;
+
+const MOST_ENTRIES: usize = 1000;
+const AIMED_BYTES: usize = 512 * 1024;
+
+#[derive(Deserialize)]
+pub struct Input {
+    path: Named,
+    cursor: Option<String>,
+}
+
+#[derive(Serialize)]
+struct Output {
+    entries: Vec<Entry>,
+    next: Option<String>,
+}
+
+#[derive(Serialize)]
+struct Entry {
+    #[serde(flatten)]
+    name: Named,
+    kind: Kind,
+    ignored: bool,
+}
+
+pub fn run(call: &Call, input: Input) -> Result<Answer> {
+    let place = super::place(call, &input.path, Intent::Read)?;
+    call.scope.existing(&place)?;
+    let dir = place.open_dir(Access::List)?;
+    let identity = directory_identity(&dir).at(&place.given)?;
+    let seal = digest(&[place.given.bytes(), identity.as_bytes()].concat(), &call.cancel)?[..16].to_owned();
+    let last_name = |cursor: &str| base64_simd::URL_SAFE_NO_PAD.decode_to_vec(cursor.strip_prefix(&seal)?).ok();
+    let foreign = || Error::invalid("invalid_cursor", format!("The cursor is not one for {}.", place.given));
+    let after = input.cursor.map(|cursor| last_name(&cursor).ok_or_else(foreign)).transpose()?.unwrap_or_default();
+
+    // One more than a page, to tell whether another follows.
+    let mut first = BTreeMap::<Vec<u8>, Kind>::new();
+    let listed = dir.list(|name, kind| {
+        let is_early = first.len() <= MOST_ENTRIES || first.last_key_value().is_some_and(|(last, _)| name < &last[..]);
+        if name > &after[..] && is_early && !is_git_name(name) && !call.scope.is_private(&place.real.join(name)) {
+            first.insert(name.to_vec(), kind);
+            if first.len() > MOST_ENTRIES + 1 {
+                first.pop_last();
+            }
+        }
+        !call.cancel.has_fired()
+    });
+    listed.at(&place.given).and_then(|()| call.cancel.check())?;
+
+    let (mut ignores, is_ignored) = Ignores::above(&place.real);
+    ignores.load(Some(&dir), &place.real, |name| dir.stat(name).is_ok());
+    let (root_len, mut scratch) = (call.scope.cwd().len(), Vec::new());
+    let entries = first.iter().take(MOST_ENTRIES).map(|(name, &kind)| Entry {
+        name: Named::new(place.given.join(name).after(root_len)),
+        kind,
+        ignored: is_ignored || ignores.covers(&mut scratch, name, kind == Kind::Directory),
+    });
+    let mut entries: Vec<Entry> = entries.collect();
+    entries.truncate(fitting(&entries, AIMED_BYTES).max(1));
+    let last = first.keys().take(entries.len()).next_back().filter(|_| entries.len() < first.len());
+    let next = last.map(|name| seal + &base64_simd::URL_SAFE_NO_PAD.encode_to_string(name));
+    Ok(Answer::new(&Output { entries, next }))
+}

@@ -1,0 +1,95 @@
+//! Gathers the system's events until the consumer asks, in bounded memory.
+
+use std::collections::BTreeMap;
+use std::time::{Duration, Instant};
+
+use notify::event::{EventKind, ModifyKind};
+use parking_lot::{Condvar, Mutex};
+
+use crate::call::Cancel;
+use crate::error::Result;
+use crate::path::{self, AbsPath};
+use crate::scope::is_git_name;
+
+pub const MOST_PATHS: usize = 4096;
+/// A first change is delivered at once, and a burst at this pace.
+const LEAST_GAP: Duration = Duration::from_millis(5);
+
+pub struct Inbox {
+    pub target: AbsPath,
+    private: Vec<AbsPath>,
+    is_recursive: bool,
+    batch: Mutex<Batch>,
+    arrived: Condvar,
+}
+
+#[derive(Default)]
+pub struct Batch {
+    /// For each path, whether it was created, removed or renamed.
+    pub paths: BTreeMap<AbsPath, bool>,
+    pub has_overflowed: bool,
+    /// Whether the target or a folder above it was created, removed or renamed.
+    pub is_chain_touched: bool,
+    not_before: Option<Instant>,
+}
+
+impl Inbox {
+    pub fn new(target: AbsPath, private: Vec<AbsPath>, is_recursive: bool) -> Self {
+        Self { target, private, is_recursive, batch: Mutex::default(), arrived: Condvar::new() }
+    }
+
+    pub fn receive(&self, event: notify::Result<notify::Event>) {
+        let mut batch = self.batch.lock();
+        match event.ok().filter(|event| !event.need_rescan()) {
+            None => batch.has_overflowed = true,
+            Some(event) if event.kind.is_access() => return,
+            Some(event) => {
+                let is_structural = !matches!(event.kind, EventKind::Modify(ModifyKind::Data(_) | ModifyKind::Metadata(_) | ModifyKind::Any));
+                for path in event.paths.iter().filter_map(|path| AbsPath::parse(path.as_os_str().as_encoded_bytes()).ok()) {
+                    if path.holds(&self.target) {
+                        batch.is_chain_touched |= is_structural;
+                    } else if self.is_of_interest(&path) && !batch.has_overflowed {
+                        *batch.paths.entry(path).or_default() |= is_structural;
+                    }
+                }
+            }
+        }
+        if batch.paths.len() > MOST_PATHS || batch.has_overflowed {
+            (batch.paths, batch.has_overflowed) = (BTreeMap::new(), true);
+        }
+        if batch.has_news() {
+            self.arrived.notify_all();
+        }
+    }
+
+    fn is_of_interest(&self, path: &AbsPath) -> bool {
+        self.target.holds(path)
+            && (self.is_recursive || path.parent_len() == self.target.len())
+            && !path::segments(path.after(self.target.len())).any(|name| is_git_name(name) || crate::write::is_temporary_name(name))
+            && !self.private.iter().any(|private| private.holds(path))
+    }
+
+    pub fn wake(&self) {
+        let _batch = self.batch.lock();
+        self.arrived.notify_all();
+    }
+
+    pub fn take(&self, cancel: &Cancel) -> Result<Batch> {
+        let mut batch = self.batch.lock();
+        loop {
+            cancel.check()?;
+            let now = Instant::now();
+            match batch.not_before.filter(|&moment| moment > now) {
+                None if batch.has_news() => return Ok(std::mem::replace(&mut batch, Batch { not_before: Some(now + LEAST_GAP), ..Batch::default() })),
+                None => self.arrived.wait(&mut batch),
+                Some(moment) => _ = self.arrived.wait_until(&mut batch, moment),
+            }
+        }
+    }
+}
+
+impl Batch {
+    fn has_news(&self) -> bool {
+        self.has_overflowed || self.is_chain_touched || !self.paths.is_empty()
+    }
+}

@@ -1,0 +1,124 @@
+//! `workspace.watch`. The system's events wait in an `inbox`, and are checked only when the consumer asks for them.
+
+mod inbox;
+mod registry;
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use self::inbox::{Batch, Inbox, MOST_PATHS};
+use self::registry::Registry;
+use crate::answer::Answer;
+use crate::call::Call;
+use crate::error::{Code, Error, IoContext, Result};
+use crate::path::{AbsPath, Named};
+use crate::scope::{self, Access, Intent, Kind, Place, Scope, Workspace, WorkspaceConfig, directory_identity};
+
+#[derive(Deserialize)]
+pub struct Input {
+    path: Named,
+    recursive: bool,
+}
+
+#[derive(Serialize)]
+#[serde(tag = "kind", rename_all = "snake_case")]
+enum Event {
+    Changed { paths: Vec<Value>, rescan: bool },
+    Unavailable { reason: &'static str },
+}
+
+struct Watch {
+    workspace: WorkspaceConfig,
+    /// The target as the caller spells it, and its identity.
+    given: AbsPath,
+    identity: String,
+    is_recursive: bool,
+    inbox: Arc<Inbox>,
+    registry: Mutex<Registry>,
+}
+
+pub fn open(call: &Call, input: Input) -> Result<Answer> {
+    let workspace = super::workspace_of(call)?;
+    let target = super::place(call, &input.path, Intent::Read)?;
+    call.scope.existing(&target)?;
+    let identity = identity_of(&target)?;
+    let inbox = Arc::new(Inbox::new(target.real.clone(), workspace.private.clone(), input.recursive));
+    let registry = Mutex::new(Registry::new(call, &inbox, &workspace.directory, &target, input.recursive)?);
+    let watch = Watch { workspace: workspace.config.clone(), given: target.given, identity, is_recursive: input.recursive, inbox, registry };
+    // The watches were set by path, so the folder must still be the one that was meant.
+    watch.revisit(call)?;
+    Ok(Answer::new(&call.held.add(Arc::new(watch))))
+}
+
+pub fn next(call: &Call, handle: u32) -> Result<Answer> {
+    let watch = call.held.get::<Watch>(handle).ok_or_else(Error::aborted)?;
+    let inbox = watch.inbox.clone();
+    call.cancel.on_fire(move || inbox.wake());
+    loop {
+        let batch = watch.inbox.take(&call.cancel)?;
+        let event = match watch.revisit(call) {
+            Ok((call, target)) => watch.digest(&call, &target, batch)?,
+            Err(error) if matches!(error.code, Code::Aborted | Code::ResourceExhausted) => return Err(error),
+            Err(_) => Some(Event::Unavailable { reason: "directory_changed" }),
+        };
+        if let Some(event) = event {
+            return Ok(Answer::new(&event));
+        }
+    }
+}
+
+fn identity_of(folder: &Place) -> Result<String> {
+    directory_identity(&folder.open_dir(Access::List)?).at(&folder.given)
+}
+
+impl Watch {
+    /// The call under the workspace's scope, and the target, if both are still what they were.
+    fn revisit(&self, call: &Call) -> Result<(Call, Place)> {
+        let config = scope::Config { cwd: self.workspace.directory.clone(), workspace: Some(self.workspace.clone()), ..Default::default() };
+        let call = call.with_scope(Scope::new(&config, None)?);
+        let target = call.scope.place(self.given.bytes(), scope::Links::Follow, Intent::Read)?;
+        let is_same = target.real == self.inbox.target && identity_of(&target)? == self.identity;
+        if is_same { Ok((call, target)) } else { Err(Workspace::changed(&self.given)) }
+    }
+
+    /// Brings the native watches up to date with a batch. `None` if it holds nothing to tell.
+    fn digest(&self, call: &Call, target: &Place, batch: Batch) -> Result<Option<Event>> {
+        let mut registry = self.registry.lock();
+        let structural = || batch.paths.iter().filter(|(_, is_structural)| **is_structural && self.is_recursive).map(|(path, _)| path);
+        let found = Mutex::new(batch.paths.keys().filter(|path| registry.covers(path)).cloned().collect::<BTreeSet<_>>());
+        structural().for_each(|path| registry.forget(path));
+        for path in structural() {
+            if registry.covers(path)
+                && !registry.has(path)
+                && let Ok(Some(place)) = call.scope.locate_linkless(path)
+                && place.kind() == Some(Kind::Directory)
+            {
+                let adopted = registry.adopt(call, &place, &found);
+                adopted.or_else(|error| if matches!(error.code, Code::Aborted | Code::ResourceExhausted) { Err(error) } else { Ok(()) })?;
+            }
+        }
+        // A folder that was moved away and back is the same one, but has lost its watches.
+        let has_lost_events = batch.has_overflowed || batch.is_chain_touched;
+        let has_new_rules = self.is_recursive && batch.paths.keys().any(|path| matches!(path.name(), b".gitignore" | b".ignore"));
+        if has_lost_events || has_new_rules {
+            *registry = Registry::new(call, &self.inbox, call.scope.cwd(), target, self.is_recursive)?;
+        }
+
+        let found = found.into_inner();
+        let rescan = has_lost_events || found.len() > MOST_PATHS;
+        let mut checked: Option<(AbsPath, bool)> = None;
+        let mut is_in_scope = |path: &AbsPath| {
+            let folder = path.parent();
+            checked.take_if(|(last, _)| *last != folder);
+            let is_linkless = || call.scope.locate_linkless(path).is_ok_and(|place| place.is_some());
+            call.scope.contains(path) && checked.get_or_insert_with(|| (folder, is_linkless())).1
+        };
+        let name = |path: &AbsPath| Named::new(self.given.join(path.after(target.real.len())).after(call.scope.cwd().len()));
+        let paths: Vec<Value> = found.iter().filter(|path| !rescan && is_in_scope(path)).map(name).map(Named::into_shortest).collect();
+        Ok((rescan || !paths.is_empty()).then_some(Event::Changed { paths, rescan }))
+    }
+}

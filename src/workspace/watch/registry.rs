@@ -1,0 +1,168 @@
+//! The native watches behind one watch.
+//!
+//! On Linux each folder needs its own, so ignored folders are left out. Elsewhere one covers the tree,
+//! and the set of folders only filters its events.
+
+use std::collections::BTreeSet;
+use std::sync::{Arc, mpsc};
+
+use notify::{Config, EventKindMask, PathOp, RecommendedWatcher, RecursiveMode, Watcher};
+use parking_lot::Mutex;
+
+use super::inbox::{Inbox, MOST_PATHS};
+use crate::call::Call;
+use crate::error::{Code, Error, Result};
+use crate::path::AbsPath;
+use crate::scope::{Kind, Place, is_git_name};
+use crate::walk::{self, Choice, Entry, Folder, Ignores, LinkPolicy, Visitor};
+
+const IS_PER_FOLDER: bool = cfg!(target_os = "linux");
+
+pub struct Registry {
+    watcher: Mutex<RecommendedWatcher>,
+    folders: Mutex<BTreeSet<AbsPath>>,
+    /// Dropped after the watcher.
+    _stopped: Stopped,
+}
+
+/// The watcher's thread lets go of its handler last, so this waits until every native watch is released.
+struct Stopped(Mutex<mpsc::Receiver<()>>);
+
+impl Drop for Stopped {
+    fn drop(&mut self) {
+        let _ = self.0.get_mut().recv();
+    }
+}
+
+impl Registry {
+    /// Watches the folders from `top` down to `target`.
+    pub fn new(call: &Call, inbox: &Arc<Inbox>, top: &AbsPath, target: &Place, is_recursive: bool) -> Result<Self> {
+        let ((alive, stopped), receiver) = (mpsc::channel(), inbox.clone());
+        let handler = move |event| {
+            let _ = &alive;
+            receiver.receive(event);
+        };
+        let config = Config::default().with_follow_symlinks(false).with_event_kinds(EventKindMask::CORE);
+        let watcher = RecommendedWatcher::new(handler, config).map_err(explain)?;
+        let registry = Self { watcher: Mutex::new(watcher), folders: Mutex::default(), _stopped: Stopped(Mutex::new(stopped)) };
+
+        let mut folder = target.real.clone();
+        let mut mode = if is_recursive && !IS_PER_FOLDER { RecursiveMode::Recursive } else { RecursiveMode::NonRecursive };
+        while top.holds(&folder) {
+            registry.watcher.lock().watch(&folder.to_native(), mode).map_err(explain)?;
+            mode = RecursiveMode::NonRecursive;
+            if folder.is_root() {
+                break;
+            }
+            folder.pop();
+        }
+        registry.folders.lock().insert(target.real.clone());
+        if is_recursive {
+            registry.add_below(call, target, Ignores::above(&target.real).0, None)?;
+        }
+        Ok(registry)
+    }
+
+    pub fn covers(&self, path: &AbsPath) -> bool {
+        self.folders.lock().contains(&path.parent())
+    }
+
+    pub fn has(&self, folder: &AbsPath) -> bool {
+        self.folders.lock().contains(folder)
+    }
+
+    /// Drops the watches at and below a path that was removed or renamed.
+    pub fn forget(&self, path: &AbsPath) {
+        let mut folders = self.folders.lock();
+        if folders.contains(path) {
+            let gone = folders.extract_if(path.clone().., |folder| path.holds(folder));
+            gone.filter(|_| IS_PER_FOLDER).for_each(|folder| drop(self.watcher.lock().unwatch(&folder.to_native())));
+        }
+    }
+
+    /// Watches a new folder, and adds what it holds by now to `found`, up to one path too many.
+    pub fn adopt(&self, call: &Call, folder: &Place, found: &Mutex<BTreeSet<AbsPath>>) -> Result<()> {
+        let (mut ignores, _) = Ignores::above(&folder.real.parent());
+        ignores.load(Some(folder.dir()), &folder.real.parent(), |name| folder.dir().stat(name).is_ok());
+        if ignores.covers(&mut Vec::new(), folder.name(), true) {
+            return Ok(());
+        }
+        self.add(vec![folder.real.clone()])?;
+        self.add_below(call, folder, ignores.child(folder.name()), Some(found))
+    }
+
+    fn add_below(&self, call: &Call, folder: &Place, ignores: Ignores, found: Option<&Mutex<BTreeSet<AbsPath>>>) -> Result<()> {
+        walk::walk(call, folder, LinkPolicy::Ignore, &Adopter { registry: self, call, found }, ignores)
+    }
+
+    fn add(&self, folders: Vec<AbsPath>) -> Result<()> {
+        let mut wanted: Vec<PathOp> = folders.iter().filter(|_| IS_PER_FOLDER).map(|folder| PathOp::watch_non_recursive(folder.to_native())).collect();
+        while !wanted.is_empty()
+            && let Err(failure) = self.watcher.lock().update_paths(wanted)
+        {
+            // A folder that is gone or closed to us has no changes to see.
+            let error = explain(failure.source);
+            if !matches!(error.code, Code::ResourceNotFound | Code::PermissionDenied) {
+                return Err(error);
+            }
+            wanted = failure.remaining;
+        }
+        self.folders.lock().extend(folders);
+        Ok(())
+    }
+}
+
+fn explain(error: notify::Error) -> Error {
+    let path = error.paths.first().and_then(|path| AbsPath::parse(path.as_os_str().as_encoded_bytes()).ok()).unwrap_or_default();
+    let cause = match error.kind {
+        notify::ErrorKind::Io(cause) => Some(Error::io(&cause, &path)),
+        notify::ErrorKind::PathNotFound => Some(Error::io(&std::io::ErrorKind::NotFound.into(), &path)),
+        notify::ErrorKind::MaxFilesWatch => None,
+        _ => Some(Error::new(Code::ExecutionError, "io_error", format!("Watching failed: {error}."))),
+    };
+    cause.filter(|cause| cause.code != Code::ResourceExhausted).unwrap_or_else(|| {
+        let message = "The system has run out of file watches. Watch a smaller folder, close other watches, \
+                       or on Linux raise fs.inotify.max_user_watches and max_user_instances.";
+        Error::new(Code::ResourceExhausted, "watch_limit", message)
+    })
+}
+
+struct Adopter<'a> {
+    registry: &'a Registry,
+    call: &'a Call,
+    found: Option<&'a Mutex<BTreeSet<AbsPath>>>,
+}
+
+impl Visitor for Adopter<'_> {
+    type State = Ignores;
+    type Worker = Vec<u8>;
+
+    /// Subfolders are watched here, before they are listed, so nothing made in between is missed.
+    fn enter(&self, folder: &Folder, ignores: &mut Ignores) -> Result<()> {
+        ignores.enter(folder);
+        let mut scratch = Vec::new();
+        let entries = (0..folder.listing.len()).map(|index| folder.listing.get(index));
+        let subfolders = entries.filter(|&(name, kind)| is_entered(ignores, &mut scratch, name, kind)).map(|(name, _)| folder.gate.real.join(name));
+        self.registry.add(subfolders.filter(|path| !self.call.scope.is_private(path)).collect())
+    }
+
+    fn choose(&self, scratch: &mut Vec<u8>, _: &Folder, ignores: &Ignores, entry: &Entry) -> Choice<Ignores> {
+        let enter = is_entered(ignores, scratch, entry.name, entry.kind).then(|| ignores.child(entry.name));
+        Choice { visit: self.found.is_some() && !is_git_name(entry.name), enter }
+    }
+
+    fn visit(&self, _: &mut Vec<u8>, folder: &Folder, _: &Ignores, entries: &[Entry]) -> Result<()> {
+        if let Some(mut found) = self.found.map(Mutex::lock).filter(|found| found.len() <= MOST_PATHS) {
+            found.extend(entries.iter().map(|entry| folder.gate.real.join(entry.name)));
+        }
+        Ok(())
+    }
+
+    fn unreadable(&self, _: &AbsPath, error: Error) -> Result<()> {
+        if error.code == Code::ResourceExhausted { Err(error) } else { Ok(()) }
+    }
+}
+
+fn is_entered(ignores: &Ignores, scratch: &mut Vec<u8>, name: &[u8], kind: Kind) -> bool {
+    kind == Kind::Directory && !is_git_name(name) && !ignores.covers(scratch, name, true)
+}

@@ -1,0 +1,89 @@
+//! `worktrees.capture`: one patch from the base to the files on disk.
+
+use gix::ObjectId;
+use makaio_patch::Mode;
+use serde::Serialize;
+
+use super::record::Binding;
+use super::store::Store;
+use crate::answer::Answer;
+use crate::call::Call;
+use crate::error::{Error, Result};
+use crate::git::comparison::{Change, pairs};
+use crate::git::disk::Disk;
+use crate::git::layout::Layout;
+use crate::git::repository::Repository;
+use crate::git::scan::Trust;
+use crate::git::survey::{Survey, Unstaged};
+use crate::git::{change_kind, unsupported};
+use crate::path::{Named, shown};
+use crate::scope::{Intent, Links};
+use crate::text::digest;
+
+const CONTEXT_LINES: usize = 3;
+
+#[derive(Serialize)]
+pub struct Capture {
+    files: Vec<File>,
+    pub digest: String,
+    #[serde(skip)]
+    patch: Vec<u8>,
+}
+
+#[derive(Serialize)]
+struct File {
+    #[serde(flatten)]
+    name: Named,
+    kind: &'static str,
+}
+
+pub fn run(call: &Call, store: &Store, binding: &Binding) -> Result<Answer> {
+    let survey = survey(call, store.verify(binding)?)?;
+    let state = || -> Result<_> {
+        let index = call.scope.place(survey.repository.layout.git.join(b"index").bytes(), Links::Keep, Intent::Read)?;
+        Ok((survey.repository.head()?, index.occupant()?))
+    };
+    let before = (survey.repository.head()?, survey.index.source.as_ref().map(|source| source.stat));
+    let mut disk = survey.disk()?;
+    let unstaged = survey.unstaged(&mut disk, Trust::Stat)?;
+    let capture = capture(&survey, &mut disk, &unstaged, binding.base()?)?;
+    store.verify(binding)?;
+    if state()? != before {
+        return Err(Error::invalid("content_changed", "HEAD or the index changed during the capture. Let git finish, then retry."));
+    }
+    let answer = call.room.fit_large(&capture, "Ignore generated files in the worktree.")?;
+    Ok(Answer { bytes: Some(capture.patch), ..answer })
+}
+
+pub fn survey(call: &Call, layout: Layout) -> Result<Survey<'_>> {
+    let root = call.scope.place(layout.root.bytes(), Links::Keep, Intent::Read)?;
+    Survey::new(call, Repository::open(layout)?, root)
+}
+
+pub fn nested_repository(path: &[u8]) -> Error {
+    let path = shown(path.strip_suffix(b"/").unwrap_or(path));
+    Error::invalid("nested_repository", format!("{path} is a repository of its own, whose work a patch cannot hold.")).with("path", &*path)
+}
+
+pub fn capture(survey: &Survey, disk: &mut Disk, unstaged: &Unstaged, base: ObjectId) -> Result<Capture> {
+    if let Some(path) = unstaged.untracked.iter().find(|path| path.ends_with(b"/")) {
+        return Err(nested_repository(path));
+    }
+    let (mut patch, mut files, cancel) = (Vec::new(), Vec::new(), &survey.call.cancel);
+    for (path, pair) in pairs(survey, &survey.staged(Some(base))?, unstaged) {
+        let change = Change::new(survey, disk, &path, pair)?;
+        if change.new_mode() == Some(Mode::Submodule) {
+            return Err(nested_repository(&path));
+        }
+        if change.filter.needs_program() {
+            return Err(unsupported(format_args!("{} needs an external filter to be captured", shown(&path))));
+        }
+        // A new file keeps its line endings, so that the patch gives the same bytes under any `autocrlf`.
+        let versions = change.load(disk, change.old.is_none())?;
+        if versions.differ() {
+            versions.write(&mut patch, versions.are_text().then_some(CONTEXT_LINES), &|| cancel.has_fired())?;
+            files.push(File { name: Named::new(&path), kind: change_kind(change.old.map(|old| old.mode), change.new_mode()) });
+        }
+    }
+    Ok(Capture { files, digest: digest(&patch, cancel)?, patch })
+}

@@ -1,0 +1,84 @@
+//! `worktrees.remove`. Renaming the checkout is the one step that decides it, and the rest is cleanup.
+
+use std::fs;
+
+use makaio_patch::Mode;
+
+use super::capture::{capture, nested_repository, survey};
+use super::cleanup::{self, DISCARDED};
+use super::record::Binding;
+use super::store::Store;
+use crate::call::Call;
+use crate::error::{Error, IoContext, Result};
+use crate::git::comparison::{Change, Pair, Source, pairs};
+use crate::git::layout::type_of;
+use crate::git::scan::Trust;
+use crate::git::survey::Survey;
+use crate::path::shown;
+use crate::scope::{Intent, Links, is_git_name};
+use crate::write::Tree;
+
+pub fn run(call: &Call, store: &Store, binding: &Binding, captured_digest: Option<&str>, force: bool) -> Result<()> {
+    store.record_of(binding)?;
+    let _lock = store.lock(&binding.id, &call.cancel)?;
+    let Some(record) = store.record_of(binding)? else { return cleanup::forget(store, &binding.id) };
+    let root = store.path(&binding.id, "");
+    if type_of(&root)?.is_some() {
+        store.verify_folder(&record)?;
+        let place = call.scope.place(root.bytes(), Links::Keep, Intent::Change)?;
+        let mut tree = Tree::survey(call, &place);
+        tree.as_mut().map_or(Ok(()), Tree::refuse_mounts)?;
+        // With its repository gone, only the record beside it is left to check.
+        if !force || type_of(&binding.common()?)?.is_some() {
+            let layout = store.verify(binding)?;
+            if !force {
+                let survey = survey(call, layout)?;
+                refuse_nested(&survey, &mut tree?)?;
+                refuse_uncaptured(&survey, binding, captured_digest)?;
+            }
+            cleanup::keep_detached_commits(binding)?;
+        }
+        call.cancel.check()?;
+        fs::rename(root.to_native(), store.path(&binding.id, DISCARDED).to_native()).at(&root)?;
+    }
+    cleanup::clear(call, store, &record)
+}
+
+/// Git does not look into a submodule's folder or an ignored one, so their work shows in no comparison.
+fn refuse_nested(survey: &Survey, tree: &mut Tree) -> Result<()> {
+    let index = &survey.index.state;
+    for run in tree.runs() {
+        let folder = run.folder.real.after(survey.place.real.len());
+        let is_submodule = index.lookup(folder).is_some_and(|position| index.mode(position) == Mode::Submodule);
+        if is_submodule || (!folder.is_empty() && run.entries.iter().any(|(name, _)| is_git_name(name))) {
+            return Err(nested_repository(folder).advise("Set force to delete it."));
+        }
+    }
+    Ok(())
+}
+
+fn refuse_uncaptured(survey: &Survey, binding: &Binding, captured_digest: Option<&str>) -> Result<()> {
+    let refuse = |path: &[u8], what: &str| {
+        let message = format!("{} {what}. Capture the worktree and pass that digest, or set force.", shown(path));
+        Err(Error::invalid("uncommitted_work", message).with("path", &*shown(path)))
+    };
+    let mut disk = survey.disk()?;
+    let (staged, unstaged) = (survey.staged(survey.repository.head()?.commit)?, survey.unstaged(&mut disk, Trust::Nothing)?);
+    for delta in staged.iter().filter(|delta| delta.new.is_some()) {
+        let on_disk = Change::new(survey, &mut disk, &delta.path, Pair { old: None, new: Source::Disk, is_conflicted: false })?.new_blob(&mut disk)?;
+        let staged_id = delta.new.map(|blob| blob.id);
+        if ![on_disk, delta.old].iter().any(|blob| blob.map(|blob| blob.id) == staged_id) {
+            return refuse(&delta.path, "has staged content that is in neither HEAD nor the file");
+        }
+    }
+    for (path, pair) in pairs(survey, &staged, &unstaged) {
+        if Change::new(survey, &mut disk, &path, pair)?.is_real(&mut disk)? {
+            return match captured_digest {
+                Some(digest) if capture(survey, &mut disk, &unstaged, binding.base()?)?.digest == digest => Ok(()),
+                Some(_) => refuse(&path, "is not committed, and the files are no longer what was captured"),
+                None => refuse(&path, "has changes that are not committed"),
+            };
+        }
+    }
+    Ok(())
+}

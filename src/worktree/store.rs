@@ -1,0 +1,128 @@
+//! The folder `worktrees` under the state root. For each id it holds the checkout, `<id>.json` and `<id>.lock`.
+
+use std::fs::{self, File, TryLockError};
+use std::io::Write;
+use std::time::Duration;
+
+use super::record::{Binding, RECORD_IN_GIT, Record, State, is_id, not_owned};
+use crate::answer::to_json;
+use crate::call::Cancel;
+use crate::error::{IoContext, Result};
+use crate::git::layout::{Layout, exists_plainly, read_pointer, type_of};
+use crate::path::AbsPath;
+use crate::scope::{Access, Intent, Links, Scope, directory_identity, real_path, stat_file};
+
+const LOCK_POLL: Duration = Duration::from_millis(5);
+
+pub struct Store {
+    folder: AbsPath,
+}
+
+impl Store {
+    pub fn open(state_root: &AbsPath) -> Result<Self> {
+        fs::create_dir_all(state_root.join(b"worktrees").to_native()).at(state_root)?;
+        Ok(Self::at(state_root))
+    }
+
+    pub fn at(state_root: &AbsPath) -> Self {
+        Self { folder: real_path(&state_root.join(b"worktrees")) }
+    }
+
+    /// With no suffix, the checkout.
+    pub fn path(&self, id: &str, suffix: &str) -> AbsPath {
+        self.folder.join(format!("{id}{suffix}").as_bytes())
+    }
+
+    /// The ids that have a file with this suffix.
+    pub fn ids(&self, suffix: &str) -> Result<Vec<String>> {
+        let names = fs::read_dir(self.folder.to_native()).at(&self.folder)?.filter_map(|entry| entry.ok()?.file_name().into_string().ok());
+        let mut ids: Vec<String> = names.filter_map(|name| name.strip_suffix(suffix).filter(|id| is_id(id)).map(Into::into)).collect();
+        ids.sort();
+        Ok(ids)
+    }
+
+    pub fn record(&self, id: &str) -> Result<Option<Record>> {
+        let record = Record::read(&self.path(id, ".json"))?;
+        let is_own = |record: &Record| record.binding.id == id && record.binding.directory == self.path(id, "").shown();
+        if record.as_ref().is_none_or(is_own) { Ok(record) } else { Err(not_owned("its record is another worktree's")) }
+    }
+
+    /// Replaces the record in one step.
+    pub fn save(&self, record: &Record) -> Result<()> {
+        let (draft, path) = (self.path(&record.binding.id, ".tmp"), self.path(&record.binding.id, ".json"));
+        write_file(&draft, &(to_json(record) + "\n"))?;
+        fs::rename(draft.to_native(), path.to_native()).at(&path)
+    }
+
+    pub fn bindings(&self) -> Result<Vec<Binding>> {
+        let records = self.ids(".json")?.into_iter().filter_map(|id| self.record(&id).ok().flatten());
+        Ok(records.filter(|record| record.state == State::Ready).map(|record| record.binding).collect())
+    }
+
+    /// `None` if another call has it. The system releases it when its process dies.
+    pub fn try_lock(&self, id: &str) -> Result<Option<File>> {
+        let path = self.path(id, ".lock");
+        exists_plainly(&path)?;
+        let file = File::options().create(true).write(true).truncate(false).open(path.to_native()).at(&path)?;
+        match file.try_lock() {
+            Err(TryLockError::WouldBlock) => return Ok(None),
+            Err(TryLockError::Error(error)) => return Err(error).at(&path),
+            Ok(()) => {}
+        }
+        // The last holder may have deleted the file that we opened.
+        let named = Scope::unrestricted().place(path.bytes(), Links::Keep, Intent::Read)?.id();
+        Ok((named == Some(stat_file(&file).at(&path)?.id)).then_some(file))
+    }
+
+    pub fn lock(&self, id: &str, cancel: &Cancel) -> Result<File> {
+        loop {
+            cancel.check()?;
+            match self.try_lock(id)? {
+                Some(lock) => return Ok(lock),
+                None => std::thread::sleep(LOCK_POLL),
+            }
+        }
+    }
+
+    /// The record beside the checkout, which must hold this very binding. `None` if the worktree is gone.
+    pub fn record_of(&self, binding: &Binding) -> Result<Option<Record>> {
+        if !is_id(&binding.id) || binding.directory != self.path(&binding.id, "").shown() {
+            return Err(not_owned("its id and directory do not lie there"));
+        }
+        match self.record(&binding.id)? {
+            Some(record) if record.binding == *binding && record.state == State::Ready => Ok(Some(record)),
+            Some(_) => Err(not_owned("it differs from the record")),
+            None if type_of(&self.path(&binding.id, ""))?.is_some() => Err(not_owned("its folder has no record")),
+            None => Ok(None),
+        }
+    }
+
+    pub fn verify_folder(&self, record: &Record) -> Result<()> {
+        let is_same = identity_of(&self.path(&record.binding.id, "")).is_ok_and(|identity| Some(identity) == record.directory_identity);
+        if is_same { Ok(()) } else { Err(not_owned("its folder was removed or replaced")) }
+    }
+
+    /// Checks both records, the folder, and the links between the checkout and its repository.
+    pub fn verify(&self, binding: &Binding) -> Result<Layout> {
+        let record = self.record_of(binding)?.ok_or_else(|| not_owned("it was removed"))?;
+        self.verify_folder(&record)?;
+        let layout = Layout { root: self.path(&binding.id, ""), git: binding.admin()?, common: binding.common()? };
+        if Record::read(&layout.git.join(RECORD_IN_GIT))? != Some(record) {
+            return Err(not_owned("git's copy of its record is missing or different"));
+        }
+        let dot_git = layout.root.join(b".git");
+        let is_linked = read_pointer(&dot_git, "gitdir: ")?.as_ref() == Some(&layout.git)
+            && read_pointer(&layout.git.join(b"gitdir"), "")? == Some(dot_git)
+            && read_pointer(&layout.git.join(b"commondir"), "")?.as_ref() == Some(&layout.common);
+        if is_linked { Ok(layout) } else { Err(not_owned("its checkout no longer belongs to its repository")) }
+    }
+}
+
+pub fn identity_of(folder: &AbsPath) -> Result<String> {
+    directory_identity(&Scope::unrestricted().revisit(folder, folder)?.open_dir(Access::List)?).at(folder)
+}
+
+/// Writes a file of our own, never through a link.
+pub fn write_file(path: &AbsPath, content: impl AsRef<[u8]>) -> Result<()> {
+    File::create_new(path.to_native()).and_then(|mut file| file.write_all(content.as_ref())).at(path)
+}

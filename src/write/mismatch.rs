@@ -1,0 +1,51 @@
+//! Explains to a model why its edit or patch does not fit the file.
+
+use makaio_patch::{Closest, Error as Mismatch};
+
+use crate::call::Call;
+use crate::error::{Code, Error};
+use crate::path::AbsPath;
+
+/// What a change may grow to in memory.
+const LARGEST_RESULT: u64 = 2 << 30;
+
+/// The largest text worth preparing. The exact check comes once it is encoded, which can make it three times smaller.
+pub fn largest_result(call: &Call) -> u64 {
+    call.scope.max_file_size().saturating_mul(3).min(LARGEST_RESULT)
+}
+
+pub fn malformed(line: usize, problem: &str) -> Error {
+    Error::invalid("invalid_patch", format!("Invalid patch at line {line}: {problem}. Nothing was changed.")).with("line", line)
+}
+
+pub fn explain(mismatch: Mismatch, call: &Call, path: &AbsPath) -> Error {
+    let error = match mismatch {
+        Mismatch::Interrupted => return Error::aborted(),
+        Mismatch::Malformed { line, problem } => malformed(line, &problem),
+        Mismatch::Conflict(problem) => Error::invalid("no_match", format!("The patch does not fit {path}: {problem}.")),
+        Mismatch::TooLarge { size } => call.scope.check_size(size, path).err().unwrap_or_else(|| {
+            let message = format!("{path} would grow to {size} bytes, and an edit or patch can make at most 2 GiB.");
+            Error::new(Code::ResourceExhausted, "result_too_large", message)
+        }),
+        Mismatch::NoMatch { hunk, closest } => {
+            let error = match hunk {
+                Some(hunk) => Error::invalid("no_match", format!("Hunk {hunk} does not match {path}.")).with("hunk", hunk),
+                None => Error::invalid("no_match", format!("old_string not found in {path}.")),
+            };
+            match closest {
+                Some(Closest { line, text }) => error.advise(&format!("The closest text is at line {line}:\n{text}")).with("line", line),
+                None => error.advise("Nothing in the file is close to it. Read the file again."),
+            }
+        }
+        Mismatch::Ambiguous { hunk, count, is_exact, lines } => {
+            let listed = lines.iter().map(ToString::to_string).collect::<Vec<_>>().join(", ");
+            let found = format!("{count} times{} in {path}, at lines {listed}", if is_exact { "" } else { " or more" });
+            let error = match hunk {
+                Some(hunk) => Error::invalid("ambiguous", format!("Hunk {hunk} was found {found}. Add context that tells them apart.")).with("hunk", hunk),
+                None => Error::invalid("ambiguous", format!("old_string found {found}. Include more of the text around it, or set replace_all.")),
+            };
+            error.with("lines", lines)
+        }
+    };
+    error.at(path)
+}

@@ -1,0 +1,118 @@
+//! The changes that take the disk to a draft.
+
+use std::collections::BTreeSet;
+use std::io::ErrorKind;
+
+use makaio_patch::{Action, Mode};
+
+use super::draft::{Draft, Drafted};
+use super::targets::Targets;
+use crate::call::{Call, Cancel};
+use crate::error::{Error, IoContext, Result};
+use crate::path::AbsPath;
+use crate::scope::{Access, Dir, Kind, Place};
+use crate::walk::Listing;
+use crate::write::{Change, Content};
+
+pub fn changes<'a>(draft: &'a Draft) -> Result<Vec<Change<'a>>> {
+    let places = &draft.targets.places;
+    let (mut changes, mut replaced_folders) = (Vec::new(), Vec::new());
+    let (mut survives, mut is_settled) = (vec![false; places.len()], vec![false; draft.files.len()]);
+    for (index, entry) in draft.entries.iter().enumerate() {
+        let (place, Some(entry)) = (&places[index], entry) else { continue };
+        let file = &draft.files[entry.file];
+        if entry.origin != Some(index) && check_way(draft, place)? == Some(Kind::Directory) {
+            replaced_folders.push(Change::Remove { place, was_read: false });
+        }
+        let Some(origin) = entry.origin else {
+            let bytes = file.new.as_deref().unwrap_or_default();
+            let permissions = if file.mode == Some(Mode::Executable) { 0o777 } else { 0o666 };
+            let content = if file.is_link { Content::Link { target: bytes } } else { Content::File { bytes, permissions } };
+            changes.push(Change::Create { place, content });
+            continue;
+        };
+        survives[origin] = true;
+        changes.extend((origin != index).then_some(Change::Move { from: &places[origin], to: place }));
+        if !std::mem::replace(&mut is_settled[entry.file], true) && !file.is_link {
+            change_in_place(&mut changes, &places[origin], file)?;
+        }
+    }
+    for (place, _) in places.iter().zip(survives).filter(|(_, survives)| !survives) {
+        changes.extend(place.kind().filter(|&kind| kind != Kind::Directory).map(|_| Change::Remove { place, was_read: true }));
+    }
+    changes.append(&mut replaced_folders);
+    Ok(changes)
+}
+
+fn change_in_place<'a>(changes: &mut Vec<Change<'a>>, place: &'a Place, file: &'a Drafted) -> Result<()> {
+    if let Some(new) = file.new.as_deref() {
+        changes.push(Change::Rewrite { place, file: place.open_same(Access::Write)?.0, old: file.old.as_deref(), new });
+    }
+    let before = place.stat()?.permissions;
+    let permissions = match file.mode {
+        // Whoever may read it may run it.
+        Some(Mode::Executable) => before | (before & 0o444) >> 2,
+        Some(_) => before & !0o111,
+        None => before,
+    };
+    if permissions != before {
+        changes.push(Change::SetPermissions { place, file: place.open_same(Access::Read)?.0, permissions });
+    }
+    Ok(())
+}
+
+/// Checks that a file can be put at `place`, and returns what is there on disk.
+fn check_way(draft: &Draft, place: &Place) -> Result<Option<Kind>> {
+    let index_of = |path: &AbsPath| draft.targets.by_real_path.get(path).copied();
+    let blocked = |by: &AbsPath| {
+        let message = format!("{} cannot be created, because {by} is not a folder. Nothing was changed.", place.given);
+        Error::invalid("not_a_directory", message).at(&place.given)
+    };
+    let mut above = place.real.clone();
+    while !above.is_root() {
+        above.pop();
+        if let Some(index) = index_of(&above).filter(|&index| draft.entries[index].is_some()) {
+            return Err(blocked(&draft.targets.places[index].given));
+        }
+    }
+    let first_missing = place.missing_folders().next().map(|name| place.dir_path().join(name));
+    match (place.occupant(), first_missing) {
+        (Err(_), Some(blocker)) if index_of(&blocker).is_some() => Ok(None),
+        (Err(error), Some(blocker)) if error.reason() == "not_a_directory" => Err(blocked(&blocker)),
+        (Ok(Some(stat)), _) if stat.kind == Kind::Directory => match is_emptied(draft, &place.open_dir(Access::List)?, &place.real)? {
+            true => Ok(Some(Kind::Directory)),
+            false => Err(Error::io(&ErrorKind::AlreadyExists.into(), &place.given)),
+        },
+        (occupant, _) => Ok(occupant?.map(|stat| stat.kind)),
+    }
+}
+
+/// Whether the patch takes away every file in a folder, and there is one in each subfolder.
+fn is_emptied(draft: &Draft, dir: &Dir, path: &AbsPath) -> Result<bool> {
+    const DEEPEST: usize = 200;
+    let listing = Listing::read(dir, path, &Cancel::default())?;
+    for (name, kind) in (0..listing.len()).map(|index| listing.get(index)) {
+        let path = path.join(name);
+        let is_gone = match kind {
+            Kind::Directory => path.segments().count() < DEEPEST && is_emptied(draft, &dir.open_dir(name, Access::List).at(&path)?, &path)?,
+            _ => draft.targets.by_real_path.get(&path).is_some_and(|&index| draft.entries[index].is_none()),
+        };
+        if !is_gone {
+            return Ok(false);
+        }
+    }
+    Ok(listing.len() > 0)
+}
+
+/// Git has no empty folders, so its diffs imply their removal.
+pub fn prune_emptied_folders(call: &Call, targets: &Targets) {
+    let steps = targets.batches.iter().flatten();
+    let removals = steps.filter(|step| step.file.is_git && matches!(step.file.action, Action::Delete(_) | Action::Move { .. }));
+    let sources = removals.filter_map(|step| step.source.as_ref()).map(|source| &targets.places[source.place]);
+    let mut folders: BTreeSet<AbsPath> = sources.filter(|place| place.via.iter().all(|link| link.holds(call.scope.cwd()))).map(|place| place.real.parent()).collect();
+    while let Some(folder) = folders.pop_last() {
+        let is_removed = !call.scope.is_foundation(&folder, &folder)
+            && call.scope.revisit(&folder, &folder).is_ok_and(|place| place.dir().remove(place.name(), Kind::Directory).is_ok());
+        folders.extend(is_removed.then(|| folder.parent()));
+    }
+}

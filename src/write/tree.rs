@@ -1,0 +1,130 @@
+//! Everything in a folder, surveyed before the folder is moved or deleted.
+
+use std::io::ErrorKind;
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+
+use super::begin_change;
+use super::commit::step;
+use crate::call::Call;
+use crate::error::{Error, IoContext, Result};
+use crate::path::AbsPath;
+use crate::scope::{Access, Gate, Intent, Kind, Place, stat_file};
+use crate::walk::{self, Choice, Entry, Folder, LinkPolicy, Visitor};
+
+pub struct Tree<'a> {
+    call: &'a Call,
+    root: &'a Place,
+    runs: Mutex<Vec<Run>>,
+    mount: Mutex<Option<AbsPath>>,
+}
+
+/// Some entries of one folder.
+pub struct Run {
+    pub folder: Arc<Gate>,
+    pub entries: Vec<(Vec<u8>, Kind)>,
+}
+
+impl<'a> Tree<'a> {
+    /// Follows no link. It fails if the folder holds anything that the scope does not let a tool change.
+    pub fn survey(call: &'a Call, root: &'a Place) -> Result<Self> {
+        let tree = Self { call, root, runs: Mutex::default(), mount: Mutex::default() };
+        walk::walk(call, root, LinkPolicy::Ignore, &tree, stat_file(root.dir().as_file()).at(&root.given)?.id.device)?;
+        Ok(tree)
+    }
+
+    pub fn runs(&mut self) -> &[Run] {
+        self.runs.get_mut()
+    }
+
+    pub fn entries(&mut self) -> impl Iterator<Item = (&Gate, &[u8], Kind)> {
+        self.runs().iter().flat_map(|run| run.entries.iter().map(|(name, kind)| (&*run.folder, &name[..], *kind)))
+    }
+
+    pub fn refuse_mounts(&mut self) -> Result<()> {
+        let Some(mount) = self.mount.get_mut() else { return Ok(()) };
+        Err(Error::denied("mount_point", format!("{mount} is a mount point. Nothing was deleted.")).at(mount))
+    }
+
+    /// Deletes only what was surveyed, so whatever has appeared since stays, with the folders above it.
+    pub fn remove(mut self) -> Result<()> {
+        self.refuse_mounts()?;
+        let _underway = begin_change()?;
+        self.call.cancel.check()?;
+        let mut runs = self.runs.into_inner();
+        runs.sort_by_key(|run| std::cmp::Reverse(run.folder.real.len()));
+        let (mut first_failure, mut left) = (None, Vec::new());
+        let mut note = |outcome: Result<()>, path: AbsPath| match outcome {
+            Err(error) if error.reason() != "not_found" => {
+                first_failure.get_or_insert(error);
+                left.push(path);
+            }
+            _ => {}
+        };
+        for Run { folder, entries } in runs {
+            let dir = self.call.scope.revisit(&folder.given, &folder.real).and_then(|place| place.open_dir(Access::Traverse));
+            for (name, kind) in entries {
+                match dir.as_ref().map(|dir| step().and_then(|()| dir.remove(&name, kind))) {
+                    Ok(Ok(())) => {}
+                    Ok(Err(error)) if error.kind() == ErrorKind::NotFound => {}
+                    Ok(failed) => note(failed.at(&folder.given.join(&name)), folder.given.join(&name)),
+                    Err(error) => note(Err(error.clone()), folder.given.join(&name)),
+                }
+            }
+        }
+        let Place { given, .. } = self.root;
+        note(step().and_then(|()| self.root.dir().remove(self.root.name(), Kind::Directory)).at(given), given.clone());
+        let Some(cause) = first_failure else { return Ok(()) };
+        let named: Vec<String> = left.iter().take(10).map(ToString::to_string).collect();
+        let message = format!("{} The rest was deleted, and {} entries are left: {}.", cause.message, left.len(), named.join(", "));
+        Err(Error::new(cause.code, "partly_deleted", message).at(given).with("left", named))
+    }
+}
+
+impl Visitor for Tree<'_> {
+    /// The device of the folder above.
+    type State = u64;
+    type Worker = ();
+    const INTENT: Intent = Intent::Change;
+
+    fn enter(&self, folder: &Folder, device: &mut u64) -> Result<()> {
+        if folder.dir.is_mounted_on(*device) {
+            self.mount.lock().get_or_insert_with(|| folder.gate.given.clone());
+            *device = stat_file(folder.dir.as_file()).at(&folder.gate.given)?.id.device;
+        }
+        Ok(())
+    }
+
+    fn choose(&self, _: &mut (), _: &Folder, &device: &u64, entry: &Entry) -> Choice<u64> {
+        Choice { visit: true, enter: (entry.kind == Kind::Directory).then_some(device) }
+    }
+
+    fn visit(&self, _: &mut (), folder: &Folder, _: &u64, entries: &[Entry]) -> Result<()> {
+        let entries = entries.iter().map(|entry| (entry.name.to_vec(), entry.kind)).collect();
+        self.runs.lock().push(Run { folder: folder.gate.clone(), entries });
+        Ok(())
+    }
+
+    fn unreadable(&self, _: &AbsPath, error: Error) -> Result<()> {
+        Err(error.advise("Nothing was changed."))
+    }
+
+    fn denied(&self, _: &Folder) -> Result<()> {
+        Err(holds_protected(&self.root.given))
+    }
+}
+
+/// Names no entry, since that may be denied.
+pub fn holds_protected(folder: &AbsPath) -> Error {
+    let message = format!("{folder} holds something that is denied or protected, such as .git. Nothing was changed.");
+    Error::denied("protected_path", message).at(folder)
+}
+
+pub fn refuse_foundation(call: &Call, place: &Place) -> Result<()> {
+    if !call.scope.is_foundation(&place.given, &place.real) {
+        return Ok(());
+    }
+    let message = format!("{} is or holds the working directory or an allowed directory, so it must stay.", place.given);
+    Err(Error::denied("protected_path", message).at(&place.given))
+}
