@@ -27,7 +27,22 @@ const VALID = {
 const throwing = new Proxy({}, { get: () => assert.fail('boom'), ownKeys: () => assert.fail('boom') });
 const cyclic = {};
 cyclic.self = cyclic;
-const JUNK = [-1, 1.5, Number.NaN, 2 ** 53, 1n, Symbol('s'), [], ['f'], cyclic, () => {}, throwing, Buffer.from('f'), new String('f'), '\uD800'];
+const JUNK = [
+  -1,
+  1.5,
+  Number.NaN,
+  2 ** 53,
+  1n,
+  Symbol('s'),
+  [],
+  ['f'],
+  cyclic,
+  () => {},
+  throwing,
+  Buffer.from('f'),
+  new String('f'),
+  '\uD800',
+];
 
 test('bad input of any type is refused, and changes nothing', async (t) => {
   const box = sandbox(t, { f: 'keep' });
@@ -45,7 +60,11 @@ test('bad input of any type is refused, and changes nothing', async (t) => {
       await refuses(valid, junk, /cwd|boom/);
       await refuses(valid, { ...box.context, cwd: junk }, /cwd/);
       await refuses(valid, { ...box.context, signal: junk }, /signal|boom/);
-      await refuses(valid, { cwd: box.root, constraints: { maxFileSize: typeof junk === 'number' ? -1 : junk } }, /maxFileSize/);
+      await refuses(
+        valid,
+        { cwd: box.root, constraints: { maxFileSize: typeof junk === 'number' ? -1 : junk } },
+        /maxFileSize/,
+      );
     }
     for (const input of [undefined, null, 'f', 7, [], throwing]) await refuses(input, box.context, /Invalid/);
     await refuses(valid, undefined, /cwd/);
@@ -70,7 +89,8 @@ test('null is absent, and an absurd path gets a short error', async (t) => {
 test('an aborted call says so and changes nothing', async (t) => {
   const box = sandbox(t, { f: 'keep', ...random(2).tree(300) });
   const before = snapshot(box.root);
-  for (const [name, input] of Object.entries(VALID)) await box.with({}, { signal: AbortSignal.abort() }).fails(name, input, 'ABORTED');
+  for (const [name, input] of Object.entries(VALID))
+    await box.with({}, { signal: AbortSignal.abort() }).fails(name, input, 'ABORTED');
 
   // The predicate runs in the middle of a call, which makes the moment of the abort certain.
   for (const [name, input] of Object.entries(VALID).filter(([name]) => !/^git_|image/.test(name))) {
@@ -92,6 +112,9 @@ test('one signal serves many calls with one listener, and keeps none', async (t)
 
 test('the process stays alive for a call, and exits when idle', (t) => {
   const box = sandbox(t, { f: 'text' });
-  assert.equal(inChild(box.context, "call('read_file', { path: 'f' }).then(({ data }) => report(data.content));"), 'text');
+  assert.equal(
+    inChild(box.context, "call('read_file', { path: 'f' }).then(({ data }) => report(data.content));"),
+    'text',
+  );
   assert.equal(inChild(box.context, "report('never called');"), 'never called');
 });

@@ -22,7 +22,14 @@ test('an edit gives the right bytes', async (t) => {
     ['\uFEFFold\n', '\uFEFFold', 'new', '\uFEFFnew\n'],
     [utf16('k=1'), '1', '2😀', utf16('k=2😀')],
     [utf16('k=1').swap16(), '1', '2', utf16('k=2').swap16()],
-    [raw('# Gr\xFC\xDFe\x81\nn=1\n'), 'n=1', 'n=€', raw('# Gr\xFC\xDFe\x81\nn=\x80\n'), 'exact', { encoding: 'windows-1252' }],
+    [
+      raw('# Gr\xFC\xDFe\x81\nn=1\n'),
+      'n=1',
+      'n=€',
+      raw('# Gr\xFC\xDFe\x81\nn=\x80\n'),
+      'exact',
+      { encoding: 'windows-1252' },
+    ],
     ['x=1\n', '1', "$$ $& $' $1", "x=$$ $& $' $1\n"],
     ['x=1\n', '1', "$$ $& $' $1", "x=$$ $& $' $1\n", 'exact', { replace_all: true }],
     ["it's\n", "it's", 'it\u2019s', 'it\u2019s\n'],
@@ -42,7 +49,10 @@ test('an edit gives the right bytes', async (t) => {
     assert.deepEqual(box.read('f', null), Buffer.from(before));
     assert.deepEqual(await box.ok('edit_file', input(old, replacement, rest)), preview);
     assert.equal(box.read('f', 'latin1'), Buffer.from(after).toString('latin1'), JSON.stringify(old));
-    assert.deepEqual([preview.matchedVia, preview.digest], [matchedVia, createHash('sha256').update(after).digest('hex')]);
+    assert.deepEqual(
+      [preview.matchedVia, preview.digest],
+      [matchedVia, createHash('sha256').update(after).digest('hex')],
+    );
   }
 });
 
@@ -51,7 +61,13 @@ test('an edit that is not certain is refused, with what to do next', async (t) =
     ['aaa', 'aa', 'b', 'ambiguous', /found 2 times/],
     ['x\n-\nx\r\nx\n', 'x\n', 'y', 'ambiguous', /found 3 times.*lines 1, 3, 4/],
     [' a \n b\n\n  a\n  b\n', 'a\nb', 'c', 'ambiguous', /found 2 times.*lines 1, 4/],
-    ['// x\nfn a() {\n  save();\n}\n', 'fn a() {\n  log();\n}', 'x', 'no_match', /old_string not found.*line 2:\nfn a\(\) {\n {2}save\(\);\n}/],
+    [
+      '// x\nfn a() {\n  save();\n}\n',
+      'fn a() {\n  log();\n}',
+      'x',
+      'no_match',
+      /old_string not found.*line 2:\nfn a\(\) {\n {2}save\(\);\n}/,
+    ],
     ['one\nconst total = price * 2;\n', 'const totl = price', 'x', 'no_match', /line 2:\nconst total/],
     ['a\n  b\n', '  a\n  b', 'x', 'no_match', /line 1/],
     ['a \nb\n', 'a\nb', 'x', 'no_match', /not found/, { replace_all: true }],
@@ -77,14 +93,27 @@ test('a random edit changes only its match, and git applies its diff', async (t)
     const dice = random(seed);
     const ending = dice.pick(['\n', '\r\n']);
     const [bom, text] = [dice.pick(['', '\uFEFF']), dice.text(30, ['foo', 'bar', ' ', 'é', '1', '-- ', '++ '], ['\n'])];
-    const [old, replacement, replace_all] = [text.substr(dice.below(text.length), 1 + dice.below(20)), dice.text(2, ['x', 'foo'], ['\n']), dice.chance(0.5)];
+    const [old, replacement, replace_all] = [
+      text.substr(dice.below(text.length), 1 + dice.below(20)),
+      dice.text(2, ['x', 'foo'], ['\n']),
+      dice.chance(0.5),
+    ];
     const isUnique = text.indexOf(old) === text.lastIndexOf(old);
     if (!old || !text.includes('\n') || (!isUnique && !replace_all)) continue;
-    const [before, after] = [text, text.split(old).join(replacement)].map((content) => bom + content.replaceAll('\n', ending));
+    const [before, after] = [text, text.split(old).join(replacement)].map(
+      (content) => bom + content.replaceAll('\n', ending),
+    );
     const path = dice.pick(['f', 'a b', 'é']);
     fs.writeFileSync(box.path(path), before);
-    const { diff, startLine, replacements } = await box.ok('edit_file', { ...input(old, replacement, { replace_all }), path });
-    assert.deepEqual([box.read(path), startLine, replacements], [after, text.slice(0, text.indexOf(old)).split('\n').length, text.split(old).length - 1], `seed ${seed}`);
+    const { diff, startLine, replacements } = await box.ok('edit_file', {
+      ...input(old, replacement, { replace_all }),
+      path,
+    });
+    assert.deepEqual(
+      [box.read(path), startLine, replacements],
+      [after, text.slice(0, text.indexOf(old)).split('\n').length, text.split(old).length - 1],
+      `seed ${seed}`,
+    );
     if (before === after) continue;
     for (const apply of [() => git('apply', { input: diff }), () => box.ok('apply_patch', { patch: diff })]) {
       fs.writeFileSync(box.path(path), before);
@@ -110,7 +139,10 @@ test('limits bound the result, and a diff that does not fit is left out', async 
   const box = sandbox(t, { f: 'a\n'.repeat(500) });
   await box.with({ maxFileSize: 1200 }).fails('edit_file', input('a', 'aa', { replace_all: true }), 'file_too_large');
   const data = await box.with({ maxResponseBytes: 500 }).ok('edit_file', input('a', 'b', { replace_all: true }));
-  assert.deepEqual([data.diff, data.truncated, jsonBytes(data) <= 500, box.read('f')], [undefined, true, true, 'b\n'.repeat(500)]);
+  assert.deepEqual(
+    [data.diff, data.truncated, jsonBytes(data) <= 500, box.read('f')],
+    [undefined, true, true, 'b\n'.repeat(500)],
+  );
 });
 
 test('links, modes and inodes survive an edit and a patch', unixOnly, async (t) => {
@@ -118,8 +150,13 @@ test('links, modes and inodes survive an edit and a patch', unixOnly, async (t) 
   fs.chmodSync(box.path('AGENTS.md'), 0o750);
   fs.linkSync(box.path('AGENTS.md'), box.path('hard'));
   await box.ok('edit_file', input('a', 'b'));
-  await box.ok('apply_patch', { patch: '*** Begin Patch\n*** Update File: f\n-b\n+c\n*** Update File: hard\n-c\n+d\n*** End Patch' });
-  assert.deepEqual([box.read('AGENTS.md'), fs.lstatSync(box.path('f')).isSymbolicLink(), fs.statSync(box.path('hard')).mode & 0o777], ['d\n', true, 0o750]);
+  await box.ok('apply_patch', {
+    patch: '*** Begin Patch\n*** Update File: f\n-b\n+c\n*** Update File: hard\n-c\n+d\n*** End Patch',
+  });
+  assert.deepEqual(
+    [box.read('AGENTS.md'), fs.lstatSync(box.path('f')).isSymbolicLink(), fs.statSync(box.path('hard')).mode & 0o777],
+    ['d\n', true, 0o750],
+  );
 });
 
 test('1,000 edits at once all land, through any name or thread', unixOnly, async (t) => {
@@ -127,7 +164,9 @@ test('1,000 edits at once all land, through any name or thread', unixOnly, async
   const box = sandbox(t, { f: numbered(''), alias: link('f') });
   const edits = (first) =>
     `await Promise.all(Array.from({ length: 500 }, (_, n) => call('edit_file', { path: n % 2 ? 'f' : 'alias', old_string: '<' + (n + ${first}) + '>', new_string: '<' + (n + ${first}) + '!>' })));`;
-  const workers = [0, 500].map((first) => new Worker(new URL(`data:text/javascript,${encodeURIComponent(program(box.context, edits(first)))}`)));
+  const workers = [0, 500].map(
+    (first) => new Worker(new URL(`data:text/javascript,${encodeURIComponent(program(box.context, edits(first)))}`)),
+  );
   await Promise.all(workers.map((worker) => once(worker, 'exit')));
   assert.equal(box.read('f'), numbered('!'));
 });
@@ -139,8 +178,13 @@ test('after an abort at any moment, the outcome matches the disk', async (t) => 
   for (let round = 0; outcomes.size < 2 || round < 20; round++) {
     fs.writeFileSync(box.path('f'), `${text}old\n`);
     const within = box.with({}, { signal: round ? AbortSignal.timeout(round) : AbortSignal.abort() });
-    const { success, error } = await (round % 2 ? within.call('edit_file', input('old', 'new')) : within.call('apply_patch', { patch: '*** Begin Patch\n*** Update File: f\n-old\n+new\n*** End Patch' }));
-    assert.deepEqual([box.read('f').slice(text.length), error?.code], success ? ['new\n', undefined] : ['old\n', 'ABORTED']);
+    const { success, error } = await (round % 2
+      ? within.call('edit_file', input('old', 'new'))
+      : within.call('apply_patch', { patch: '*** Begin Patch\n*** Update File: f\n-old\n+new\n*** End Patch' }));
+    assert.deepEqual(
+      [box.read('f').slice(text.length), error?.code],
+      success ? ['new\n', undefined] : ['old\n', 'ABORTED'],
+    );
     outcomes.add(success);
   }
 });

@@ -6,24 +6,37 @@ import { FOLDER, link, linuxOnly, sandbox, snapshot, unixOnly } from './support/
 
 test('a move takes files, links and folders, and never overwrites', unixOnly, async (t) => {
   const box = sandbox(t, { f: 'f', l: link('../outside'), 'd/g': 'g', empty: FOLDER, dangling: link('nowhere') });
-  for (const destination of ['d/g', 'empty', 'dangling', 'f']) await box.fails('move_file', { source: 'f', destination }, 'already_exists');
+  for (const destination of ['d/g', 'empty', 'dangling', 'f'])
+    await box.fails('move_file', { source: 'f', destination }, 'already_exists');
   await box.fails('move_file', { source: 'd', destination: 'd/e/f' }, 'invalid_path', /into itself/);
   await box.fails('move_file', { source: 'f', destination: 'l/f' }, 'outside_scope');
   await box.fails('move_file', { source: 'l/secret', destination: 's' }, 'outside_scope');
   await box.fails('move_file', { source: 'ff', destination: 'g' }, 'RESOURCE_NOT_FOUND');
   await box.with({}, { cwd: box.path('d') }).fails('move_file', { source: '.', destination: '../e' }, 'protected_path');
   for (const source of ['f', 'l', 'd']) {
-    assert.deepEqual(await box.ok('move_file', { source, destination: `to/${source}` }), { source: box.path(source), destination: box.path(`to/${source}`) });
+    assert.deepEqual(await box.ok('move_file', { source, destination: `to/${source}` }), {
+      source: box.path(source),
+      destination: box.path(`to/${source}`),
+    });
   }
   assert.deepEqual(snapshot(box.path('to')), { f: 'f', l: link('../outside'), d: FOLDER, 'd/g': 'g' });
 });
 
 test('nothing denied or protected is moved or deleted, nor made by a move', async (t) => {
-  const box = sandbox(t, { '.makaioignore': 'priv.txt\n/vault/*.key\nclosed/', 'a/b/priv.txt': '', 'repo/x/.git/HEAD': '', 'rules/.makaioignore': '', 'keys/k.key': '' });
+  const box = sandbox(t, {
+    '.makaioignore': 'priv.txt\n/vault/*.key\nclosed/',
+    'a/b/priv.txt': '',
+    'repo/x/.git/HEAD': '',
+    'rules/.makaioignore': '',
+    'keys/k.key': '',
+  });
   const before = snapshot(box.root);
   for (const ruled of await box.withEachKindOfRules()) {
     for (const path of ['a', 'repo', 'rules']) {
-      const errors = [await ruled.fails('move_file', { source: path, destination: 'z' }, 'protected_path'), await ruled.fails('delete_path', { path, recursive: true }, 'protected_path')];
+      const errors = [
+        await ruled.fails('move_file', { source: path, destination: 'z' }, 'protected_path'),
+        await ruled.fails('delete_path', { path, recursive: true }, 'protected_path'),
+      ];
       assert.doesNotMatch(JSON.stringify(errors), /priv/);
     }
     await ruled.fails('move_file', { source: 'a/b/priv.txt', destination: 'z' }, 'denied_by_rule');
@@ -48,20 +61,26 @@ test('the working folder, a root and a repository are never deleted, with or wit
   const box = sandbox(t, { 'a/cwd/f': '', 'b/root/f': '', 'repo/.git/HEAD': '' });
   const before = snapshot(box.root);
   const scoped = box.with({ allowedDirectories: [box.root, box.path('b/root')] }, { cwd: box.path('a/cwd') });
-  for (const path of ['.', '..', '../../b', '../../b/root', box.root]) await scoped.fails('delete_path', { path, recursive: true }, 'protected_path');
-  for (const path of ['.', 'repo', 'repo/.git']) await box.with({ allowedDirectories: undefined }).fails('delete_path', { path, recursive: true }, 'protected_path');
+  for (const path of ['.', '..', '../../b', '../../b/root', box.root])
+    await scoped.fails('delete_path', { path, recursive: true }, 'protected_path');
+  for (const path of ['.', 'repo', 'repo/.git'])
+    await box.with({ allowedDirectories: undefined }).fails('delete_path', { path, recursive: true }, 'protected_path');
   assert.deepEqual(snapshot(box.root), before);
 });
 
 test('a mount is never deleted through, and only files move across one', linuxOnly, async (t) => {
   const box = sandbox(t, { 'd/mount': FOLDER, f: 'text', 'folder/g': '' });
-  if (spawnSync('mount', ['--bind', box.outside, box.path('d/mount')]).status !== 0) return t.skip('mounting needs privileges');
+  if (spawnSync('mount', ['--bind', box.outside, box.path('d/mount')]).status !== 0)
+    return t.skip('mounting needs privileges');
   try {
     await box.fails('delete_path', { path: 'd', recursive: true }, 'mount_point');
     await box.fails('move_file', { source: 'folder', destination: 'd/mount/new/folder' }, 'cross_device');
     fs.chmodSync(box.path('f'), 0o750);
     await box.ok('move_file', { source: 'f', destination: 'd/mount/f' });
-    assert.deepEqual([snapshot(box.outside, { modes: true }), fs.existsSync(box.path('f'))], [{ f: 'executable: text', secret: 'SECRET' }, false]);
+    assert.deepEqual(
+      [snapshot(box.outside, { modes: true }), fs.existsSync(box.path('f'))],
+      [{ f: 'executable: text', secret: 'SECRET' }, false],
+    );
   } finally {
     spawnSync('umount', [box.path('d/mount')]);
   }

@@ -58,7 +58,9 @@ test('a patch gives the right bytes', async (t) => {
 
 test('operations apply in order, and a dry run only reports them', async (t) => {
   const box = sandbox(t, { a: '1\n2\n', b: 'x\ny', blk: 'file' });
-  const patch = envelope('*** Add File: d/new|+n|*** Update File: d/new|*** Move to: c|-n|+m|*** Delete File: b|*** Update File: a|*** Move to: b|*** Delete File: blk|*** Add File: blk/x');
+  const patch = envelope(
+    '*** Add File: d/new|+n|*** Update File: d/new|*** Move to: c|-n|+m|*** Delete File: b|*** Update File: a|*** Move to: b|*** Delete File: blk|*** Add File: blk/x',
+  );
   const before = files(box.root);
   const preview = await box.ok('apply_patch', { patch, dry_run: true });
   assert.deepEqual(files(box.root), before);
@@ -69,20 +71,41 @@ test('operations apply in order, and a dry run only reports them', async (t) => 
     { path: box.path('c'), action: 'moved', from: box.path('d/new'), additions: 1, deletions: 1 },
     { path: box.path('b'), action: 'deleted', additions: 0, deletions: 2 },
   ]);
-  assert.deepEqual(extractToolFilePaths('apply_patch', { patch }, box.root), ['d/new', 'c', 'b', 'a', 'blk', 'blk/x'].map(box.path));
-  assert.deepEqual(extractToolFilePaths('move_file', { source: 'a', destination: 'b' }, box.root), ['a', 'b'].map(box.path));
-  const cut = await box.with({ maxResponseBytes: 300 }).ok('apply_patch', { patch: envelope([...'12345678'].map((name) => `*** Add File: ${name}`).join('|')) });
+  assert.deepEqual(
+    extractToolFilePaths('apply_patch', { patch }, box.root),
+    ['d/new', 'c', 'b', 'a', 'blk', 'blk/x'].map(box.path),
+  );
+  assert.deepEqual(
+    extractToolFilePaths('move_file', { source: 'a', destination: 'b' }, box.root),
+    ['a', 'b'].map(box.path),
+  );
+  const cut = await box
+    .with({ maxResponseBytes: 300 })
+    .ok('apply_patch', { patch: envelope([...'12345678'].map((name) => `*** Add File: ${name}`).join('|')) });
   assert.ok(cut.truncated && jsonBytes(cut) <= 300 && fs.existsSync(box.path('8')));
 });
 
 test('a patch that fails anywhere changes nothing, and says why', unixOnly, async (t) => {
-  const box = sandbox(t, { a: 'a\n', f: ' x\ny\n x\ny\n', blk: '', d: FOLDER, out: link('../outside'), in: link('d'), via: link('in'), latin: raw('\xFC\na\n') });
+  const box = sandbox(t, {
+    a: 'a\n',
+    f: ' x\ny\n x\ny\n',
+    blk: '',
+    d: FOLDER,
+    out: link('../outside'),
+    in: link('d'),
+    via: link('in'),
+    latin: raw('\xFC\na\n'),
+  });
   const before = snapshot(box.base);
   const after = (lines) => envelope(`*** Update File: a|-a|+A|*** Add File: new/n|${lines}`);
   for (const [patch, reason, message] of [
     [after('*** Add File: blk/x'), 'not_a_directory', /blk is not a folder/],
     [after('*** Add File: new'), 'not_a_directory', /not a folder/],
-    [after('*** Update File: f|@@| y|@@| y|-wrong'), 'no_match', /Hunk 2 does not match .*f\. The closest text is at line \d/],
+    [
+      after('*** Update File: f|@@| y|@@| y|-wrong'),
+      'no_match',
+      /Hunk 2 does not match .*f\. The closest text is at line \d/,
+    ],
     [after('*** Update File: f|-x|+z'), 'ambiguous', /Hunk 1 was found 2 times .* lines 1, 3/],
     [after('*** Add File: f|+x'), 'already_exists', /exists/],
     [after('*** Add File: d'), 'already_exists', /exists/],
@@ -97,7 +120,11 @@ test('a patch that fails anywhere changes nothing, and says why', unixOnly, asyn
     [unified('@@ -9,2 +9,2 @@|  x|-y|+z'), 'ambiguous', /lines 1, 3/],
     [unified('@@ -2 +2 @@|-y|+z|@@ -2 +2 @@|-y|+w'), 'no_match', /another hunk/],
     ['--- a/f\n+++ /dev/null\n@@ -1 +0,0 @@\n- x\n', 'no_match', /more than the patch deletes/],
-    ['diff --git a/l b/l\nnew file mode 120000\n--- /dev/null\n+++ b/l\n@@ -0,0 +1 @@\n+a\n', 'unsupported_mode', /symbolic link/],
+    [
+      'diff --git a/l b/l\nnew file mode 120000\n--- /dev/null\n+++ b/l\n@@ -0,0 +1 @@\n+a\n',
+      'unsupported_mode',
+      /symbolic link/,
+    ],
     ['', 'invalid_patch', /line 1: the patch is empty/],
     ['hello', 'invalid_patch', /line 1/],
     ['*** Begin Patch\n*** End Patch', 'invalid_patch', /line 2.*empty/],
@@ -122,10 +149,27 @@ test("git's diff of two random trees turns the first into the second", unixOnly,
   for (let seed = 0; seed < 40; seed++) {
     const dice = random(seed);
     const names = ['a', 'b', 'c d', 'é', 'q"\t', 'x b'];
-    const content = () => dice.pick([() => '', () => dice.text(40), () => `\uFEFF${dice.text(40)}`, () => utf16(dice.text()), () => Buffer.concat([raw('\0'), dice.bytes(3000)])])();
+    const content = () =>
+      dice.pick([
+        () => '',
+        () => dice.text(40),
+        () => `\uFEFF${dice.text(40)}`,
+        () => utf16(`${dice.text()}\n`),
+        () => Buffer.concat([raw('\0'), dice.bytes(3000)]),
+      ])();
     const first = dice.tree(20, content, names);
-    const varied = (old) => (typeof old === 'string' ? old.split('\n').map((line) => (dice.chance(0.1) ? dice.text(2) : line)).join('\n') : Buffer.concat([old, raw('\0\0')]));
-    const second = dice.tree(20, (name) => (dice.chance(0.3) ? content() : varied(first[name] ?? dice.pick(['', ...Object.values(first)]))), names);
+    const varied = (old) =>
+      typeof old === 'string'
+        ? old
+            .split('\n')
+            .map((line) => (dice.chance(0.1) ? dice.text(2) : line))
+            .join('\n')
+        : Buffer.concat([old, raw('\0\0')]);
+    const second = dice.tree(
+      20,
+      (name) => (dice.chance(0.3) ? content() : varied(first[name] ?? dice.pick(['', ...Object.values(first)]))),
+      names,
+    );
     const [box, source] = [sandbox(t, first), sandbox(t, first)];
     const git = committed(source.root);
     git('rm', '-rq', '--ignore-unmatch', '.');
@@ -142,7 +186,9 @@ test("git's diff of two random trees turns the first into the second", unixOnly,
 test('diff -ruN and a series of mails apply too', unixOnly, async (t) => {
   const source = sandbox(t, { 'old/kept': 'a\n', 'old/gone': 'g\n', 'new/kept': 'b\n', 'new/d/added': 'n\n' });
   const box = sandbox(t, { kept: 'a\n', gone: 'g\n' });
-  await box.ok('apply_patch', { patch: spawnSync('diff', ['-ruN', 'old', 'new'], { cwd: source.root, encoding: 'utf8' }).stdout });
+  await box.ok('apply_patch', {
+    patch: spawnSync('diff', ['-ruN', 'old', 'new'], { cwd: source.root, encoding: 'utf8' }).stdout,
+  });
   assert.deepEqual(files(box.root), files(source.path('new')));
 
   const git = committed(source.path('new'));
@@ -165,7 +211,9 @@ test('a binary patch does not overwrite other content', async (t) => {
 
 const repository = fileURLToPath(new URL('..', import.meta.url));
 
-test("this repository's history replays commit by commit", { skip: unixOnly.skip || !fs.existsSync(join(repository, '.git')) }, async (t) => {
+test("this repository's history replays commit by commit", {
+  skip: unixOnly.skip || !fs.existsSync(join(repository, '.git')),
+}, async (t) => {
   const box = sandbox(t);
   const [history, replay] = [gitIn(repository), gitIn(box.root)];
   replay('init', '-q');
@@ -180,8 +228,19 @@ test("this repository's history replays commit by commit", { skip: unixOnly.skip
 
 test('patches that take the same files in opposite orders all land', unixOnly, async (t) => {
   const box = sandbox(t, { a: '', b: '', x: link('a'), y: link('b') });
-  const orders = [['a', 'b'], ['y', 'x'], ['b', 'a'], ['x', 'y']];
-  await Promise.all(Array.from({ length: 200 }, (_, index) => box.ok('apply_patch', { patch: envelope(orders[index % 4].map((name) => `*** Update File: ${name}|+${index}`).join('|')) })));
+  const orders = [
+    ['a', 'b'],
+    ['y', 'x'],
+    ['b', 'a'],
+    ['x', 'y'],
+  ];
+  await Promise.all(
+    Array.from({ length: 200 }, (_, index) =>
+      box.ok('apply_patch', {
+        patch: envelope(orders[index % 4].map((name) => `*** Update File: ${name}|+${index}`).join('|')),
+      }),
+    ),
+  );
   assert.equal(box.read('a').split('\n').length, 201);
   assert.equal(box.read('a'), box.read('b'));
 });

@@ -39,14 +39,18 @@ test('large files read the same across chunk boundaries, in each encoding', asyn
     for (const range of [{}, { offset: dice.below(90_000), limit: 1 + dice.below(60_000) }, { encoding: 'base64' }]) {
       const expected = reference('read_file', { path: 'f', ...range }, box.root);
       assert.deepEqual(await box.ok('read_file', { path: 'f', ...range }), expected);
-      if (!range.encoding) assert.ok((await box.ok('read_file', { path: 'wide', ...range })).content === expected.content);
+      if (!range.encoding)
+        assert.ok((await box.ok('read_file', { path: 'wide', ...range })).content === expected.content);
     }
   }
 });
 
 test('a file that reports no size is still read', linuxOnly, async (t) => {
   const box = sandbox(t).with({ allowedDirectories: undefined });
-  assert.equal((await box.ok('read_file', { path: '/proc/version' })).content, fs.readFileSync('/proc/version', 'utf8'));
+  assert.equal(
+    (await box.ok('read_file', { path: '/proc/version' })).content,
+    fs.readFileSync('/proc/version', 'utf8'),
+  );
   await box.with({ maxFileSize: 5 }).fails('read_file', { path: '/proc/version' }, 'file_too_large');
   await box.fails('read_file', { path: '/dev/zero' }, 'special_file');
 });
@@ -82,14 +86,20 @@ test('a budget cuts a read between lines, and keeps as much as fits', async (t) 
 });
 
 test('a budget keeps the shallowest entries of a listing', async (t) => {
-  const box = sandbox(t, random(5).tree(900, () => ''));
+  const box = sandbox(
+    t,
+    random(5).tree(900, () => ''),
+  );
   const input = { path: '.', recursive: true };
   const whole = await box.ok('list_directory', input);
   const depth = ({ path }) => relative(box.root, path).split(sep).length;
   const shallowFirst = whole.entries.toSorted((one, other) => depth(one) - depth(other));
   for (const maxResponseBytes of [400, 1500, 6000, jsonBytes(whole) - 1, jsonBytes(whole)]) {
     const data = await box.with({ maxResponseBytes }).ok('list_directory', input);
-    const first = (count) => ({ ...whole, entries: whole.entries.filter((entry) => shallowFirst.indexOf(entry) < count) });
+    const first = (count) => ({
+      ...whole,
+      entries: whole.entries.filter((entry) => shallowFirst.indexOf(entry) < count),
+    });
     assert.deepEqual(data, first(data.entries.length));
     assert.ok(jsonBytes(data) <= maxResponseBytes);
     assert.ok(data.entries.length === whole.totalCount || jsonBytes(first(data.entries.length + 1)) > maxResponseBytes);
@@ -99,7 +109,9 @@ test('a budget keeps the shallowest entries of a listing', async (t) => {
 
 test('FIFOs are answered at once, also as rule files', unixOnly, (t) => {
   const box = sandbox(t, { pipe: FIFO, '.makaioignore': FIFO, f: 'text' });
-  const results = inChild(box.context, `
+  const results = inChild(
+    box.context,
+    `
     context.constraints.fileAccessRules = await api.createMakaioIgnoreProvider({ globalIgnorePath: context.cwd + '/pipe' })(context.cwd);
     const calls = [['read_file', {}], ['write_file', { content: 'x' }], ['write_file', { content: 'x', append: true }], ['delete_file', {}]];
     const plain = { constraints: {} };
@@ -107,7 +119,8 @@ test('FIFOs are answered at once, also as rule files', unixOnly, (t) => {
       ...(await Promise.all(calls.map(([name, input]) => call(name, { path: 'pipe', ...input }, plain)))).map(({ error }) => error.details.reason),
       (await call('read_file', { path: 'f' })).data.content,
       (await call('list_directory', { path: '.' })).data.entries.map(({ type }) => type),
-    ]);`);
+    ]);`,
+  );
   assert.deepEqual(results, [...Array(4).fill('special_file'), 'text', ['file', 'other']]);
 });
 
@@ -122,22 +135,31 @@ test('an unreadable folder is listed but not entered', unixOnly, (t) => {
   const box = sandbox(t, { 'shut/f': '', 'open/f': '' });
   fs.chmodSync(box.base, 0o711);
   fs.chmodSync(box.path('shut'), 0);
-  const [listing, read] = inChild(box.context, `${DROP_ROOT}
-    report([await call('list_directory', { path: '.', recursive: true }), await call('read_file', { path: 'shut/f' })]);`);
+  const [listing, read] = inChild(
+    box.context,
+    `${DROP_ROOT}
+    report([await call('list_directory', { path: '.', recursive: true }), await call('read_file', { path: 'shut/f' })]);`,
+  );
   fs.chmodSync(box.path('shut'), 0o700);
-  assert.deepEqual(listing.data.entries.map(({ path }) => path), ['open', 'shut', 'open/f'].map(box.path));
+  assert.deepEqual(
+    listing.data.entries.map(({ path }) => path),
+    ['open', 'shut', 'open/f'].map(box.path),
+  );
   assert.equal(read.error.details.reason, 'os_denied');
 });
 
 test('memory does not grow with the file, and too large an answer is refused', linuxOnly, (t) => {
   const box = sandbox(t, { big: 'a line of text\n'.repeat(5e6), part: 'é'.repeat(3e6), sparse: '' });
   fs.truncateSync(box.path('sparse'), 2 ** 33);
-  const [{ megabytes, result }, refused, outcomes] = inChild(box.context, `${PEAK_GROWTH}
+  const [{ megabytes, result }, refused, outcomes] = inChild(
+    box.context,
+    `${PEAK_GROWTH}
     const ranged = await peakGrowth(() => call('read_file', { path: 'big', offset: 2e6, limit: 2 }));
     const refused = [await call('read_file', { path: 'big' }), await call('read_file', { path: 'sparse', encoding: 'base64' })];
     const all = await Promise.all(Array.from({ length: 60 }, () => call('read_file', { path: 'part' })));
     report([ranged, refused, all.map((result) => result.data?.content.length ?? result.error.code)]);`,
-    { flags: ['--max-old-space-size=64'] });
+    { flags: ['--max-old-space-size=64'] },
+  );
   assert.equal(result.data.content, 'a line of text\na line of text');
   assert.ok(megabytes < 16, `${megabytes} MB`);
   for (const { error } of refused) assert.match(`${error.code} ${error.message}`, /RESOURCE_EXHAUSTED.*read_page/);

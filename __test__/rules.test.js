@@ -13,14 +13,31 @@ const provider = createMakaioIgnoreProvider({ globalIgnorePath: null });
 
 async function listed(box, path = '.') {
   const { entries } = await box.ok('list_directory', { path, recursive: true, includeHidden: true });
-  return entries.filter(({ type }) => type !== 'directory').map((entry) => relative(box.root, entry.path).replaceAll('\\', '/')).sort();
+  return entries
+    .filter(({ type }) => type !== 'directory')
+    .map((entry) => relative(box.root, entry.path).replaceAll('\\', '/'))
+    .sort();
 }
 
 test('the defaults deny secrets in any case, and the error says how to allow one', async (t) => {
-  const secrets = ['.env', 'a/.ENV.local', 'k.pem', 'h/.ssh/x/y', '.gcloud/a/b.json', 'venv/x', 'credentials/x', 'my-credentials.json'];
+  const secrets = [
+    '.env',
+    'a/.ENV.local',
+    'k.pem',
+    'h/.ssh/x/y',
+    '.gcloud/a/b.json',
+    'venv/x',
+    'credentials/x',
+    'my-credentials.json',
+  ];
   const box = await sandbox(t, Object.fromEntries([...secrets, 'env', 'pem'].map((name) => [name, '']))).withRules();
   for (const path of secrets) await box.fails('read_file', { path }, 'denied_by_rule');
-  await box.fails('write_file', { path: 'new.pem', content: '' }, 'denied_by_rule', /"\*\.pem" from the default rules.*"!\*\.pem"/);
+  await box.fails(
+    'write_file',
+    { path: 'new.pem', content: '' },
+    'denied_by_rule',
+    /"\*\.pem" from the default rules.*"!\*\.pem"/,
+  );
   assert.deepEqual(await listed(box), ['env', 'pem']);
   assert.ok(DEFAULT_DENIED_PATTERNS.length === 27 && DEFAULT_DENIED_PATTERNS.includes('**/.netrc'));
 });
@@ -28,18 +45,38 @@ test('the defaults deny secrets in any case, and the error says how to allow one
 test('the last match wins: defaults, global file, then rule files from the root down', async (t) => {
   const box = sandbox(t, { '.makaioignore': '!b.key\n/top\n', 'sub/.makaioignore': '!a.up\nb.key\n' });
   const names = ['.env', 'a.key', 'b.key', 'a.up', 'top'];
-  plant(box.root, Object.fromEntries(names.flatMap((name) => [[name, ''], [`sub/${name}`, '']])));
+  plant(
+    box.root,
+    Object.fromEntries(
+      names.flatMap((name) => [
+        [name, ''],
+        [`sub/${name}`, ''],
+      ]),
+    ),
+  );
   plant(box.base, { global: '!/.env\n*.key\n', '.makaioignore': '*.up\n' });
   for (const ruled of await box.withEachKindOfRules(join(box.base, 'global'))) {
-    assert.deepEqual(await listed(ruled), ['.env', '.makaioignore', 'b.key', 'sub/.makaioignore', 'sub/a.up', 'sub/top']);
+    assert.deepEqual(await listed(ruled), [
+      '.env',
+      '.makaioignore',
+      'b.key',
+      'sub/.makaioignore',
+      'sub/a.up',
+      'sub/top',
+    ]);
   }
   const ruled = await box.withRules(join(box.base, 'global'));
   const sourceOf = async (path) => (await ruled.fails('read_file', { path }, 'denied_by_rule')).details.source;
-  assert.deepEqual(await Promise.all(['a.key', 'a.up', 'sub/b.key'].map(sourceOf)), ['global', '.makaioignore', 'R/sub/.makaioignore'].map((name) => join(box.base, name)));
+  assert.deepEqual(
+    await Promise.all(['a.key', 'a.up', 'sub/b.key'].map(sourceOf)),
+    ['global', '.makaioignore', 'R/sub/.makaioignore'].map((name) => join(box.base, name)),
+  );
 });
 
 test('the names of cwd and its ancestors never match the defaults', unixOnly, async (t) => {
-  const box = sandbox(t, { f: '', '../.env': '', '../g': '' }, 'venv/credentials').with({ allowedDirectories: undefined });
+  const box = sandbox(t, { f: '', '../.env': '', '../g': '' }, 'venv/credentials').with({
+    allowedDirectories: undefined,
+  });
   plant(box.base, { door: link('venv/credentials') });
   for (const cwd of [box.root, join(box.base, 'door')]) {
     const ruled = await box.with({}, { cwd }).withRules();
@@ -50,7 +87,15 @@ test('the names of cwd and its ancestors never match the defaults', unixOnly, as
 });
 
 test('a denied file leaves no trace and never changes', unixOnly, async (t) => {
-  const box = sandbox(t, { '.makaioignore': 'priv.txt\nvault/\n', 'priv.txt': 'SECRET', alias: link('priv.txt'), 'vault/x': '', door: link('vault'), '.git/index': '', ok: '' });
+  const box = sandbox(t, {
+    '.makaioignore': 'priv.txt\nvault/\n',
+    'priv.txt': 'SECRET',
+    alias: link('priv.txt'),
+    'vault/x': '',
+    door: link('vault'),
+    '.git/index': '',
+    ok: '',
+  });
   for (const ruled of await box.withEachKindOfRules()) {
     for (const path of ['priv.txt', 'alias', 'door/x', '.git/index']) {
       await ruled.fails('read_file', { path }, 'PERMISSION_DENIED');
@@ -64,17 +109,29 @@ test('a denied file leaves no trace and never changes', unixOnly, async (t) => {
 });
 
 test('rule files cannot be changed under any name', unixOnly, async (t) => {
-  const box = sandbox(t, { 'dotfiles/ignore': '', 'global-link': link('dotfiles/ignore'), shared: '', '.makaioignore': link('shared'), home: link('dotfiles') });
+  const box = sandbox(t, {
+    'dotfiles/ignore': '',
+    'global-link': link('dotfiles/ignore'),
+    shared: '',
+    '.makaioignore': link('shared'),
+    home: link('dotfiles'),
+  });
   for (const ruled of await box.withEachKindOfRules(box.path('global-link'))) {
-    for (const path of ['global-link', 'dotfiles/ignore']) await ruled.fails('write_file', { path, content: '!*' }, 'protected_path');
+    for (const path of ['global-link', 'dotfiles/ignore'])
+      await ruled.fails('write_file', { path, content: '!*' }, 'protected_path');
   }
   const ruled = await box.withRules(box.path('home/absent'));
-  for (const path of ['dotfiles/absent', 'shared']) await ruled.fails('write_file', { path, content: '!*' }, 'protected_path');
+  for (const path of ['dotfiles/absent', 'shared'])
+    await ruled.fails('write_file', { path, content: '!*' }, 'protected_path');
 });
 
 test('a change to a rule file takes effect at once, even with its size and time restored', async (t) => {
   const box = await sandbox(t, { '.makaioignore': 'a\n', a: '', b: '' }).withRules();
-  for (const [rule, allowed] of [['a', 'b'], ['b', 'a'], ['a', 'b']]) {
+  for (const [rule, allowed] of [
+    ['a', 'b'],
+    ['b', 'a'],
+    ['a', 'b'],
+  ]) {
     fs.writeFileSync(box.path('.makaioignore'), `${rule}\n`);
     fs.utimesSync(box.path('.makaioignore'), 1000, 1000);
     for (const pause of [0, 60, 0]) {
@@ -97,10 +154,13 @@ test('an unreadable rule file fails the call', unixOnly, (t) => {
   const box = sandbox(t, { 'sub/.makaioignore': '', 'sub/f': '' });
   fs.chmodSync(box.base, 0o755);
   fs.chmodSync(box.path('sub/.makaioignore'), 0);
-  const answers = inChild(box.context, `${DROP_ROOT}
+  const answers = inChild(
+    box.context,
+    `${DROP_ROOT}
     const rules = context.constraints.fileAccessRules = await api.createMakaioIgnoreProvider({ globalIgnorePath: null })(context.cwd);
     const results = [await call('read_file', { path: 'sub/f' }), await call('list_directory', { path: '.', recursive: true })];
-    report([...results.map(({ error }) => error.details.reason), rules.isDenied(context.cwd + '/sub/f')]);`);
+    report([...results.map(({ error }) => error.details.reason), rules.isDenied(context.cwd + '/sub/f')]);`,
+  );
   assert.deepEqual(answers, ['rules_unreadable', 'rules_unreadable', true]);
 });
 
@@ -140,7 +200,14 @@ test('random rule files deny what git would ignore', async (t) => {
     const dice = random(seed);
     const files = dice.tree(60, () => '', names);
     const paths = Object.keys(files);
-    const pattern = () => dice.pick(['', '', '!', '/', '!/']) + dice.path(parts).split('/').slice(-1 - dice.below(2)).join('/') + dice.pick(['', '', '/']);
+    const pattern = () =>
+      dice.pick(['', '', '!', '/', '!/']) +
+      dice
+        .path(parts)
+        .split('/')
+        .slice(-1 - dice.below(2))
+        .join('/') +
+      dice.pick(['', '', '/']);
     for (const folder of ['', ...paths.filter(() => dice.chance(0.2)).map((path) => path.replace(/[^/]*$/, ''))]) {
       const rules = dice.many(seed % 8 ? 4 : 150, pattern).join('\n');
       Object.assign(files, { [`${folder}.makaioignore`]: rules, [`${folder}.gitignore`]: rules.toLowerCase() });
@@ -148,9 +215,15 @@ test('random rule files deny what git would ignore', async (t) => {
     const box = sandbox(t, files);
     const git = gitIn(box.root);
     git('init', '-q');
-    const kept = git('-c', 'core.ignoreCase=true', 'ls-files', '-oz', '--exclude-standard').split('\0').filter((path) => paths.includes(path));
+    const kept = git('-c', 'core.ignoreCase=true', 'ls-files', '-oz', '--exclude-standard')
+      .split('\0')
+      .filter((path) => paths.includes(path));
     const ruled = await box.withRules();
-    assert.deepEqual((await listed(ruled)).filter((path) => paths.includes(path)), kept.sort(), `seed ${seed}`);
+    assert.deepEqual(
+      (await listed(ruled)).filter((path) => paths.includes(path)),
+      kept.sort(),
+      `seed ${seed}`,
+    );
     const { isDenied } = ruled.context.constraints.fileAccessRules;
     assert.deepEqual(paths.filter((path) => !isDenied(box.path(path))).sort(), kept, `seed ${seed}`);
   }

@@ -21,7 +21,10 @@ test('modes, inodes and links survive a write', unixOnly, async (t) => {
   fs.chmodSync(box.path('run'), 0o755);
   fs.chmodSync(box.path('key'), 0o600);
   fs.linkSync(box.path('run'), box.path('hard'));
-  const identities = () => ['run', 'key', 'AGENTS.md', 'CLAUDE.md'].map((name) => fs.lstatSync(box.path(name))).map(({ ino, mode }) => [ino, mode]);
+  const identities = () =>
+    ['run', 'key', 'AGENTS.md', 'CLAUDE.md']
+      .map((name) => fs.lstatSync(box.path(name)))
+      .map(({ ino, mode }) => [ino, mode]);
   const before = identities();
   for (const path of ['run', 'key', 'CLAUDE.md']) await box.ok('write_file', { path, content: 'new' });
   assert.deepEqual(identities(), before);
@@ -31,9 +34,18 @@ test('modes, inodes and links survive a write', unixOnly, async (t) => {
 
 test('a read-only file is refused, and a write-only one is written', unixOnly, (t) => {
   const box = sandbox(t, { locked: 'keep', drop: 'older' });
-  for (const [path, mode] of [[box.base, 0o755], [box.root, 0o777], [box.path('locked'), 0o444], [box.path('drop'), 0o222]]) fs.chmodSync(path, mode);
-  const [locked, dropped] = inChild(box.context, `${DROP_ROOT}
-    report(await Promise.all(['locked', 'drop'].map((path) => call('write_file', { path, content: 'new' }))));`);
+  for (const [path, mode] of [
+    [box.base, 0o755],
+    [box.root, 0o777],
+    [box.path('locked'), 0o444],
+    [box.path('drop'), 0o222],
+  ])
+    fs.chmodSync(path, mode);
+  const [locked, dropped] = inChild(
+    box.context,
+    `${DROP_ROOT}
+    report(await Promise.all(['locked', 'drop'].map((path) => call('write_file', { path, content: 'new' }))));`,
+  );
   fs.chmodSync(box.path('drop'), 0o600);
   assert.deepEqual([locked.error.code, dropped.success], ['PERMISSION_DENIED', true]);
   assert.deepEqual(snapshot(box.root), { locked: 'keep', drop: 'new' });
@@ -42,10 +54,14 @@ test('a read-only file is refused, and a write-only one is written', unixOnly, (
 test('a write that fails leaves everything as it was', unixOnly, (t) => {
   const box = sandbox(t, { small: 'keep\n', large: 'k'.repeat(200_000) });
   const before = snapshot(box.root);
-  const codes = inChild(box.context, `
+  const codes = inChild(
+    box.context,
+    `
     const inputs = [{ path: 'small' }, { path: 'large' }, { path: 'small', append: true }, { path: 'a/b/new', createDirectories: true }];
     const results = await Promise.all(inputs.map((input) => call('write_file', { ...input, content: 'x'.repeat(100_000) })));
-    report(results.map(({ error }) => error.code));`, { shell: "trap '' XFSZ; ulimit -f 8" });
+    report(results.map(({ error }) => error.code));`,
+    { shell: "trap '' XFSZ; ulimit -f 8" },
+  );
   assert.deepEqual(codes, Array(4).fill('RESOURCE_EXHAUSTED'));
   assert.deepEqual(snapshot(box.root), before);
 });
@@ -122,12 +138,15 @@ for (const [ending, [body, status]] of Object.entries(ENDINGS)) {
 test('terminating a worker waits for a write that has begun', (t) => {
   const box = sandbox(t, { f: 'old' });
   const inner = program(box.context, `${WRITE_LARGE} await writeLarge(); for (;;);`);
-  const size = inChild(box.context, `
+  const size = inChild(
+    box.context,
+    `
     const { Worker } = await import('node:worker_threads');
     const worker = new Worker(new URL('data:text/javascript,' + encodeURIComponent(${JSON.stringify(inner)})), { execArgv: [] });
     while (fs.statSync(context.cwd + '/f').size === 3) await new Promise(setImmediate);
     await worker.terminate();
-    report(fs.statSync(context.cwd + '/f').size);`);
+    report(fs.statSync(context.cwd + '/f').size);`,
+  );
   assert.equal(size, 60e6);
   assert.ok(box.read('f') === 'n'.repeat(60e6));
 });

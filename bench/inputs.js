@@ -1,7 +1,7 @@
 import fs from 'node:fs';
 import { join } from 'node:path';
 import { filesystemToolset } from '@makaio/tools-filesystem';
-import { scratch } from './workbench.js';
+import { git, scratch } from './workbench.js';
 
 /** Calls tools as a host would, confined to `cwd`, and returns their data. */
 export function toolsIn(cwd) {
@@ -32,4 +32,28 @@ export function fileOf(bytes, isAscii = true) {
     fs.appendFileSync(path, source(Math.min(bytes - written, 50_000), isAscii, written / 25));
   }
   return { folder, path, tool: toolsIn(folder) };
+}
+
+/** Makes every call a first call. */
+export const NO_CACHES = { MAKAIO_FS_CACHE_MB: '0' };
+
+/** Source files spread over a committed tree. Whatever is done to them is undone when the process ends. */
+export function filesToChange(root, count) {
+  const all = git(root, 'ls-files', '-z', '*.c', '*.js')
+    .split('\0')
+    .filter((name) => name && !/(^|\/)\./.test(name));
+  const names = Array.from({ length: count }, (_, index) => all[Math.floor(((index + 0.5) * all.length) / count)]);
+  git(root, 'update-index', '-q', '--refresh');
+  process.on('exit', () => git(root, 'checkout', '-q', '--', ...names));
+  return names;
+}
+
+export function appendLine(root, names) {
+  for (const name of names) fs.appendFileSync(join(root, name), '// A change.\n');
+}
+
+export function countLines(text) {
+  let lines = 1;
+  for (let at = text.indexOf('\n'); at >= 0; at = text.indexOf('\n', at + 1)) lines++;
+  return lines;
 }

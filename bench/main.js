@@ -9,7 +9,8 @@ const { values: flags, positionals: wanted } = parseArgs({
   allowPositionals: true,
   options: { 'no-memory': { type: 'boolean' }, json: { type: 'string' } },
 });
-const matching = (text) => (cases.some(({ name }) => name === text) ? (name) => name === text : (name) => name.includes(text));
+const matching = (text) =>
+  cases.some(({ name }) => name === text) ? (name) => name === text : (name) => name.includes(text);
 const chosen = cases.filter(({ name }) => wanted.length === 0 || wanted.some((text) => matching(text)(name)));
 if (chosen.length === 0) {
   console.error(`No case matches. The cases are:\n${cases.map(({ name }) => `  ${name}`).join('\n')}`);
@@ -24,9 +25,10 @@ printRow('case', 'ours', 'peer', 'theirs', 'ratio', 'target', 'peak MB, ours / t
 printRow(...Array(7).fill('---'));
 const rows = [];
 const allNotes = [];
-for (const { name, targets, mostMegabytes, env } of chosen) {
-  const measure = (...who) => JSON.parse(output(process.execPath, ['bench/measure.js', name, ...who], { env: { ...process.env, ...env } }));
-  const memory = (who) => (flags['no-memory'] ? null : measure(who));
+for (const { name, targets, mostMegabytes, hasNoMemory, env } of chosen) {
+  const measure = (...who) =>
+    JSON.parse(output(process.execPath, ['bench/measure.js', name, ...who], { env: { ...process.env, ...env } }));
+  const memory = (who) => (flags['no-memory'] || hasNoMemory ? null : measure(who));
   const { milliseconds, notes = [] } = measure();
   const ourMemory = memory('ours');
   for (const [peer, target] of Object.entries(targets)) {
@@ -34,7 +36,15 @@ for (const { name, targets, mostMegabytes, env } of chosen) {
     const isMissed = ratio < target || ourMemory > mostMegabytes;
     const verdict = target === null ? '' : `${target}x${isMissed ? ' **missed**' : ''}`;
     const megabytes = [ourMemory, memory(peer)].map((value) => value?.toFixed(0) ?? '–').join(' / ');
-    printRow(name, duration(milliseconds.ours), peer, duration(milliseconds[peer]), `${ratio.toFixed(ratio < 10 ? 2 : 0)}x`, verdict, megabytes);
+    printRow(
+      name,
+      duration(milliseconds.ours),
+      peer,
+      duration(milliseconds[peer]),
+      `${ratio.toFixed(ratio < 10 ? 2 : 0)}x`,
+      verdict,
+      megabytes,
+    );
     rows.push({ name, peer, ratio, target });
   }
   allNotes.push(...notes.map((note) => `- ${name}: ${note}`));

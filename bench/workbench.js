@@ -1,16 +1,31 @@
 // Trees and peers, fetched once into a folder outside the checkout.
 
-import { execFileSync } from 'node:child_process';
+import { execFileSync, spawn } from 'node:child_process';
 import fs from 'node:fs';
 import { createRequire } from 'node:module';
 import { homedir } from 'node:os';
 import { join } from 'node:path';
+import { pathToFileURL } from 'node:url';
 import { npm } from '../scripts/run.js';
 
 export const home = process.env.BENCH_HOME ?? join(homedir(), '.cache', 'makaio-fs-bench');
 
-const PEERS = ['fdir@6.5.0'];
-const PROJECT = ['eslint@9.30.0', 'jest@29.7.0', 'webpack@5.99.9', 'typescript@5.8.3', 'rxjs@7.8.2', 'lodash@4.17.21', 'date-fns@3.6.0'];
+const PEERS = [
+  'fdir@6.5.0',
+  '@oh-my-pi/pi-natives-linux-x64@18.2.11',
+  '@parcel/watcher@2.5.1',
+  '@ff-labs/fff-node@0.11.0',
+  '@modelcontextprotocol/server-filesystem@2026.8.31',
+];
+const PROJECT = [
+  'eslint@9.30.0',
+  'jest@29.7.0',
+  'webpack@5.99.9',
+  'typescript@5.8.3',
+  'rxjs@7.8.2',
+  'lodash@4.17.21',
+  'date-fns@3.6.0',
+];
 
 const quiet = { stdio: ['ignore', 'ignore', 'inherit'] };
 export const gitEnv = { ...process.env, GIT_CONFIG_GLOBAL: '/dev/null', GIT_CONFIG_NOSYSTEM: '1' };
@@ -53,7 +68,10 @@ const TREES = {
     if (process.env.BENCH_LINUX_TARBALL) fs.copyFileSync(process.env.BENCH_LINUX_TARBALL, join(cwd, 'linux.tar.xz'));
     else {
       const fetch = 'apt-get download linux-source-6.1 && dpkg-deb --fsys-tarfile *.deb';
-      execFileSync('sh', ['-c', `${fetch} | tar xO ./usr/src/linux-source-6.1.tar.xz > linux.tar.xz && rm *.deb`], { cwd, ...quiet });
+      execFileSync('sh', ['-c', `${fetch} | tar xO ./usr/src/linux-source-6.1.tar.xz > linux.tar.xz && rm *.deb`], {
+        cwd,
+        ...quiet,
+      });
     }
     unpack(cwd, 'linux.tar.xz');
     // Debian's packaging ignores the whole tree.
@@ -73,10 +91,43 @@ export function tree(size) {
   });
 }
 
-/** Resolves a peer's file. Each peer is installed apart from the package. */
-export function peerRequire(name) {
-  const spec = PEERS.find((peer) => peer.startsWith(`${name}@`));
-  return createRequire(join(once(`peer-${spec.replace('/', '-')}`, (folder) => install(folder, [spec])), 'index.js'));
+/** The folder of a peer's package. Each peer is installed apart from this one. */
+export function peer(name) {
+  const spec = PEERS.find((candidate) => candidate.startsWith(`${name}@`));
+  return join(
+    once(`peer-${spec.replace('/', '-')}`, (folder) => install(folder, [spec])),
+    'node_modules',
+    name,
+  );
+}
+
+export const requirePeer = (name, file = '') => createRequire(import.meta.url)(join(peer(name), file));
+
+export const importPeer = (name, file) => import(pathToFileURL(join(peer(name), file)));
+
+/** Starts a program without blocking, as a host would, and returns what it prints. */
+export function spawned(program, args, { input, ...options }) {
+  return new Promise((resolve, reject) => {
+    const child = spawn(program, args, {
+      env: gitEnv,
+      ...options,
+      stdio: [input ? 'pipe' : 'ignore', 'pipe', 'inherit'],
+    });
+    const chunks = [];
+    child.stdin?.end(input);
+    child.stdout.on('data', (chunk) => chunks.push(chunk));
+    child.on('error', reject);
+    child.on('close', (status) =>
+      status === 0 ? resolve(Buffer.concat(chunks).toString()) : reject(new Error(`${program} exited with ${status}`)),
+    );
+  });
+}
+
+/** The one named by `RIPGREP`, or else conda-forge's build. */
+export function ripgrep() {
+  const create = (folder) =>
+    execFileSync('micromamba', ['create', '-qy', '-p', join(folder, 'env'), '-c', 'conda-forge', 'ripgrep=15'], quiet);
+  return process.env.RIPGREP ?? join(once('peer-ripgrep', create), 'env', 'bin', 'rg');
 }
 
 /** An empty folder that goes when the process ends. */

@@ -40,6 +40,8 @@ export function refusal(code: ErrorCode, reason: string, message: string): Files
 export function toToolError(thrown: unknown): ToolError {
   const cause = thrown instanceof Error ? thrown.message : 'a value threw when it was read';
   const { code, message, details } =
-    thrown instanceof FilesystemError ? thrown : refusal('VALIDATION_FAILED', 'invalid_input', `Invalid call: ${cause}`);
+    thrown instanceof FilesystemError
+      ? thrown
+      : refusal('VALIDATION_FAILED', 'invalid_input', `Invalid call: ${cause}`);
   return { code, message, details };
 }

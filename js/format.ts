@@ -12,9 +12,11 @@ type Line = string | false | null | undefined;
 
 const plural = (count: number, one: string, many = `${one}s`): string => `${count} ${count === 1 ? one : many}`;
 
-const more = (shown: number, total: string): string => `[${shown} shown of ${total}. Use offset for more, or narrow the call.]`;
+const more = (shown: number, total: string): string =>
+  `[${shown} shown of ${total}. Use offset for more, or narrow the call.]`;
 
-const lineCounts = ({ additions, deletions }: { additions: number; deletions: number }): string => `+${additions} -${deletions}`;
+const lineCounts = ({ additions, deletions }: { additions: number; deletions: number }): string =>
+  `+${additions} -${deletions}`;
 
 /** Names the folder that all paths share once, and returns a way to leave it out. */
 function underSharedFolder(paths: string[]): [heading: Line, shorten: (path: string) => string] {
@@ -27,7 +29,11 @@ function underSharedFolder(paths: string[]): [heading: Line, shorten: (path: str
 }
 
 function searchNotes({ totalMatches, skipped = [], note }: Omit<ToolData<'glob_files'>, 'paths'>): Line[] {
-  return [totalMatches === 0 && 'No matches.', note, ...skipped.map(({ path, reason }) => `[Skipped ${path}: ${reason}]`)];
+  return [
+    totalMatches === 0 && 'No matches.',
+    note,
+    ...skipped.map(({ path, reason }) => `[Skipped ${path}: ${reason}]`),
+  ];
 }
 
 /** As ripgrep prints them: `12:` starts a match, and `13-` a line of context. */
@@ -61,25 +67,38 @@ const FORMATS: { [Name in TextTool]: (data: ToolData<Name>) => Line[] } = {
   read_page: ({ content, offset, returnedLines, totalLines, digest, partialLine, next }) => {
     const lines = returnedLines === 0 ? 'No lines' : `Lines ${offset + 1}-${offset + returnedLines}`;
     const onward = next === null ? '' : ` Next cursor: ${next}`;
-    return [content.replace(/\n$/, '') || undefined, `[${lines} of ${totalLines}${partialLine ? ', one in part' : ''}. Digest ${digest}.${onward}]`];
+    return [
+      content.replace(/\n$/, '') || undefined,
+      `[${lines} of ${totalLines}${partialLine ? ', one in part' : ''}. Digest ${digest}.${onward}]`,
+    ];
   },
   list_directory: ({ path: folder, entries, totalCount }) => {
     const start = folder.endsWith(sep) ? folder.length : folder.length + 1;
     const marks = { directory: sep, symlink: ' (link)', other: ' (special)' };
     return [
       totalCount === 0 ? `No entries in ${folder}` : `In ${folder}`,
-      ...entries.map(({ path, type, size }) => path.slice(start) + (type === 'file' ? ` ${size ?? '?'}B` : marks[type])),
-      entries.length < totalCount && `[The ${entries.length} shallowest of ${totalCount} entries. List a subdirectory for more.]`,
+      ...entries.map(
+        ({ path, type, size }) => path.slice(start) + (type === 'file' ? ` ${size ?? '?'}B` : marks[type]),
+      ),
+      entries.length < totalCount &&
+        `[The ${entries.length} shallowest of ${totalCount} entries. List a subdirectory for more.]`,
     ];
   },
   glob_files: (data) => {
     const [heading, shorten] = underSharedFolder(data.paths);
-    return [heading, ...data.paths.map(shorten), data.truncated && more(data.paths.length, plural(data.totalMatches, 'path')), ...searchNotes(data)];
+    return [
+      heading,
+      ...data.paths.map(shorten),
+      data.truncated && more(data.paths.length, plural(data.totalMatches, 'path')),
+      ...searchNotes(data),
+    ];
   },
   grep_files: (data) => {
     const { matches, files, totalMatches, truncated } = data;
     const [heading, shorten] = underSharedFolder(files?.map(({ file }) => file) ?? []);
-    const found = files ? [heading, ...files.map(({ file, count }) => `${shorten(file)}: ${count}`)] : matchLines(matches);
+    const found = files
+      ? [heading, ...files.map(({ file, count }) => `${shorten(file)}: ${count}`)]
+      : matchLines(matches);
     const total = `${files ? 'the files with ' : ''}${plural(totalMatches, 'match', 'matches')}`;
     return [...found, truncated && more((files ?? matches).length, total), ...searchNotes(data)];
   },
@@ -91,10 +110,15 @@ const FORMATS: { [Name in TextTool]: (data: ToolData<Name>) => Line[] } = {
   ],
   git_diff: ({ files, totalFiles, truncated }) => [
     totalFiles === 0 && 'No changes.',
-    ...files.map((file) => file.patch?.slice(0, -1) ?? `${file.path}: ${file.kind === 'text' ? lineCounts(file) : file.kind}`),
-    truncated && `[${files.length} of ${plural(totalFiles, 'file')}, some perhaps without their patch. Pass a path or an offset.]`,
+    ...files.map(
+      (file) => file.patch?.slice(0, -1) ?? `${file.path}: ${file.kind === 'text' ? lineCounts(file) : file.kind}`,
+    ),
+    truncated &&
+      `[${files.length} of ${plural(totalFiles, 'file')}, some perhaps without their patch. Pass a path or an offset.]`,
   ],
-  write_file: ({ path, bytesWritten, created }) => [`${created ? 'Created' : 'Wrote'} ${path}: ${plural(bytesWritten, 'byte')}`],
+  write_file: ({ path, bytesWritten, created }) => [
+    `${created ? 'Created' : 'Wrote'} ${path}: ${plural(bytesWritten, 'byte')}`,
+  ],
   edit_file: ({ path, replacements, matchedVia, startLine, diff, digest }) => [
     `${path}: ${plural(replacements, 'replacement')} from line ${startLine}${matchedVia === 'exact' ? '' : ', ignoring whitespace'}. Digest ${digest}.`,
     diff === '' ? 'The text is unchanged.' : diff?.slice(diff.indexOf('\n@@') + 1, -1),
@@ -105,11 +129,16 @@ const FORMATS: { [Name in TextTool]: (data: ToolData<Name>) => Line[] } = {
   ],
   move_file: ({ source, destination }) => [`Moved ${source} to ${destination}`],
   delete_file: ({ path }) => [`Deleted ${path}`],
-  delete_path: ({ path, files, directories }) => [`Deletion of ${path}: ${plural(files, 'file')} and ${plural(directories, 'directory', 'directories')}`],
+  delete_path: ({ path, files, directories }) => [
+    `Deletion of ${path}: ${plural(files, 'file')} and ${plural(directories, 'directory', 'directories')}`,
+  ],
 };
 
 /** A tool's result as the compact text, or the image, that a model should see. */
-export function formatToolResult<Name extends ToolName>(name: Name, result: ToolResult<ToolData<Name>>): FormattedResult {
+export function formatToolResult<Name extends ToolName>(
+  name: Name,
+  result: ToolResult<ToolData<Name>>,
+): FormattedResult {
   if (!result.success) return { type: 'text', text: `Error ${result.error.code}: ${result.error.message}` };
   if (name === 'read_image') {
     const { mimeType, data } = result.data as ToolData<'read_image'>;

@@ -11,7 +11,14 @@ export type { FormattedResult, ToolData } from './format.js';
 export { formatToolResult } from './format.js';
 export type { CallOptions, NamedPath, WorkspacePath } from './host/request.js';
 export type { Watch, WatchEvent } from './host/watch.js';
-export type { FileCapture, Workspace, WorkspaceEntry, WorkspaceOptions, WorkspacePage, WriteOutcome } from './host/workspace.js';
+export type {
+  FileCapture,
+  Workspace,
+  WorkspaceEntry,
+  WorkspaceOptions,
+  WorkspacePage,
+  WriteOutcome,
+} from './host/workspace.js';
 export { openWorkspace } from './host/workspace.js';
 export type { WorktreeBinding, WorktreeCapture, Worktrees } from './host/worktrees.js';
 export { openWorktrees } from './host/worktrees.js';

@@ -7,7 +7,16 @@ import { parseArgs } from 'node:util';
 import { type CallToolResult, type Tool as ListedTool, Server } from '@modelcontextprotocol/server';
 import { serveStdio } from '@modelcontextprotocol/server/stdio';
 import { z } from 'zod';
-import { createMakaioIgnoreProvider, filesystemToolset, formatToolResult, readOnlyFilesystemToolset, type Tool, type ToolData, type ToolName, type ToolResult } from './index.js';
+import {
+  createMakaioIgnoreProvider,
+  filesystemToolset,
+  formatToolResult,
+  readOnlyFilesystemToolset,
+  type Tool,
+  type ToolData,
+  type ToolName,
+  type ToolResult,
+} from './index.js';
 
 const USAGE = `Usage: makaio-fs <dir>... [options]
 
@@ -49,7 +58,8 @@ function readArguments(): Settings | string {
   });
   if (!first) throw new Error('Name at least one directory to serve.');
   const maxResponseBytes = Number(values['max-response-bytes'] ?? 50_000);
-  if (!Number.isSafeInteger(maxResponseBytes) || maxResponseBytes < 1) throw new Error('--max-response-bytes must be a positive whole number.');
+  if (!Number.isSafeInteger(maxResponseBytes) || maxResponseBytes < 1)
+    throw new Error('--max-response-bytes must be a positive whole number.');
   const { tools } = values['read-only'] ? readOnlyFilesystemToolset : filesystemToolset;
   return { directories: [first, ...others], tools, maxResponseBytes };
 }
@@ -59,7 +69,11 @@ function describe({ metadata: { name, description, annotations }, inputSchema }:
     name,
     description,
     inputSchema: z.toJSONSchema(inputSchema, { io: 'input' }) as ListedTool['inputSchema'],
-    annotations: { readOnlyHint: annotations.readOnly === true, destructiveHint: annotations.destructive === true, openWorldHint: false },
+    annotations: {
+      readOnlyHint: annotations.readOnly === true,
+      destructiveHint: annotations.destructive === true,
+      openWorldHint: false,
+    },
   };
 }
 
@@ -69,11 +83,14 @@ function toCallResult(name: ToolName, result: ToolResult<unknown>, isDryRun: boo
   if (name === 'read_image' && result.success) {
     const { path, size, width, height } = result.data as ToolData<'read_image'>;
     if (size > LARGEST_IMAGE || Math.max(width, height) > LONGEST_SIDE) {
-      return failure(`${path} is ${width}x${height} and ${size} bytes, and models take at most 8,000 px a side and 3.75 MiB. Make a smaller copy.`);
+      return failure(
+        `${path} is ${width}x${height} and ${size} bytes, and models take at most 8,000 px a side and 3.75 MiB. Make a smaller copy.`,
+      );
     }
   }
   const content = formatToolResult(name, result as never);
-  if (isDryRun && result.success && content.type === 'text') content.text = `Dry run: nothing was changed.\n${content.text}`;
+  if (isDryRun && result.success && content.type === 'text')
+    content.text = `Dry run: nothing was changed.\n${content.text}`;
   return { isError: !result.success, content: [content] };
 }
 
@@ -81,15 +98,21 @@ function createServer({ directories, tools, maxResponseBytes }: Settings): Serve
   const [cwd] = directories;
   const provider = createMakaioIgnoreProvider();
   const instructions = `These tools work only in ${directories.join(', ')}. The working directory is ${cwd}.`;
-  const server = new Server({ name: 'makaio-fs', version: filesystemToolset.metadata.version }, { capabilities: { tools: {} }, instructions });
+  const server = new Server(
+    { name: 'makaio-fs', version: filesystemToolset.metadata.version },
+    { capabilities: { tools: {} }, instructions },
+  );
   server.setRequestHandler('tools/list', () => ({ tools: Object.values(tools).map(describe) }));
-  server.setRequestHandler('tools/call', async ({ params: { name, arguments: input = {} } }, { mcpReq: { signal } }) => {
-    const tool = Object.hasOwn(tools, name) ? tools[name] : undefined;
-    if (!tool) return failure(`No tool is named ${name}. The tools are ${Object.keys(tools).join(', ')}.`);
-    const constraints = { fileAccessRules: await provider(cwd, directories), maxResponseBytes };
-    const isDryRun = input.dry_run === true && 'dry_run' in (tool.inputSchema as z.ZodObject).shape;
-    return toCallResult(tool.metadata.name, await tool.execute(input, { cwd, signal, constraints }), isDryRun);
-  });
+  server.setRequestHandler(
+    'tools/call',
+    async ({ params: { name, arguments: input = {} } }, { mcpReq: { signal } }) => {
+      const tool = Object.hasOwn(tools, name) ? tools[name] : undefined;
+      if (!tool) return failure(`No tool is named ${name}. The tools are ${Object.keys(tools).join(', ')}.`);
+      const constraints = { fileAccessRules: await provider(cwd, directories), maxResponseBytes };
+      const isDryRun = input.dry_run === true && 'dry_run' in (tool.inputSchema as z.ZodObject).shape;
+      return toCallResult(tool.metadata.name, await tool.execute(input, { cwd, signal, constraints }), isDryRun);
+    },
+  );
   return server;
 }
 

@@ -19,7 +19,12 @@ export function extractToolFilePath(toolName: string, args: unknown, cwd: string
 }
 
 /** The field that names the folder or file that a search or git tool looks in. */
-const ROOT_FIELD = new Map([['glob_files', 'cwd'], ['grep_files', 'path'], ['git_status', 'path'], ['git_diff', 'path']]);
+const ROOT_FIELD = new Map([
+  ['glob_files', 'cwd'],
+  ['grep_files', 'path'],
+  ['git_status', 'path'],
+  ['git_diff', 'path'],
+]);
 
 /** Every absolute path that a call names, for approval policies. A malformed patch, which changes nothing, has none. */
 export function extractToolFilePaths(toolName: string, args: unknown, cwd: string): string[] {

@@ -8,11 +8,24 @@ import { globFiles, grepFiles } from './tools/search.js';
 declare const PACKAGE_VERSION: string;
 
 const readOnlyTools = {
-  read_file: readFile, read_page: readPage, read_image: readImage, list_directory: listDirectory,
-  glob_files: globFiles, grep_files: grepFiles, git_status: gitStatus, git_diff: gitDiff };
+  read_file: readFile,
+  read_page: readPage,
+  read_image: readImage,
+  list_directory: listDirectory,
+  glob_files: globFiles,
+  grep_files: grepFiles,
+  git_status: gitStatus,
+  git_diff: gitDiff,
+};
 const allTools = {
-  ...readOnlyTools, write_file: writeFile, edit_file: editFile, apply_patch: applyPatch,
-  move_file: moveFile, delete_file: deleteFile, delete_path: deletePath };
+  ...readOnlyTools,
+  write_file: writeFile,
+  edit_file: editFile,
+  apply_patch: applyPatch,
+  move_file: moveFile,
+  delete_file: deleteFile,
+  delete_path: deletePath,
+};
 
 export type FilesystemTools = typeof allTools;
 export type ToolName = keyof FilesystemTools;
@@ -35,7 +48,8 @@ export function createFilesystemToolset<const Name extends ToolName = ToolName>(
   if (!Array.isArray(names)) throw new TypeError('tools must be a list of tool names.');
   const tools = {} as Pick<FilesystemTools, Name>;
   for (const name of names as Name[]) {
-    if (!known.includes(name)) throw new TypeError(`No tool is named ${String(name)}. The tools are ${known.join(', ')}.`);
+    if (!known.includes(name))
+      throw new TypeError(`No tool is named ${String(name)}. The tools are ${known.join(', ')}.`);
     tools[name] = allTools[name];
   }
   return toolset('filesystem', 'Read, search and change files within the allowed directories', tools);

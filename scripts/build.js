@@ -25,7 +25,12 @@ async function buildShim() {
   const stampVersion = { transform: (code) => code.replaceAll('PACKAGE_VERSION', JSON.stringify(version)) };
   rmSync(at('target/js'), { recursive: true, force: true });
   run(process.execPath, [at('node_modules/typescript/bin/tsc')]);
-  const code = await rollup({ input: ['index', 'mcp'].map((name) => at(`target/js/${name}.js`)), external, plugins: [stampVersion], preserveEntrySignatures: 'allow-extension' });
+  const code = await rollup({
+    input: ['index', 'mcp'].map((name) => at(`target/js/${name}.js`)),
+    external,
+    plugins: [stampVersion],
+    preserveEntrySignatures: 'allow-extension',
+  });
   await code.write({ dir: at('dist') });
   const types = await rollup({ input: at('target/js/index.d.ts'), external, plugins: [dts()] });
   await types.write({ file: at('index.d.ts'), banner: '// Generated from js/ by `npm run build`.' });

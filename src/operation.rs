@@ -55,7 +55,8 @@ impl Operation {
         let on = |paths, is_change| Footprint { paths, is_change, lane: Lane::Quick };
         let reads = |path: &String| on(vec![path.clone().into()], false);
         let changes = |path: &String| on(vec![path.clone().into()], true);
-        let long_if = |is_long, footprint| Footprint { lane: if is_long { Lane::Long } else { Lane::Quick }, ..footprint };
+        let long_if =
+            |is_long, footprint| Footprint { lane: if is_long { Lane::Long } else { Lane::Quick }, ..footprint };
         match self {
             Self::ReadFile(input) => reads(&input.path),
             Self::ReadPage(input) => reads(&input.path),
@@ -69,8 +70,12 @@ impl Operation {
             Self::DeletePath(input) => long_if(input.recursive, changes(&input.path)),
             Self::WorkspaceCapture(input) => on(input.path.bytes().into_iter().collect(), false),
             Self::WorkspaceWrite(input) => on(input.path.bytes().into_iter().collect(), true),
-            Self::WorkspaceOpen(_) | Self::WorkspaceIdentity {} | Self::WorkspaceList(_) | Self::Release { .. } => on(Vec::new(), false),
-            Self::GlobFiles(_) | Self::GrepFiles(_) | Self::GitStatus(_) | Self::GitDiff(_) | Self::WatchOpen(_) => long_if(true, on(Vec::new(), false)),
+            Self::WorkspaceOpen(_) | Self::WorkspaceIdentity {} | Self::WorkspaceList(_) | Self::Release { .. } => {
+                on(Vec::new(), false)
+            }
+            Self::GlobFiles(_) | Self::GrepFiles(_) | Self::GitStatus(_) | Self::GitDiff(_) | Self::WatchOpen(_) => {
+                long_if(true, on(Vec::new(), false))
+            }
             Self::WatchNext { .. } | Self::Worktrees(_) => Footprint { lane: Lane::Waiting, ..on(Vec::new(), false) },
         }
     }

@@ -65,7 +65,13 @@ impl Patterns {
                 let rule = &group.rules[index as usize];
                 let mode = wildmatch::Mode::NO_MATCH_SLASH_LITERAL;
                 if rule.literal.as_ref().is_none_or(|literal| literal.find(path).is_some())
-                    && rule.pattern.matches_repo_relative_path(path.into(), name_start, Some(is_folder), self.case, mode)
+                    && rule.pattern.matches_repo_relative_path(
+                        path.into(),
+                        name_start,
+                        Some(is_folder),
+                        self.case,
+                        mode,
+                    )
                 {
                     return Some(rule);
                 }

@@ -1,17 +1,34 @@
 import assert from 'node:assert/strict';
-import { spawnSync } from 'node:child_process';
+import { spawn, spawnSync } from 'node:child_process';
+import { once } from 'node:events';
 
 export const entry = import.meta.resolve('@makaio/tools-filesystem');
 
-/** Module source in which `api`, `fs`, `context` and `call(name, input)` are ready. */
+/** Module source in which `api`, `fs`, `context`, `call(name, input)` and `startWorker(body)` are ready. */
 export function program(context, body) {
-  return `
+  const preamble = `
     import fs from 'node:fs';
+    import { Worker as Thread } from 'node:worker_threads';
     import * as api from ${JSON.stringify(entry)};
     const context = ${JSON.stringify(context)};
     const call = (name, input, more) => api.filesystemToolset.tools[name].execute(input, { ...context, ...more });
-    const report = (value) => console.log(JSON.stringify(value));
+    const report = (value) => console.log(JSON.stringify(value));`;
+  return `${preamble}
+    const startWorker = (body) => new Thread(new URL('data:text/javascript,' + encodeURIComponent(${JSON.stringify(preamble)} + body)), { execArgv: [] });
     ${body}`;
+}
+
+/** Runs `body` in several processes at once. Each can `await allReady()` to start together with the others. */
+export async function inChildren(count, context, body) {
+  const allReady =
+    "const allReady = () => new Promise((resolve) => process.once('message', () => resolve(process.disconnect())).send('ready'));";
+  const source = program(context, allReady + body);
+  const children = Array.from({ length: count }, () =>
+    spawn(process.execPath, ['--input-type=module', '-e', source], { stdio: ['ignore', 'pipe', 'inherit', 'ipc'] }),
+  );
+  await Promise.all(children.map((child) => once(child, 'message')));
+  for (const child of children) child.send('go');
+  return Promise.all(children.map(async (child) => JSON.parse((await child.stdout.toArray()).join(''))));
 }
 
 /** Runs `body` in a new process, which must end by itself, and returns what it passes to `report`. */

@@ -1,6 +1,26 @@
 import { FOLDER } from './sandbox.js';
 
-const NAMES = ['a', 'A1', 'b.txt', 'B2.TXT', 'a.b', 'a-b', 'a b', '_x', '10', '9', 'é.md', 'e.md', 'Zed', '日本.js', '😀', '.hid', 'x(1)', 'lib', 'src'];
+const NAMES = [
+  'a',
+  'A1',
+  'b.txt',
+  'B2.TXT',
+  'a.b',
+  'a-b',
+  'a b',
+  '_x',
+  '10',
+  '9',
+  'é.md',
+  'e.md',
+  'Zed',
+  '日本.js',
+  '😀',
+  '.hid',
+  'x(1)',
+  'lib',
+  'src',
+];
 const WORDS = ['foo', 'Foo', 'bar', 'let x = 1;', '"q"', '\\', '\t', ' ', 'é', '日本', '😀', '\x1b[0m', '\r', '42'];
 
 /** A repeatable source of test inputs. */
@@ -18,7 +38,8 @@ export function random(seed) {
   const maybe = (make) => (chance(0.5) ? make() : undefined);
   const path = (names = NAMES) => [pick(names), ...many(2, () => pick(names))].join('/');
   const text = (mostLines = 12, words = WORDS, endings = ['\n', '\n', '\r\n']) =>
-    many(mostLines, () => many(4, () => pick(words)).join('') + pick(endings)).join('') + (chance(0.3) ? pick(words) : '');
+    many(mostLines, () => many(4, () => pick(words)).join('') + pick(endings)).join('') +
+    (chance(0.3) ? pick(words) : '');
   const bytes = (most) => Buffer.from(many(most, () => below(256)));
 
   /** Files for `plant`, none of which lies below another. */

@@ -44,17 +44,27 @@ function delete_file(path) {
 
 function list_directory(path, { recursive, includeHidden, pattern }) {
   if (!stat(path)?.isDirectory()) return stat(path) ? INVALID : MISSING;
-  const source = pattern?.replace(/[.+^${}()|[\]\\]/g, '\\$&').replaceAll('*', '.*').replaceAll('?', '.');
+  const source = pattern
+    ?.replace(/[.+^${}()|[\]\\]/g, '\\$&')
+    .replaceAll('*', '.*')
+    .replaceAll('?', '.');
   const matcher = new RegExp(`^${source || '.*'}$`, 'isu');
   const entries = [];
   const visit = (folder) => {
     for (const entry of fs.readdirSync(folder, { withFileTypes: true })) {
       const { name } = entry;
       if (name.startsWith('.') && !includeHidden) continue;
-      const type = entry.isFile() ? 'file' : entry.isDirectory() ? 'directory' : entry.isSymbolicLink() ? 'symlink' : 'other';
+      const type = entry.isFile()
+        ? 'file'
+        : entry.isDirectory()
+          ? 'directory'
+          : entry.isSymbolicLink()
+            ? 'symlink'
+            : 'other';
       const enters = recursive && type === 'directory';
       const found = { name, path: join(folder, name), type };
-      if (enters || matcher.test(name)) entries.push(type === 'file' ? { ...found, size: fs.statSync(found.path).size } : found);
+      if (enters || matcher.test(name))
+        entries.push(type === 'file' ? { ...found, size: fs.statSync(found.path).size } : found);
       if (enters) visit(found.path);
     }
   };

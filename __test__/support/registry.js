@@ -15,7 +15,10 @@ export class Registry {
   }
 
   list() {
-    return [...this.#tools.values()].map((tool) => ({ ...tool.metadata, inputSchema: z.toJSONSchema(tool.inputSchema) }));
+    return [...this.#tools.values()].map((tool) => ({
+      ...tool.metadata,
+      inputSchema: z.toJSONSchema(tool.inputSchema),
+    }));
   }
 
   async execute(name, input, { contextOverrides }) {

@@ -11,19 +11,29 @@ const byBytes = (one, other) => Buffer.compare(Buffer.from(one), Buffer.from(oth
 
 function ripgrep(cwd, flags) {
   const common = ['--no-config', '--no-require-git', '--no-ignore-global', '--no-ignore-parent', '--glob=!.git'];
-  const { status, stdout, stderr } = spawnSync(program, [...flags, ...common], { cwd, encoding: 'utf8', maxBuffer: 2 ** 30, stdio: ['ignore', 'pipe', 'pipe'] });
-  if (status !== 0 && status !== 1 && !stderr?.includes('No files were searched')) throw new Error(`ripgrep failed: ${stderr}`);
+  const { status, stdout, stderr } = spawnSync(program, [...flags, ...common], {
+    cwd,
+    encoding: 'utf8',
+    maxBuffer: 2 ** 30,
+    stdio: ['ignore', 'pipe', 'pipe'],
+  });
+  if (status !== 0 && status !== 1 && !stderr?.includes('No files were searched'))
+    throw new Error(`ripgrep failed: ${stderr}`);
   return stdout;
 }
 
-const reachFlags = ({ include_hidden, include_ignored }) => [include_hidden && '--hidden', include_ignored && '--no-ignore'].filter(Boolean);
+const reachFlags = ({ include_hidden, include_ignored }) =>
+  [include_hidden && '--hidden', include_ignored && '--no-ignore'].filter(Boolean);
 
 /** Ripgrep lets a negated ignore pattern bring back a hidden name, and the tools do not. */
 const isShown = (path, { include_hidden }) => include_hidden || !/(^|[/\\])\./.test(path);
 
 export function ripgrepFiles(cwd, input = {}) {
   const paths = ripgrep(cwd, ['--files', ...reachFlags(input)]).split('\n');
-  return paths.filter((path) => path && isShown(path, input)).map((path) => join(cwd, path)).sort(byBytes);
+  return paths
+    .filter((path) => path && isShown(path, input))
+    .map((path) => join(cwd, path))
+    .sort(byBytes);
 }
 
 /** What `grep_files` should return. A glob only narrows the files, where ripgrep's own would override ignore files. */
@@ -34,18 +44,31 @@ export function ripgrepMatches(cwd, input) {
   const globbed = glob && new Set(ripgrep(cwd, ['--files', '-uu', '-g', glob]).split('\n'));
   const matches = [];
   let [lines, numbers] = [new Map(), []];
-  for (const { type, data } of output.split('\n').filter(Boolean).map((line) => JSON.parse(line))) {
+  for (const { type, data } of output
+    .split('\n')
+    .filter(Boolean)
+    .map((line) => JSON.parse(line))) {
     if (type === 'match' || type === 'context') {
-      const texts = (data.lines.text ?? Buffer.from(data.lines.bytes, 'base64').toString()).replace(/\r?\n$/, '').split(/\r?\n/);
+      const texts = (data.lines.text ?? Buffer.from(data.lines.bytes, 'base64').toString())
+        .replace(/\r?\n$/, '')
+        .split(/\r?\n/);
       for (const [offset, text] of texts.entries()) {
         lines.set(data.line_number + offset, text);
         if (type === 'match') numbers.push(data.line_number + offset);
       }
     } else if (type === 'end') {
       const path = data.path.text;
-      const around = (first) => Array.from({ length: context }, (_, index) => lines.get(first + index)).filter((text) => text !== undefined);
-      for (const line of data.binary_offset === null && isShown(path, input) && (!glob || globbed.has(path)) ? numbers : []) {
-        matches.push({ file: join(cwd, path), line, text: lines.get(line), ...(context && { before: around(line - context), after: around(line + 1) }) });
+      const around = (first) =>
+        Array.from({ length: context }, (_, index) => lines.get(first + index)).filter((text) => text !== undefined);
+      for (const line of data.binary_offset === null && isShown(path, input) && (!glob || globbed.has(path))
+        ? numbers
+        : []) {
+        matches.push({
+          file: join(cwd, path),
+          line,
+          text: lines.get(line),
+          ...(context && { before: around(line - context), after: around(line + 1) }),
+        });
       }
       [lines, numbers] = [new Map(), []];
     }

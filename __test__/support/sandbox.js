@@ -3,7 +3,7 @@ import { execFileSync } from 'node:child_process';
 import fs from 'node:fs';
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
-import { createMakaioIgnoreProvider, filesystemToolset } from '@makaio/tools-filesystem';
+import { createMakaioIgnoreProvider, filesystemToolset, openWorkspace } from '@makaio/tools-filesystem';
 
 export const { tools } = filesystemToolset;
 export const unixOnly = { skip: process.platform === 'win32' };
@@ -36,7 +36,8 @@ export function snapshot(root, { skip = [], modes = false, folders = true } = {}
       snapshot(root, { skip, modes, folders }, `${name}/`, found);
     } else if (entry.isSymbolicLink()) found[name] = link(fs.readlinkSync(path));
     else if (!entry.isFile()) found[name] = FIFO;
-    else found[name] = (modes && fs.statSync(path).mode & 0o100 ? 'executable: ' : '') + fs.readFileSync(path, 'latin1');
+    else
+      found[name] = (modes && fs.statSync(path).mode & 0o100 ? 'executable: ' : '') + fs.readFileSync(path, 'latin1');
   }
   return found;
 }
@@ -44,7 +45,9 @@ export function snapshot(root, { skip = [], modes = false, folders = true } = {}
 export function temporaryFolder(t) {
   const folder = fs.realpathSync.native(fs.mkdtempSync(join(tmpdir(), 'makaio-fs-')));
   // Node cannot remove a tree that is deeper than the longest path.
-  t.after(() => (unixOnly.skip ? fs.rmSync(folder, { recursive: true, maxRetries: 5 }) : execFileSync('rm', ['-rf', folder])));
+  t.after(() =>
+    unixOnly.skip ? fs.rmSync(folder, { recursive: true, maxRetries: 5 }) : execFileSync('rm', ['-rf', folder]),
+  );
   return folder;
 }
 
@@ -77,6 +80,13 @@ export function sandbox(t, files = {}, rootName = 'R') {
     };
   };
   return within({});
+}
+
+/** A workspace that closes when the test ends. */
+export async function opened(t, directory, options) {
+  const workspace = await openWorkspace(directory, options);
+  t.after(() => workspace.close());
+  return workspace;
 }
 
 export function callsIn(context) {

@@ -2,14 +2,8 @@ import { lstatSync } from 'node:fs';
 import fs from 'node:fs/promises';
 import { join } from 'node:path';
 import { createMakaioIgnoreProvider } from '@makaio/tools-filesystem';
-import { fileOf, source, toolsIn } from '../inputs.js';
-import { peerRequire, scratch, tree } from '../workbench.js';
-
-function countLines(text) {
-  let lines = 1;
-  for (let at = text.indexOf('\n'); at >= 0; at = text.indexOf('\n', at + 1)) lines++;
-  return lines;
-}
+import { countLines, fileOf, NO_CACHES, source, toolsIn } from '../inputs.js';
+import { requirePeer, scratch, tree } from '../workbench.js';
 
 /** The least that Node needs for the same answer. It checks no scope and validates nothing. */
 async function plainRead(path) {
@@ -51,10 +45,13 @@ const write = (tool, path, content) => tool('write_file', { path, content });
 const writeOther = (path, content) => fs.writeFile(path, content.toUpperCase());
 
 function listWithFdir(root) {
-  const { fdir } = peerRequire('fdir')('fdir');
+  const { fdir } = requirePeer('fdir');
   const collator = new Intl.Collator('en');
   return async () => {
-    const crawler = new fdir().withFullPaths().withDirs().exclude((name) => name[0] === '.');
+    const crawler = new fdir()
+      .withFullPaths()
+      .withDirs()
+      .exclude((name) => name[0] === '.');
     const entries = [];
     for (const found of await crawler.crawl(root).withPromise()) {
       const isFolder = found.endsWith('/');
@@ -65,7 +62,9 @@ function listWithFdir(root) {
       const stat = isFolder ? undefined : lstatSync(path);
       entries.push({ name, path, isFolder, size: stat?.isFile() ? stat.size : undefined });
     }
-    return { entries: entries.sort((one, other) => other.isFolder - one.isFolder || collator.compare(one.name, other.name)) };
+    return {
+      entries: entries.sort((one, other) => other.isFolder - one.isFolder || collator.compare(one.name, other.name)),
+    };
   };
 }
 
@@ -73,26 +72,32 @@ const list = (size) => [
   {
     name: `list ${size}`,
     targets: { fdir: 2.5 },
+    env: NO_CACHES,
     setUp() {
       const root = tree(size);
       const tool = toolsIn(root);
       return {
         ours: () => tool('list_directory', { path: root, recursive: true }),
         fdir: listWithFdir(root),
-        comparable: ({ entries }) => [entries.map(({ name }) => name), entries.map(({ path, size }) => `${path} ${size}`).sort()],
+        comparable: ({ entries }) => [
+          entries.map(({ name }) => name),
+          entries.map(({ path, size }) => `${path} ${size}`).sort(),
+        ],
       };
     },
   },
   {
     name: `list ${size}, rules on`,
     targets: { 'no rules': 0.8 },
+    env: NO_CACHES,
     setUp() {
       const root = tree(size);
       const [tool, input, provider] = [toolsIn(root), { path: root, recursive: true }, createMakaioIgnoreProvider()];
       return {
         ours: async () => tool('list_directory', input, await withRules(provider, root)),
         'no rules': () => tool('list_directory', input),
-        comparable: ({ entries }) => entries.filter(({ name }) => /\.[cj]s?$/.test(name) && !name.includes('-credentials.')),
+        comparable: ({ entries }) =>
+          entries.filter(({ name }) => /\.[cj]s?$/.test(name) && !name.includes('-credentials.')),
       };
     },
   },
@@ -153,9 +158,15 @@ export default [
   },
   change('overwrite 4 KB', 2.5, writeOther, write, fs.writeFile),
   change('create 4 KB', 1.5, (path) => fs.rm(path, { force: true }), write, fs.writeFile),
-  change('delete', 1.5, fs.writeFile, (tool, path) => tool('delete_file', { path }), async (path) => {
-    if ((await fs.lstat(path)).isFile()) await fs.unlink(path);
-  }),
+  change(
+    'delete',
+    1.5,
+    fs.writeFile,
+    (tool, path) => tool('delete_file', { path }),
+    async (path) => {
+      if ((await fs.lstat(path)).isFile()) await fs.unlink(path);
+    },
+  ),
   ...list('medium'),
   ...list('large'),
 ];

@@ -1,8 +1,13 @@
 // A case has a `name`, the ratio that it `targets` for each peer (null to only report it), and a `setUp` that returns:
 // - `ours`, and a function for each peer, that do the same job;
 // - `comparable`, which turns a result into a value that must be equal for all of them;
-// - optionally `before`, which runs untimed ahead of every call.
+// - optionally `before`, which runs untimed ahead of every call, `tearDown`, and `notes` to print.
 
+import changes from './changes.js';
 import files from './files.js';
+import git from './git.js';
+import host from './host.js';
+import mcp from './mcp.js';
+import search from './search.js';
 
-export default [...files];
+export default [...files, ...search, ...changes, ...git, ...host, ...mcp];

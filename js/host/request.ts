@@ -46,13 +46,17 @@ export async function request<Data>(
 type Expected<Options> = { [Key in Exclude<keyof Options, 'signal'>]-?: 'string' | 'boolean' | 'object' };
 
 /** Refuses unknown keys, so that a misspelled `dryRun` cannot become a write. `null` is absent. */
-export function checked<Options extends CallOptions>(options: Options | undefined, expected: Expected<Options>): Options {
+export function checked<Options extends CallOptions>(
+  options: Options | undefined,
+  expected: Expected<Options>,
+): Options {
   const given = options ?? {};
   if (!isRecord(given)) throw invalid('The options must be an object.');
   const present = Object.entries(given).filter(([, value]) => value !== undefined && value !== null);
   const types: Record<string, string> = { ...expected, signal: 'object' };
   for (const [key, value] of present) {
-    if (!Object.hasOwn(types, key)) throw invalid(`Unknown option ${key}. The options are ${Object.keys(types).join(', ')}.`);
+    if (!Object.hasOwn(types, key))
+      throw invalid(`Unknown option ${key}. The options are ${Object.keys(types).join(', ')}.`);
     if (typeof value !== types[key]) throw invalid(`The option ${key} must be of type ${types[key]}.`);
     if (typeof value === 'string') requireWellFormed(key, value);
   }

@@ -2,7 +2,21 @@ import { readSignal, WORKSPACE_KEY } from '../context.js';
 import { refusal } from '../errors.js';
 import type { ToolData } from '../format.js';
 import type { EntryType } from '../tools/original.js';
-import { ASYNC_DISPOSE, absolutePath, type CallOptions, checked, invalid, Lifetime, type NamedPath, release, request, textOrBytes, UNRESTRICTED, type WorkspacePath, workspacePath } from './request.js';
+import {
+  ASYNC_DISPOSE,
+  absolutePath,
+  type CallOptions,
+  checked,
+  invalid,
+  Lifetime,
+  type NamedPath,
+  release,
+  request,
+  textOrBytes,
+  UNRESTRICTED,
+  type WorkspacePath,
+  workspacePath,
+} from './request.js';
 import { type Watch, watchOn } from './watch.js';
 import { checkedBinding, type WorktreeBinding } from './worktrees.js';
 
@@ -26,9 +40,13 @@ export interface WorkspacePage {
   next: string | null;
 }
 
-type Content = { kind: 'text'; content: string } | { kind: 'image'; mimeType: string; data: string } | { kind: 'binary'; size: number };
+type Content =
+  | { kind: 'text'; content: string }
+  | { kind: 'image'; mimeType: string; data: string }
+  | { kind: 'binary'; size: number };
 
-export type FileCapture = (Content & { version: string; digest: string }) | { kind: 'absent' } | { kind: 'changed' } | { kind: 'unsupported' };
+export type FileCapture =
+  (Content & { version: string; digest: string }) | { kind: 'absent' } | { kind: 'changed' } | { kind: 'unsupported' };
 
 export interface WriteOutcome {
   bytesWritten: number;
@@ -50,7 +68,10 @@ export interface Workspace {
   list(path?: WorkspacePath, options?: CallOptions & { cursor?: string | null | undefined }): Promise<WorkspacePage>;
   capture(path: WorkspacePath, options?: Versioned): Promise<FileCapture>;
   write(path: WorkspacePath, content: string | Uint8Array, options?: Versioned): Promise<WriteOutcome>;
-  applyPatch(patch: string | Uint8Array, options?: CallOptions & { dryRun?: boolean | undefined }): Promise<ToolData<'apply_patch'>>;
+  applyPatch(
+    patch: string | Uint8Array,
+    options?: CallOptions & { dryRun?: boolean | undefined },
+  ): Promise<ToolData<'apply_patch'>>;
   /** Resolves once every later change is sure to be seen. */
   watch(path?: WorkspacePath, options?: CallOptions & { recursive?: boolean | undefined }): Promise<Watch>;
   /** Closes its watches, and waits for the calls under way. */
@@ -66,7 +87,12 @@ interface Config {
 }
 
 export async function openWorkspace(directory: string, options?: WorkspaceOptions): Promise<Workspace> {
-  const expected = { stateRoot: 'string', privatePaths: 'object', binding: 'object', expectedIdentity: 'string' } as const;
+  const expected = {
+    stateRoot: 'string',
+    privatePaths: 'object',
+    binding: 'object',
+    expectedIdentity: 'string',
+  } as const;
   const { stateRoot, privatePaths = [], binding, expectedIdentity, signal } = checked(options, expected);
   if (!Array.isArray(privatePaths)) throw invalid('privatePaths must be a list of paths.');
   const input = {
@@ -76,7 +102,12 @@ export async function openWorkspace(directory: string, options?: WorkspaceOption
     binding: binding && checkedBinding(binding),
     expectedIdentity,
   };
-  const { handle, config } = await request<{ handle: number; config: Config }>('workspace_open', input, UNRESTRICTED, signal);
+  const { handle, config } = await request<{ handle: number; config: Config }>(
+    'workspace_open',
+    input,
+    UNRESTRICTED,
+    signal,
+  );
   return workspaceOn(handle, config);
 }
 
@@ -95,7 +126,8 @@ function workspaceOn(handle: number, config: Config): Workspace {
   return {
     directoryIdentity: config.identity,
     context: contextOf(structuredClone(config)),
-    prepareIdentity: (options) => lifetime.track(() => request('workspace_identity', {}, context, checked(options, {}).signal)),
+    prepareIdentity: (options) =>
+      lifetime.track(() => request('workspace_identity', {}, context, checked(options, {}).signal)),
     list: (path, options) =>
       lifetime.track(() => {
         const { cursor, signal } = checked(options, { cursor: 'string' });
@@ -104,32 +136,51 @@ function workspaceOn(handle: number, config: Config): Workspace {
     capture: (path, options) =>
       lifetime.track(() => {
         const { expectedVersion, signal } = checked(options, { expectedVersion: 'string' });
-        return request<FileCapture>('workspace_capture', { path: workspacePath(path), expectedVersion }, context, signal, {
-          assemble(capture, rows) {
-            if (capture.kind === 'text') capture.content = rows.only() ?? '';
-            if (capture.kind === 'image') capture.data = rows.only() ?? '';
+        return request<FileCapture>(
+          'workspace_capture',
+          { path: workspacePath(path), expectedVersion },
+          context,
+          signal,
+          {
+            assemble(capture, rows) {
+              if (capture.kind === 'text') capture.content = rows.only() ?? '';
+              if (capture.kind === 'image') capture.data = rows.only() ?? '';
+            },
           },
-        });
+        );
       }),
     write: (path, content, options) =>
       lifetime.track(() => {
         const { expectedVersion, signal } = checked(options, { expectedVersion: 'string' });
-        return request<WriteOutcome>('workspace_write', { path: workspacePath(path), expectedVersion }, context, signal, {
-          payload: textOrBytes('content', content),
-          assemble(outcome, rows) {
-            if (outcome.previousContent !== undefined) outcome.previousContent = rows.only() ?? '';
+        return request<WriteOutcome>(
+          'workspace_write',
+          { path: workspacePath(path), expectedVersion },
+          context,
+          signal,
+          {
+            payload: textOrBytes('content', content),
+            assemble(outcome, rows) {
+              if (outcome.previousContent !== undefined) outcome.previousContent = rows.only() ?? '';
+            },
           },
-        });
+        );
       }),
     applyPatch: (patch, options) =>
       lifetime.track(() => {
         const { dryRun = false, signal } = checked(options, { dryRun: 'boolean' });
-        return request('apply_patch', { dry_run: dryRun, is_from_host: true }, context, signal, { payload: textOrBytes('patch', patch) });
+        return request('apply_patch', { dry_run: dryRun, is_from_host: true }, context, signal, {
+          payload: textOrBytes('patch', patch),
+        });
       }),
     watch: (path, options) =>
       lifetime.track(async () => {
         const { recursive = false, signal } = checked(options, { recursive: 'boolean' });
-        const held = await request<number>('watch_open', { path: workspacePath(path ?? ''), recursive }, context, signal);
+        const held = await request<number>(
+          'watch_open',
+          { path: workspacePath(path ?? ''), recursive },
+          context,
+          signal,
+        );
         const watch = watchOn(held, readSignal(signal), () => watches.delete(watch));
         watches.add(watch);
         if (!signal?.aborted) return watch;

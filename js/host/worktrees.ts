@@ -1,7 +1,16 @@
 import { isRecord } from '../context.js';
 import { refusal } from '../errors.js';
 import { isPath } from '../strings.js';
-import { ASYNC_DISPOSE, absolutePath, type CallOptions, checked, Lifetime, type NamedPath, request, UNRESTRICTED } from './request.js';
+import {
+  ASYNC_DISPOSE,
+  absolutePath,
+  type CallOptions,
+  checked,
+  Lifetime,
+  type NamedPath,
+  request,
+  UNRESTRICTED,
+} from './request.js';
 
 /** Plain JSON. Store it whole: every field is checked against the worktree's record. */
 export interface WorktreeBinding {
@@ -31,7 +40,10 @@ export interface Worktrees {
   list(options?: CallOptions): Promise<WorktreeBinding[]>;
   capture(binding: WorktreeBinding, options?: CallOptions): Promise<WorktreeCapture>;
   /** Refuses uncommitted work, unless it is exactly the capture that `capturedDigest` names or `force` is set. */
-  remove(binding: WorktreeBinding, options?: CallOptions & { capturedDigest?: string | undefined; force?: boolean | undefined }): Promise<void>;
+  remove(
+    binding: WorktreeBinding,
+    options?: CallOptions & { capturedDigest?: string | undefined; force?: boolean | undefined },
+  ): Promise<void>;
   /** Waits for the calls under way. The worktrees stay. */
   close(): Promise<void>;
   [Symbol.asyncDispose](): Promise<void>;
@@ -59,10 +71,15 @@ export async function openWorktrees(stateRoot: string, options?: CallOptions): P
 
   await act('open', { ...checked(options, {}) });
   return {
-    create: (source, options) => lifetime.track(() => act('create', { ...checked(options, { base: 'string' }), source: absolutePath('source', source) })),
-    reopen: (binding, options) => lifetime.track(() => act('reopen', { ...checked(options, {}), binding: checkedBinding(binding) })),
+    create: (source, options) =>
+      lifetime.track(() =>
+        act('create', { ...checked(options, { base: 'string' }), source: absolutePath('source', source) }),
+      ),
+    reopen: (binding, options) =>
+      lifetime.track(() => act('reopen', { ...checked(options, {}), binding: checkedBinding(binding) })),
     list: (options) => lifetime.track(() => act('list', { ...checked(options, {}) })),
-    capture: (binding, options) => lifetime.track(() => act('capture', { ...checked(options, {}), binding: checkedBinding(binding) })),
+    capture: (binding, options) =>
+      lifetime.track(() => act('capture', { ...checked(options, {}), binding: checkedBinding(binding) })),
     remove: (binding, options) =>
       lifetime.track(async () => {
         const choices = checked(options, { capturedDigest: 'string', force: 'boolean' });

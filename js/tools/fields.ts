@@ -1,6 +1,7 @@
 import { z } from 'zod';
 
-export const path = (what: string): z.ZodString => z.string().describe(`${what}, absolute or relative to the working directory`);
+export const path = (what: string): z.ZodString =>
+  z.string().describe(`${what}, absolute or relative to the working directory`);
 
 export const text = (description: string): z.ZodOptional<z.ZodString> => z.string().optional().describe(description);
 

@@ -41,7 +41,10 @@ export const gitDiff = defineTool({
     z.strictObject({
       path: limitedTo(),
       bytesBase64: text('In place of path, for a name that is not UTF-8'),
-      area: z.enum([...AREAS, 'all']).optional().describe('staged: base to index. worktree: index to disk. Default: all'),
+      area: z
+        .enum([...AREAS, 'all'])
+        .optional()
+        .describe('staged: base to index. worktree: index to disk. Default: all'),
       base: text('The commit to compare with. Default: HEAD'),
       context: count(0, 'Lines around each change. Default: 3'),
       stat_only: flag('Only count the lines added and deleted'),

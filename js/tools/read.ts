@@ -4,7 +4,8 @@ import { count, encoding, flag, path, text } from './fields.js';
 
 export const readPage = defineTool({
   name: 'read_page',
-  description: 'Read a text file of any size, a page at a time. For the next page, pass the result\'s "next" as cursor.',
+  description:
+    'Read a text file of any size, a page at a time. For the next page, pass the result\'s "next" as cursor.',
   effect: 'readOnly',
   input: () =>
     z.strictObject({

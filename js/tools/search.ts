@@ -12,7 +12,10 @@ const reach = () => ({
 const summary = () => ({
   totalMatches: z.number(),
   truncated: z.boolean().describe('More results follow these'),
-  skipped: z.array(z.object({ path: z.string(), reason: z.string() })).optional().describe('What could not be read'),
+  skipped: z
+    .array(z.object({ path: z.string(), reason: z.string() }))
+    .optional()
+    .describe('What could not be read'),
   note: z.string().optional(),
 });
 
@@ -20,7 +23,8 @@ const readText = (rows: Rows): string => rows.text();
 
 export const globFiles = defineTool({
   name: 'glob_files',
-  description: 'Find files by a pattern such as "src/**/*.{ts,tsx}". Skips hidden and ignored places unless the pattern names them.',
+  description:
+    'Find files by a pattern such as "src/**/*.{ts,tsx}". Skips hidden and ignored places unless the pattern names them.',
   effect: 'readOnly',
   input: () =>
     z.strictObject({
@@ -68,7 +72,8 @@ function readMatches(rows: Rows): Match[] {
 
 export const grepFiles = defineTool({
   name: 'grep_files',
-  description: 'Search file contents with a regular expression. Skips binary files, and hidden and ignored places unless path names them.',
+  description:
+    'Search file contents with a regular expression. Skips binary files, and hidden and ignored places unless path names them.',
   effect: 'readOnly',
   input: () =>
     z.strictObject({

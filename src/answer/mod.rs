@@ -70,7 +70,9 @@ impl Room {
     /// Keeps the first items that fit beside `fields`, which hold them as an empty list. It fails if none does.
     pub fn cut(&self, items: &mut Vec<impl Serialize>, fields: &impl Serialize) -> Result<()> {
         match self.left_beside(fields).map(|left| fitting(items, left)) {
-            Some(0) if !items.is_empty() => return Err(self.too_small("Not even one entry fits. Raise maxResponseBytes.")),
+            Some(0) if !items.is_empty() => {
+                return Err(self.too_small("Not even one entry fits. Raise maxResponseBytes."));
+            }
             Some(count) => items.truncate(count),
             None => {}
         }

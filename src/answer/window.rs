@@ -21,4 +21,3 @@ impl Window {
         self.limit.unwrap_or(u64::MAX).min(affordable.unwrap_or(u64::MAX))
     }
 }
-

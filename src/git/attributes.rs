@@ -31,7 +31,9 @@ pub struct Attributes<'a> {
 pub enum Filter {
     None,
     /// `is_configured` if git would run a program for it.
-    Lfs { is_configured: bool },
+    Lfs {
+        is_configured: bool,
+    },
     External,
 }
 
@@ -39,9 +41,14 @@ impl<'a> Attributes<'a> {
     pub fn new(repository: &'a Repository, index: &'a Loaded, reads_disk: bool) -> Result<Self> {
         let mut names = MetadataCollection::default();
         let mut global = Search::new_globals(None::<&str>, &mut Vec::new(), &mut names).map_err(unsupported)?;
-        let system = (cfg!(unix) && std::env::var_os("GIT_ATTR_NOSYSTEM").is_none()).then(|| AbsPath::parse(b"/etc/gitattributes")).transpose()?;
+        let system = (cfg!(unix) && std::env::var_os("GIT_ATTR_NOSYSTEM").is_none())
+            .then(|| AbsPath::parse(b"/etc/gitattributes"))
+            .transpose()?;
         for path in system.into_iter().chain(repository.user_file("core.attributesFile", "attributes")) {
-            let source = super::layout::type_of(&path).ok().flatten().and_then(|_| read_control_file(&real_path(&path)).ok().flatten());
+            let source = super::layout::type_of(&path)
+                .ok()
+                .flatten()
+                .and_then(|_| read_control_file(&real_path(&path)).ok().flatten());
             add(&mut global, &mut names, b"", source)?;
         }
         let (case, folders, info) = (repository.case(), HashMap::default(), Search::default());
@@ -61,7 +68,8 @@ impl<'a> Attributes<'a> {
             return Ok(());
         }
         let path = [folder, b".gitattributes"].concat();
-        let mut source = if self.reads_disk { read_control_file(&self.repository.layout.root.join(&path))? } else { None };
+        let mut source =
+            if self.reads_disk { read_control_file(&self.repository.layout.root.join(&path))? } else { None };
         if source.is_none()
             && let Some(blob) = self.index.lookup(&path).and_then(|position| self.index.blob(position))
         {
@@ -92,7 +100,10 @@ impl<'a> Attributes<'a> {
         self.with_state(path, "filter", |state| {
             let StateRef::Value(name) = state else { return Filter::None };
             let is_configured = ["clean", "smudge", "process"].iter().any(|key| {
-                config.plumbing().string_by("filter", Some(name.as_bstr()), key).is_some_and(|program| !program.is_empty())
+                config
+                    .plumbing()
+                    .string_by("filter", Some(name.as_bstr()), key)
+                    .is_some_and(|program| !program.is_empty())
             });
             match (name.as_bstr() == "lfs", is_configured) {
                 (true, _) => Filter::Lfs { is_configured },

@@ -29,7 +29,11 @@ pub enum Source {
 /// With `staged`, the old side is its tree, and otherwise the index. A nested repository has no content to pair.
 pub fn pairs(survey: &Survey, staged: &[Delta], unstaged: &Unstaged) -> BTreeMap<Vec<u8>, Pair> {
     let index = &survey.index.state;
-    let pair = |delta: &Delta| Pair { old: delta.old, new: if delta.is_conflicted { Source::Disk } else { Source::Index(delta.new) }, is_conflicted: delta.is_conflicted };
+    let pair = |delta: &Delta| Pair {
+        old: delta.old,
+        new: if delta.is_conflicted { Source::Disk } else { Source::Index(delta.new) },
+        is_conflicted: delta.is_conflicted,
+    };
     let mut pairs: BTreeMap<_, _> = staged.iter().map(|delta| (delta.path.clone(), pair(delta))).collect();
     for path in unstaged.changed.keys().chain(&unstaged.untracked).filter(|path| !path.ends_with(b"/")) {
         let old = index.lookup(path).and_then(|position| index.blob(position));
@@ -64,9 +68,15 @@ impl<'a> Change<'a> {
             Source::Disk => match disk.find(path)? {
                 None => (Side::Stored(None), Filter::None),
                 Some(found) if found.mode == Mode::Submodule => {
-                    let head = survey.submodule(path, &found)?.map(|submodule| submodule.repository.head()).transpose()?;
+                    let head =
+                        survey.submodule(path, &found)?.map(|submodule| submodule.repository.head()).transpose()?;
                     let staged = survey.index.state.lookup(path).and_then(|position| survey.index.state.blob(position));
-                    (Side::Stored(head.and_then(|head| head.commit).map(|id| Blob { mode: Mode::Submodule, id }).or(staged)), Filter::None)
+                    (
+                        Side::Stored(
+                            head.and_then(|head| head.commit).map(|id| Blob { mode: Mode::Submodule, id }).or(staged),
+                        ),
+                        Filter::None,
+                    )
                 }
                 Some(found) => {
                     let filter = disk.filter(path, &found)?;
@@ -96,14 +106,18 @@ impl<'a> Change<'a> {
         match (&self.new, self.old, self.filter) {
             _ if self.old.map(|old| old.mode) != self.new_mode() => Ok(true),
             (_, _, Filter::External) => Ok(true),
-            (Side::Working(found), Some(old), Filter::Lfs { .. }) if disk.is_pointed_at(self.path, found, old)? => Ok(false),
+            (Side::Working(found), Some(old), Filter::Lfs { .. }) if disk.is_pointed_at(self.path, found, old)? => {
+                Ok(false)
+            }
             _ => Ok(self.new_blob(disk)? != self.old),
         }
     }
 
     /// The size of the larger version.
     pub fn size(&self, disk: &Disk) -> Result<u64> {
-        let size_of = |blob: Option<Blob>| blob.filter(|blob| blob.mode != Mode::Submodule).map_or(Ok(0), |blob| disk.repository.size_of(blob.id));
+        let size_of = |blob: Option<Blob>| {
+            blob.filter(|blob| blob.mode != Mode::Submodule).map_or(Ok(0), |blob| disk.repository.size_of(blob.id))
+        };
         let new = match &self.new {
             Side::Stored(blob) => size_of(*blob)?,
             Side::Working(found) => found.stat.size,
@@ -114,7 +128,11 @@ impl<'a> Change<'a> {
     /// Whether the working file starts as binary files do.
     pub fn looks_binary(&self) -> bool {
         let (Side::Working(found), mut head) = (&self.new, [0; 8000]) else { return false };
-        let read = found.place.open(crate::scope::Access::Read).ok().and_then(|(file, _)| crate::scope::read_at(&file, &mut head, 0).ok());
+        let read = found
+            .place
+            .open(crate::scope::Access::Read)
+            .ok()
+            .and_then(|(file, _)| crate::scope::read_at(&file, &mut head, 0).ok());
         read.is_some_and(|len| head[..len].contains(&0))
     }
 
@@ -122,7 +140,11 @@ impl<'a> Change<'a> {
     pub fn load(&self, disk: &mut Disk, is_raw: bool) -> Result<Versions<'a>> {
         let repository = disk.repository;
         let stored = |Blob { mode, id }| {
-            let bytes = if mode == Mode::Submodule { format!("Subproject commit {id}\n").into_bytes() } else { repository.object(id, BLOB)? };
+            let bytes = if mode == Mode::Submodule {
+                format!("Subproject commit {id}\n").into_bytes()
+            } else {
+                repository.object(id, BLOB)?
+            };
             Ok::<_, Error>(Content { mode, bytes, id })
         };
         let new = match &self.new {
@@ -150,11 +172,18 @@ impl Versions<'_> {
     }
 
     pub fn are_text(&self) -> bool {
-        self.old.iter().chain(&self.new).all(|content| memchr::memchr(0, &content.bytes).is_none() && simdutf8::basic::from_utf8(&content.bytes).is_ok())
+        self.old.iter().chain(&self.new).all(|content| {
+            memchr::memchr(0, &content.bytes).is_none() && simdutf8::basic::from_utf8(&content.bytes).is_ok()
+        })
     }
 
     /// Writes hunks with `context` lines around them, or else binary data. Returns the lines added and removed.
-    pub fn write(&self, out: &mut Vec<u8>, context: Option<usize>, interrupt: makaio_patch::Interrupt) -> Result<(usize, usize)> {
+    pub fn write(
+        &self,
+        out: &mut Vec<u8>,
+        context: Option<usize>,
+        interrupt: makaio_patch::Interrupt,
+    ) -> Result<(usize, usize)> {
         let sections = match (self.old.as_ref(), self.new.as_ref()) {
             (Some(old), Some(new)) if !is_same_type(old.mode, new.mode) => vec![(Some(old), None), (None, Some(new))],
             sides => vec![sides],
@@ -162,7 +191,10 @@ impl Versions<'_> {
         let (mut additions, mut deletions) = (0, 0);
         for (old, new) in sections {
             let null = old.or(new).map(|content| content.id.kind().null().to_string()).unwrap_or_default();
-            let version = |side: Option<&Content>| Version { mode: side.map(|side| side.mode), id: side.map_or(null.clone(), |side| side.id.to_string()) };
+            let version = |side: Option<&Content>| Version {
+                mode: side.map(|side| side.mode),
+                id: side.map_or(null.clone(), |side| side.id.to_string()),
+            };
             let (mut old_version, mut new_version) = (version(old), version(new));
             // Only binary data needs full ids, and a model pays for each character.
             if context.is_some() {

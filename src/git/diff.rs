@@ -72,9 +72,16 @@ pub fn run(call: &Call, input: Input) -> Result<Answer> {
     };
     let mut disk = survey.disk()?;
     let mut staged = if input.area == Area::Untracked { Vec::new() } else { survey.staged(base)? };
-    let mut unstaged = if input.area == Area::Staged { Unstaged::default() } else { survey.unstaged(&mut disk, Trust::StatOrFlags)? };
+    let mut unstaged = if input.area == Area::Staged {
+        Unstaged::default()
+    } else {
+        survey.unstaged(&mut disk, Trust::StatOrFlags)?
+    };
     match input.area {
-        Area::Worktree => (staged, unstaged.untracked) = (staged.into_iter().filter(|delta| delta.is_conflicted).collect(), Vec::new()),
+        Area::Worktree => {
+            (staged, unstaged.untracked) =
+                (staged.into_iter().filter(|delta| delta.is_conflicted).collect(), Vec::new())
+        }
         Area::Untracked => unstaged.changed.clear(),
         Area::Staged | Area::All => {}
     }
@@ -89,7 +96,9 @@ pub fn run(call: &Call, input: Input) -> Result<Answer> {
             let file = differ.describe(path, *pair)?;
             output.total_files += u64::from(file.is_some());
             output.files.extend(file);
-        } else if pair.is_conflicted || Change::new(&survey, &mut differ.disk, path, *pair)?.is_real(&mut differ.disk)? {
+        } else if pair.is_conflicted
+            || Change::new(&survey, &mut differ.disk, path, *pair)?.is_real(&mut differ.disk)?
+        {
             output.total_files += 1;
         }
     }
@@ -157,7 +166,8 @@ impl Differ<'_> {
             return Ok(versions.differ().then(|| without_patch("binary")));
         }
         let mut patch = Vec::new();
-        let (additions, deletions) = versions.write(&mut patch, Some(input.context.unwrap_or(3)), &|| call.cancel.has_fired())?;
+        let (additions, deletions) =
+            versions.write(&mut patch, Some(input.context.unwrap_or(3)), &|| call.cancel.has_fired())?;
         let may_fit = call.room.response_bytes.is_none_or(|budget| self.held + patch.len() <= budget);
         self.is_cut |= !may_fit && !input.stat_only;
         let patch = (may_fit && !input.stat_only).then(|| String::from_utf8_lossy(&patch).into_owned());

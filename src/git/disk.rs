@@ -39,15 +39,24 @@ pub struct Found {
 
 /// Git's conversions, without the programs that a repository's configuration may name.
 pub fn conversions(repository: &Repository) -> Result<gix::filter::plumbing::pipeline::Options> {
-    let options = gix::filter::Pipeline::options(&repository.gix).map_err(|error| unsupported(format_args!("The git config is not valid: {error}")))?;
-    Ok(gix::filter::plumbing::pipeline::Options { drivers: Vec::new(), crlf_roundtrip_check: CrlfRoundTripCheck::Skip, ..options })
+    let options = gix::filter::Pipeline::options(&repository.gix)
+        .map_err(|error| unsupported(format_args!("The git config is not valid: {error}")))?;
+    Ok(gix::filter::plumbing::pipeline::Options {
+        drivers: Vec::new(),
+        crlf_roundtrip_check: CrlfRoundTripCheck::Skip,
+        ..options
+    })
 }
 
 impl<'a> Disk<'a> {
     pub fn new(call: &'a Call, repository: &'a Repository, index: &'a Loaded) -> Result<Self> {
         Ok(Self {
             attributes: Attributes::new(repository, index, true)?,
-            pipeline: gix::filter::plumbing::Pipeline::new(Default::default(), repository.gix.object_hash(), conversions(repository)?),
+            pipeline: gix::filter::plumbing::Pipeline::new(
+                Default::default(),
+                repository.gix.object_hash(),
+                conversions(repository)?,
+            ),
             checks_executable_bit: repository.flag("core.fileMode", true) && cfg!(unix),
             has_links: repository.flag("core.symlinks", true),
             call,
@@ -83,11 +92,21 @@ impl<'a> Disk<'a> {
     }
 
     pub fn filter(&mut self, path: &[u8], found: &Found) -> Result<Filter> {
-        if matches!(found.mode, Mode::File | Mode::Executable) { self.attributes.filter(path) } else { Ok(Filter::None) }
+        if matches!(found.mode, Mode::File | Mode::Executable) {
+            self.attributes.filter(path)
+        } else {
+            Ok(Filter::None)
+        }
     }
 
     /// Hands `each` the content in pieces, after its total size. It is converted unless `is_raw`.
-    fn read(&mut self, path: &[u8], found: &Found, is_raw: bool, each: &mut dyn FnMut(u64, &[u8]) -> Result<()>) -> Result<()> {
+    fn read(
+        &mut self,
+        path: &[u8],
+        found: &Found,
+        is_raw: bool,
+        each: &mut dyn FnMut(u64, &[u8]) -> Result<()>,
+    ) -> Result<()> {
         let Found { place, stat, .. } = found;
         if stat.kind == Kind::Symlink {
             let target = place.dir().read_link(place.name()).at(&place.given)?;
@@ -102,20 +121,29 @@ impl<'a> Disk<'a> {
                 let blob = index.lookup(path).and_then(|position| index.blob(position));
                 Ok(blob.and_then(|blob| repository.object(blob.id, BLOB).ok()).map(|data| *buffer = data))
             };
-            let converted = pipeline.convert_to_git((&file).take(stat.size), &path.to_path_lossy(), &mut |_, outcome| attributes.fill(path, outcome), &mut in_index);
-            let converted = converted.map_err(|error| unsupported(format_args!("{} cannot be converted as its attributes ask: {error}", place.given)))?;
+            let converted = pipeline.convert_to_git(
+                (&file).take(stat.size),
+                &path.to_path_lossy(),
+                &mut |_, outcome| attributes.fill(path, outcome),
+                &mut in_index,
+            );
+            let converted = converted.map_err(|error| {
+                unsupported(format_args!("{} cannot be converted as its attributes ask: {error}", place.given))
+            })?;
             if let ToGitOutcome::Buffer(bytes) = converted {
                 return each(bytes.len() as u64, bytes);
             }
         }
-        read_chunks(self.call, &file, stat.size, &place.given, |bytes, _| each(stat.size, bytes).map(|()| bytes.len())).map(drop)
+        read_chunks(self.call, &file, stat.size, &place.given, |bytes, _| each(stat.size, bytes).map(|()| bytes.len()))
+            .map(drop)
     }
 
     pub fn content(&mut self, path: &[u8], found: &Found, is_raw: bool) -> Result<Vec<u8>> {
         let mut content = Vec::new();
         self.read(path, found, is_raw, &mut |size, bytes| {
             let room = content.try_reserve_exact((size as usize).saturating_sub(content.len()));
-            room.map(|()| content.extend_from_slice(bytes)).map_err(|_| Error::io(&std::io::ErrorKind::OutOfMemory.into(), &found.place.given))
+            room.map(|()| content.extend_from_slice(bytes))
+                .map_err(|_| Error::io(&std::io::ErrorKind::OutOfMemory.into(), &found.place.given))
         })?;
         Ok(content)
     }

@@ -49,9 +49,15 @@ impl Index {
         let stamp = Stamp::take(&source.stat);
         let state = fresh::recall_or(&source.file, &source.stat, || {
             let is_trusted = repository.gix.git_dir_trust() == gix::sec::Trust::Full;
-            let options = gix::index::decode::Options { alloc_limit_bytes: (!is_trusted).then_some(UNTRUSTED_ALLOCATION), ..Default::default() };
+            let options = gix::index::decode::Options {
+                alloc_limit_bytes: (!is_trusted).then_some(UNTRUSTED_ALLOCATION),
+                ..Default::default()
+            };
             let file = gix::index::File::at(path.to_native(), hash, false, options);
-            let mut state = file.map_err(|error| unsupported(format_args!("The git index is corrupt or too large: {error}")))?.into_parts().0;
+            let mut state = file
+                .map_err(|error| unsupported(format_args!("The git index is corrupt or too large: {error}")))?
+                .into_parts()
+                .0;
             expand_sparse_folders(repository, &mut state, cancel).map(|()| Loaded(state))
         })?;
         Ok(Self { state, source: Some(source), stamp })
@@ -78,7 +84,8 @@ impl Loaded {
 
     /// The entry at `rest`. For a conflict, its first stage.
     pub fn find(&self, range: &Range<usize>, shared: usize, rest: &[u8]) -> Option<usize> {
-        Some(self.seek(range, shared, rest)).filter(|&position| position < range.end && self.path(position)[shared..] == *rest)
+        Some(self.seek(range, shared, rest))
+            .filter(|&position| position < range.end && self.path(position)[shared..] == *rest)
     }
 
     /// The entries inside the folder `rest`.
@@ -143,7 +150,14 @@ fn expand_sparse_folders(repository: &Repository, state: &mut State, cancel: &Ca
     }
 }
 
-fn add_tree(repository: &Repository, state: &mut State, id: ObjectId, prefix: &mut Vec<u8>, flags: Flags, cancel: &Cancel) -> Result<Tree> {
+fn add_tree(
+    repository: &Repository,
+    state: &mut State,
+    id: ObjectId,
+    prefix: &mut Vec<u8>,
+    flags: Flags,
+    cancel: &Cancel,
+) -> Result<Tree> {
     cancel.check()?;
     if bytecount::count(prefix, b'/') > DEEPEST_TREE {
         return Err(unsupported("A git tree is nested too deeply"));
@@ -155,7 +169,13 @@ fn add_tree(repository: &Repository, state: &mut State, id: ObjectId, prefix: &m
             prefix.push(b'/');
             children.push(Tree { name: name[..].into(), ..add_tree(repository, state, id, prefix, flags, cancel)? });
         } else {
-            state.dangerously_push_entry(Default::default(), id, flags, gix::objs::tree::EntryMode::from(kind).into(), prefix[..].into());
+            state.dangerously_push_entry(
+                Default::default(),
+                id,
+                flags,
+                gix::objs::tree::EntryMode::from(kind).into(),
+                prefix[..].into(),
+            );
         }
         prefix.truncate(prefix_len);
     }
@@ -173,5 +193,6 @@ pub fn read_tree(repository: &Repository, id: ObjectId) -> Result<Vec<(Vec<u8>, 
 
 /// Whether a path from git means just what it spells, so that the scope can judge it.
 pub fn is_normal(path: &[u8]) -> bool {
-    !(cfg!(windows) && path.contains(&b'\\')) && path.split(|&byte| byte == b'/').all(|name| !matches!(name, b"" | b"." | b".."))
+    !(cfg!(windows) && path.contains(&b'\\'))
+        && path.split(|&byte| byte == b'/').all(|name| !matches!(name, b"" | b"." | b".."))
 }

@@ -36,7 +36,8 @@ pub fn not_plain(path: &AbsPath) -> Error {
 
 /// Whether `path` exists. It fails unless that is a regular file or a folder.
 pub fn exists_plainly(path: &AbsPath) -> Result<bool> {
-    type_of(path)?.map_or(Ok(false), |found| if found.is_file() || found.is_dir() { Ok(true) } else { Err(not_plain(path)) })
+    type_of(path)?
+        .map_or(Ok(false), |found| if found.is_file() || found.is_dir() { Ok(true) } else { Err(not_plain(path)) })
 }
 
 pub fn read_control_file(path: &AbsPath) -> Result<Option<Vec<u8>>> {
@@ -52,7 +53,11 @@ pub fn read_control_file(path: &AbsPath) -> Result<Option<Vec<u8>>> {
 pub fn read_pointer(file: &AbsPath, prefix: &str) -> Result<Option<AbsPath>> {
     let content = read_control_file(file)?;
     let target = content.as_ref().and_then(|content| content.strip_prefix(prefix.as_bytes()));
-    Ok(target.map(|target| file.parent().resolve(target.trim_end_with(|end| end == '\n' || end == '\r'))).transpose()?.as_ref().map(real_path))
+    Ok(target
+        .map(|target| file.parent().resolve(target.trim_end_with(|end| end == '\n' || end == '\r')))
+        .transpose()?
+        .as_ref()
+        .map(real_path))
 }
 
 pub fn has_dot_git(folder: &AbsPath) -> bool {
@@ -83,7 +88,8 @@ impl Layout {
         let is_own = *git == root.join(b".git") || scope.contains(git) || layout.points_back()?;
         let shares_rightly = common == git || git.parent() == common.join(b"worktrees") || scope.contains(common);
         if !is_own || !shares_rightly || scope.is_private(git) || scope.is_private(common) {
-            let message = format!("{root}/.git names a git folder that is outside the allowed directories and is not its own.");
+            let message =
+                format!("{root}/.git names a git folder that is outside the allowed directories and is not its own.");
             return Err(Error::denied("outside_scope", message).at(root));
         }
         if layout.is_complete()? { Ok(layout) } else { Err(not_a_repository(root)) }
@@ -102,7 +108,9 @@ impl Layout {
     }
 
     fn is_complete(&self) -> Result<bool> {
-        Ok(exists_plainly(&self.git.join(b"HEAD"))? && exists_plainly(&self.common.join(b"objects"))? && exists_plainly(&self.common.join(b"refs"))?)
+        Ok(exists_plainly(&self.git.join(b"HEAD"))?
+            && exists_plainly(&self.common.join(b"objects"))?
+            && exists_plainly(&self.common.join(b"refs"))?)
     }
 
     fn points_back(&self) -> Result<bool> {

@@ -53,5 +53,6 @@ pub fn change_kind(old: Option<Mode>, new: Option<Mode>) -> &'static str {
 pub fn blob_id_starts_with(content: &[u8], hex: &[u8]) -> bool {
     let id_under = |hash| gix::objs::compute_hash(hash, gix::objs::Kind::Blob, content);
     let kinds = [gix::hash::Kind::Sha1, gix::hash::Kind::Sha256];
-    hex.len() >= 4 && kinds.into_iter().any(|hash| id_under(hash).is_ok_and(|id| id.to_string().as_bytes().starts_with(hex)))
+    hex.len() >= 4
+        && kinds.into_iter().any(|hash| id_under(hash).is_ok_and(|id| id.to_string().as_bytes().starts_with(hex)))
 }

@@ -29,18 +29,26 @@ impl Repository {
         let mut options = gix::open::Options::default().open_path_as_is(true).lossy_config(true);
         // To find this file on Windows, gix would start git.
         if cfg!(windows) {
-            let installed = std::env::var_os("ProgramFiles").map(|programs| std::path::Path::new(&programs).join("Git/etc/gitconfig"));
-            options = options.system_config_path(std::env::var_os("GIT_CONFIG_SYSTEM").map(Into::into).or(installed).unwrap_or_default());
+            let installed = std::env::var_os("ProgramFiles")
+                .map(|programs| std::path::Path::new(&programs).join("Git/etc/gitconfig"));
+            options = options.system_config_path(
+                std::env::var_os("GIT_CONFIG_SYSTEM").map(Into::into).or(installed).unwrap_or_default(),
+            );
         }
         let gix = options.open(layout.root.join(b".git").to_native());
-        let gix = gix.map_err(|error| unsupported(format_args!("The repository at {} cannot be opened: {error}", layout.root)))?;
+        let gix = gix.map_err(|error| {
+            unsupported(format_args!("The repository at {} cannot be opened: {error}", layout.root))
+        })?;
         let repository = Self { gix, layout };
         let Layout { root, git, common } = &repository.layout;
-        let is_local = |section: &gix::config::file::Metadata| section.source.kind() == gix::config::source::Kind::Repository;
+        let is_local =
+            |section: &gix::config::file::Metadata| section.source.kind() == gix::config::source::Kind::Repository;
         let elsewhere = repository.gix.config_snapshot().plumbing().string_filter("core.worktree", is_local);
         let is_elsewhere = elsewhere.is_some_and(|path| git.resolve(&path).is_ok_and(|path| real_path(&path) != *root));
         if git == common && (is_elsewhere || repository.flag("core.bare", false)) {
-            return Err(unsupported(format_args!("The repository at {root} is bare, or has its working tree elsewhere")));
+            return Err(unsupported(format_args!(
+                "The repository at {root} is bare, or has its working tree elsewhere"
+            )));
         }
         Ok(repository)
     }
@@ -70,7 +78,9 @@ impl Repository {
                 gix::refs::Target::Symbolic(name) => name,
             };
             branch = Some(name.shorten().to_string());
-            let Some(next) = self.gix.refs.try_find(name.as_ref()).map_err(unreadable)? else { return Ok(Head { branch, commit: None }) };
+            let Some(next) = self.gix.refs.try_find(name.as_ref()).map_err(unreadable)? else {
+                return Ok(Head { branch, commit: None });
+            };
             target = next.target;
         }
         Err(unsupported("HEAD is a loop of symbolic refs"))
@@ -79,11 +89,20 @@ impl Repository {
     /// A tree or a `rev:path` would show files under other paths than their own, past the deny rules.
     pub fn commit_named(&self, revision: &str) -> Result<ObjectId> {
         self.vet_all()?;
-        let refuse = |code, reason, problem: &str| Error::new(code, reason, format!("base \"{revision:.100}\" {problem}."));
-        let id = Some(revision).filter(|revision| revision.len() < 4096).and_then(|revision| self.gix.rev_parse_single(revision).ok());
-        let id = id.ok_or_else(|| refuse(Code::ValidationFailed, "invalid_base", "does not name one commit of this repository"))?;
+        let refuse =
+            |code, reason, problem: &str| Error::new(code, reason, format!("base \"{revision:.100}\" {problem}."));
+        let id = Some(revision)
+            .filter(|revision| revision.len() < 4096)
+            .and_then(|revision| self.gix.rev_parse_single(revision).ok());
+        let id = id.ok_or_else(|| {
+            refuse(Code::ValidationFailed, "invalid_base", "does not name one commit of this repository")
+        })?;
         let object = id.object().and_then(|object| object.peel_tags_to_end()).map_err(|_| missing(id.detach()))?;
-        if object.kind == Kind::Commit { Ok(object.id) } else { Err(refuse(Code::ValidationFailed, "invalid_base", "is not a commit")) }
+        if object.kind == Kind::Commit {
+            Ok(object.id)
+        } else {
+            Err(refuse(Code::ValidationFailed, "invalid_base", "is not a commit"))
+        }
     }
 
     pub fn vet_all(&self) -> Result<()> {
@@ -101,7 +120,8 @@ impl Repository {
             return Ok(Vec::new());
         }
         self.vet_loose(id)?;
-        let mut object = self.gix.find_object(id).ok().filter(|object| object.kind == kind).ok_or_else(|| missing(id))?;
+        let mut object =
+            self.gix.find_object(id).ok().filter(|object| object.kind == kind).ok_or_else(|| missing(id))?;
         Ok(std::mem::take(&mut object.data))
     }
 

@@ -76,18 +76,34 @@ pub fn scan(call: &Call, repository: &Repository, index: &Index, place: &Place, 
     let is_folder = place.kind() == Some(Kind::Directory);
     let ignores = ignores_at(repository, under, is_folder)?;
     match (own, place.stat()) {
-        (Some(position), Ok(stat)) if !is_folder => scan.findings.lock().suspects.extend(scan.is_suspect(position, &stat).then_some(position)),
-        (Some(position), _) if is_folder && loaded.mode(position) == Mode::Submodule => return Ok(Findings { suspects: vec![position], untracked: Vec::new() }),
-        (Some(position), _) => scan.findings.lock().suspects.extend((!scan.may_be_absent(position)).then_some(position)),
-        (None, Ok(stat)) if matches!(stat.kind, Kind::File | Kind::Symlink) && ignores.is_some() => scan.findings.lock().untracked.push(under.to_vec()),
+        (Some(position), Ok(stat)) if !is_folder => {
+            scan.findings.lock().suspects.extend(scan.is_suspect(position, &stat).then_some(position))
+        }
+        (Some(position), _) if is_folder && loaded.mode(position) == Mode::Submodule => {
+            return Ok(Findings { suspects: vec![position], untracked: Vec::new() });
+        }
+        (Some(position), _) => {
+            scan.findings.lock().suspects.extend((!scan.may_be_absent(position)).then_some(position))
+        }
+        (None, Ok(stat)) if matches!(stat.kind, Kind::File | Kind::Symlink) && ignores.is_some() => {
+            scan.findings.lock().untracked.push(under.to_vec())
+        }
         (None, Err(error)) if error.code != Code::ResourceNotFound => return Err(error),
         (None, _) => {}
     }
     if is_folder {
-        walk::walk(call, place, LinkPolicy::Ignore, &scan, State { tracked: inside.clone(), ignores, is_nested_repository: false })?;
+        walk::walk(
+            call,
+            place,
+            LinkPolicy::Ignore,
+            &scan,
+            State { tracked: inside.clone(), ignores, is_nested_repository: false },
+        )?;
     }
 
-    let gone: Vec<usize> = inside.filter(|&position| !scan.seen[position - scan.first].load(Relaxed) && !scan.may_be_absent(position)).collect();
+    let gone: Vec<usize> = inside
+        .filter(|&position| !scan.seen[position - scan.first].load(Relaxed) && !scan.may_be_absent(position))
+        .collect();
     let mut findings = scan.findings.into_inner();
     if repository.case() == Case::Fold && !gone.is_empty() {
         // The disk may spell a tracked file otherwise.
@@ -114,7 +130,9 @@ fn ignores_at(repository: &Repository, under: &[u8], is_folder: bool) -> Result<
             ignores.add_file(None, &file);
         }
         folder.push(name);
-        if is_git_name(name) || ignores.covers(&mut Vec::new(), name, is_folder || folder.after(root.len()).len() < under.len()) {
+        if is_git_name(name)
+            || ignores.covers(&mut Vec::new(), name, is_folder || folder.after(root.len()).len() < under.len())
+        {
             return Ok(None);
         }
         ignores = ignores.child(name);
@@ -144,7 +162,10 @@ impl Scan<'_> {
         let has_same_mode = match (self.index.mode(position), stat.kind) {
             (Mode::Link, kind) => kind == Kind::Symlink,
             (Mode::Submodule, _) => false,
-            (mode, kind) => kind == Kind::File && (!self.checks_executable_bit || (mode == Mode::Executable) == (stat.permissions & 0o100 != 0)),
+            (mode, kind) => {
+                kind == Kind::File
+                    && (!self.checks_executable_bit || (mode == Mode::Executable) == (stat.permissions & 0o100 != 0))
+            }
         };
         // Some builds of git store whole seconds.
         let is_at = |stored: Time, time: i128| match stored.nsecs {
@@ -168,7 +189,11 @@ impl Visitor for Scan<'_> {
     type Worker = Vec<u8>;
 
     fn enter(&self, folder: &Folder, state: &mut State) -> Result<()> {
-        if state.tracked.is_empty() && folder.gate.real != *self.root && folder.listing.kind_of(b".git").is_some() && Layout::is_at(&folder.gate.real) {
+        if state.tracked.is_empty()
+            && folder.gate.real != *self.root
+            && folder.listing.kind_of(b".git").is_some()
+            && Layout::is_at(&folder.gate.real)
+        {
             state.is_nested_repository = true;
             self.findings.lock().untracked.push([folder.gate.real.after(self.root.len()), b"/"].concat());
             return Ok(());
@@ -186,13 +211,28 @@ impl Visitor for Scan<'_> {
         if state.is_nested_repository || is_git_name(entry.name) {
             return Choice::SKIP;
         }
-        let is_submodule = || self.index.find(&state.tracked, self.shared(folder), entry.name).is_some_and(|position| self.index.mode(position) == Mode::Submodule);
+        let is_submodule = || {
+            self.index
+                .find(&state.tracked, self.shared(folder), entry.name)
+                .is_some_and(|position| self.index.mode(position) == Mode::Submodule)
+        };
         if entry.kind != Kind::Directory || is_submodule() {
             return Choice { visit: true, enter: None };
         }
         let tracked = self.index.inside(&state.tracked, self.shared(folder), entry.name);
-        let ignores = state.ignores.as_ref().filter(|ignores| !ignores.covers(scratch, entry.name, true)).map(|ignores| ignores.child(entry.name));
-        Choice { visit: false, enter: (ignores.is_some() || !tracked.is_empty()).then_some(State { tracked, ignores, is_nested_repository: false }) }
+        let ignores = state
+            .ignores
+            .as_ref()
+            .filter(|ignores| !ignores.covers(scratch, entry.name, true))
+            .map(|ignores| ignores.child(entry.name));
+        Choice {
+            visit: false,
+            enter: (ignores.is_some() || !tracked.is_empty()).then_some(State {
+                tracked,
+                ignores,
+                is_nested_repository: false,
+            }),
+        }
     }
 
     fn visit(&self, scratch: &mut Vec<u8>, folder: &Folder, state: &State, entries: &[Entry]) -> Result<()> {
@@ -201,7 +241,9 @@ impl Visitor for Scan<'_> {
             // Both lists are in order, so the next entry is usually the one.
             let next = Some(rest.start).filter(|&next| next < rest.end && self.index.path(next)[shared..] == **name);
             let Some(position) = next.or_else(|| self.index.find(&rest, shared, name)) else {
-                if *kind != Kind::Other && state.ignores.as_ref().is_some_and(|ignores| !ignores.covers(scratch, name, false)) {
+                if *kind != Kind::Other
+                    && state.ignores.as_ref().is_some_and(|ignores| !ignores.covers(scratch, name, false))
+                {
                     self.findings.lock().untracked.push(folder.gate.real.join(name).after(self.root.len()).to_vec());
                 }
                 continue;
@@ -222,7 +264,8 @@ impl Visitor for Scan<'_> {
 
     /// Git passes over such a folder, and any tracked file in it is looked at by name. Work must not go unseen, though.
     fn unreadable(&self, _: &AbsPath, error: Error) -> Result<()> {
-        let is_passed = error.code == Code::ResourceNotFound || (self.trust == Trust::StatOrFlags && error.code == Code::PermissionDenied);
+        let is_passed = error.code == Code::ResourceNotFound
+            || (self.trust == Trust::StatOrFlags && error.code == Code::PermissionDenied);
         if is_passed { Ok(()) } else { Err(error) }
     }
 }

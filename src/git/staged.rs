@@ -42,7 +42,13 @@ pub fn is_under(under: &[u8], path: &[u8]) -> bool {
 
 impl Staged {
     /// Covers at least the paths `under` one.
-    pub fn of(repository: &Repository, index: &Index, tree: ObjectId, under: &[u8], cancel: &Cancel) -> Result<Arc<Self>> {
+    pub fn of(
+        repository: &Repository,
+        index: &Index,
+        tree: ObjectId,
+        under: &[u8],
+        cancel: &Cancel,
+    ) -> Result<Arc<Self>> {
         let known = index.source.as_ref().and_then(|source| fresh::recall::<Self>(&source.stat));
         if let Some(known) = known.filter(|known| known.tree == tree && is_under(&known.under, under)) {
             return Ok(known);
@@ -72,7 +78,10 @@ impl Staged {
                 let path = [&prefix[..], &name].concat();
                 let here = match kind {
                     EntryKind::Tree => index.inside(&rest, prefix.len(), &name),
-                    _ => index.seek(&rest, prefix.len(), &name)..index.seek(&rest, prefix.len(), &[&name[..], b"\0"].concat()),
+                    _ => {
+                        index.seek(&rest, prefix.len(), &name)
+                            ..index.seek(&rest, prefix.len(), &[&name[..], b"\0"].concat())
+                    }
                 };
                 self.add_all(index, rest.start..here.start);
                 rest.start = here.end;
@@ -83,8 +92,15 @@ impl Staged {
                     EntryKind::Commit => Mode::Submodule,
                     EntryKind::Tree => {
                         if is_under(&self.under, &path) || is_under(&path, &self.under) {
-                            let child = cached.and_then(|cached| cached.children.get(cached.children.partition_point(|child| child.name[..] < name[..])));
-                            folders.push((id, [&path[..], b"/"].concat(), here, child.filter(|child| child.name[..] == name)));
+                            let child = cached.and_then(|cached| {
+                                cached.children.get(cached.children.partition_point(|child| child.name[..] < name[..]))
+                            });
+                            folders.push((
+                                id,
+                                [&path[..], b"/"].concat(),
+                                here,
+                                child.filter(|child| child.name[..] == name),
+                            ));
                         }
                         continue;
                     }

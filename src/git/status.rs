@@ -41,17 +41,21 @@ struct Entry {
 pub fn run(call: &Call, input: Input) -> Result<Answer> {
     let survey = Survey::of_path(call, input.path.unwrap_or_default().as_bytes())?;
     let head = survey.repository.head()?;
-    let (conflicts, staged): (Vec<_>, Vec<_>) = survey.staged(head.commit)?.into_iter().partition(|delta| delta.is_conflicted);
+    let (conflicts, staged): (Vec<_>, Vec<_>) =
+        survey.staged(head.commit)?.into_iter().partition(|delta| delta.is_conflicted);
     let mut unstaged = survey.unstaged(&mut survey.disk()?, Trust::StatOrFlags)?;
     unstaged.changed.extend(conflicts.into_iter().map(|delta| (delta.path, "conflicted")));
     let total_count = staged.len() + unstaged.changed.len() + unstaged.untracked.len();
     survey.require_known(total_count > 0)?;
 
-    let staged = staged.iter().map(|delta| (&delta.path, "staged", change_kind(delta.old.map(|old| old.mode), delta.new.map(|new| new.mode))));
+    let staged = staged.iter().map(|delta| {
+        (&delta.path, "staged", change_kind(delta.old.map(|old| old.mode), delta.new.map(|new| new.mode)))
+    });
     let changed = unstaged.changed.iter().map(|(path, kind)| (path, "worktree", *kind));
     let all = staged.chain(changed).chain(unstaged.untracked.iter().map(|path| (path, "untracked", "added")));
     let page = all.skip(input.window.offset() as usize).take(input.window.most(&call.room, 32) as usize);
-    let mut entries: Vec<Entry> = page.map(|(path, area, kind)| Entry { name: survey.name(path), area, kind }).collect();
+    let mut entries: Vec<Entry> =
+        page.map(|(path, area, kind)| Entry { name: survey.name(path), area, kind }).collect();
 
     let mut output = Output {
         root: survey.repository.layout.root.shown(),

@@ -68,7 +68,8 @@ impl<'a> Survey<'a> {
     /// Fails for a path that is neither on disk nor known to git, which is most likely a typo.
     pub fn require_known(&self, has_results: bool) -> Result<()> {
         let index = &self.index.state;
-        let is_tracked = index.lookup(self.under()).is_some() || !index.inside(&index.all(), 0, self.under()).is_empty();
+        let is_tracked =
+            index.lookup(self.under()).is_some() || !index.inside(&index.all(), 0, self.under()).is_empty();
         if has_results || is_tracked { Ok(()) } else { self.call.scope.existing(&self.place).map(drop) }
     }
 
@@ -76,6 +77,8 @@ impl<'a> Survey<'a> {
         if !items.iter().all(|item| is_normal(path_of(item))) {
             return Err(unsupported("The git index is corrupt: it holds a path that is not valid"));
         }
+        // If the working folder replaced a tracked file, that file is not in it.
+        items.retain(|item| path_of(item) != self.under() || self.place.given != *self.call.scope.cwd());
         let paths: Vec<&[u8]> = items.iter().map(|item| self.below_place(path_of(item))).collect();
         let mut verdicts = self.call.scope.admits_below(&self.place, &paths)?.into_iter();
         items.retain(|_| verdicts.next() == Some(true));
@@ -141,13 +144,17 @@ impl<'a> Survey<'a> {
 
     fn has_submodule_changed(&self, path: &[u8], found: &Found, blob: Blob) -> Result<bool> {
         let ignored = self.ignored_in_submodule(path)?;
-        let Some(submodule) = (ignored != b"all").then(|| self.submodule(path, found)).transpose()?.flatten() else { return Ok(false) };
+        let Some(submodule) = (ignored != b"all").then(|| self.submodule(path, found)).transpose()?.flatten() else {
+            return Ok(false);
+        };
         let head = submodule.repository.head()?.commit;
         if head.is_some_and(|head| head != blob.id) || ignored == b"dirty" {
             return Ok(head.is_some_and(|head| head != blob.id));
         }
         let unstaged = submodule.unstaged(&mut submodule.disk()?, Trust::StatOrFlags)?;
-        Ok(!unstaged.changed.is_empty() || (ignored != b"untracked" && !unstaged.untracked.is_empty()) || !submodule.staged(head)?.is_empty())
+        Ok(!unstaged.changed.is_empty()
+            || (ignored != b"untracked" && !unstaged.untracked.is_empty())
+            || !submodule.staged(head)?.is_empty())
     }
 
     /// The submodule's `ignore` setting.
@@ -155,9 +162,14 @@ impl<'a> Survey<'a> {
         let config = self.repository.gix.config_snapshot();
         let modules = super::vetting::parse_config(&self.repository.layout.root.join(b".gitmodules"))?;
         let sections = modules.iter().filter_map(|modules| modules.sections_by_name("submodule")).flatten();
-        let own = sections.filter(|section| section.value("path").is_some_and(|named| **named == *path)).find_map(|section| {
-            config.plumbing().string_by("submodule", section.header().subsection_name(), "ignore").or_else(|| section.value("ignore"))
-        });
+        let own = sections.filter(|section| section.value("path").is_some_and(|named| **named == *path)).find_map(
+            |section| {
+                config
+                    .plumbing()
+                    .string_by("submodule", section.header().subsection_name(), "ignore")
+                    .or_else(|| section.value("ignore"))
+            },
+        );
         Ok(own.or_else(|| config.string("diff.ignoreSubmodules")).map_or(Vec::new(), |value| value.to_vec()))
     }
 }

@@ -16,7 +16,15 @@ const DEEPEST_SYMBOLIC_REF: usize = 5;
 /// Covers all that opening the repository and reading `HEAD` touches, but not loose objects.
 pub fn check(layout: &Layout) -> Result<()> {
     let Layout { git, common, .. } = layout;
-    for name in ["packed-refs", "shallow", "info", "info/exclude", "info/attributes", "objects/info", "objects/info/commit-graph"] {
+    for name in [
+        "packed-refs",
+        "shallow",
+        "info",
+        "info/exclude",
+        "info/attributes",
+        "objects/info",
+        "objects/info/commit-graph",
+    ] {
         exists_plainly(&common.join(name.as_bytes()))?;
     }
     if read_control_file(&common.join(b"objects/info/alternates"))?.is_some_and(|list| !list.trim_ascii().is_empty()) {
@@ -45,7 +53,9 @@ pub fn check_all(layout: &Layout) -> Result<()> {
             exists_plainly(&git.join(&name))?;
         }
     }
-    [common.join(b"objects"), common.join(b"refs"), common.join(b"logs"), git.join(b"logs")].iter().try_for_each(check_tree)
+    [common.join(b"objects"), common.join(b"refs"), common.join(b"logs"), git.join(b"logs")]
+        .iter()
+        .try_for_each(check_tree)
 }
 
 fn check_tree(top: &AbsPath) -> Result<()> {
@@ -83,8 +93,13 @@ fn check_head(layout: &Layout) -> Result<()> {
 }
 
 pub fn parse_config(path: &AbsPath) -> Result<Option<gix::config::File>> {
-    let parse = |bytes: Vec<u8>| gix::config::File::from_bytes_no_includes(&bytes, gix::config::file::Metadata::api(), Default::default());
-    read_control_file(path)?.map(parse).transpose().map_err(|_| unsupported(format_args!("{path} is not a valid git config file")))
+    let parse = |bytes: Vec<u8>| {
+        gix::config::File::from_bytes_no_includes(&bytes, gix::config::file::Metadata::api(), Default::default())
+    };
+    read_control_file(path)?
+        .map(parse)
+        .transpose()
+        .map_err(|_| unsupported(format_args!("{path} is not a valid git config file")))
 }
 
 fn check_config(path: &AbsPath, depth: usize) -> Result<()> {

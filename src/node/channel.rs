@@ -44,10 +44,12 @@ struct Shared {
 impl Channel {
     #[napi(constructor)]
     pub fn new(env: &Env, listener: Function<(), Option<String>>, has_external_strings: bool) -> napi::Result<Self> {
-        let listener = listener.build_threadsafe_function::<(u32, Message)>().weak::<true>().build_callback(
-            move |context| Ok(context.value.1.into_arguments(context.value.0, has_external_strings)),
-        )?;
-        let shared = Arc::new(Shared { listener, calls: Mutex::default(), settled: Condvar::new(), held: Arc::default() });
+        let listener = listener
+            .build_threadsafe_function::<(u32, Message)>()
+            .weak::<true>()
+            .build_callback(move |context| Ok(context.value.1.into_arguments(context.value.0, has_external_strings)))?;
+        let shared =
+            Arc::new(Shared { listener, calls: Mutex::default(), settled: Condvar::new(), held: Arc::default() });
         // Hooks run last first, so this one runs while the listener is still alive.
         env.add_env_cleanup_hook(shared.clone(), |shared| shared.close())?;
         Ok(Self(shared))
@@ -79,7 +81,10 @@ impl Channel {
                 let outcome = catch_unwind(AssertUnwindSafe(|| {
                     cancel.check()?;
                     let predicate = has_predicate.then(|| shared.clone().predicate(id, cancel.clone()));
-                    operation.run(&Call { scope: Scope::new(&config, predicate)?, room, cancel, held: shared.held.clone() }, &payload)
+                    operation.run(
+                        &Call { scope: Scope::new(&config, predicate)?, room, cancel, held: shared.held.clone() },
+                        &payload,
+                    )
                 }));
                 let outcome = outcome.unwrap_or_else(|panic| Err(Error::panic(&*panic)));
                 shared.settle(id, outcome.map_or_else(Message::Failure, Message::Answer));

@@ -20,7 +20,8 @@ fn working_pool(name: &str) -> Runtime {
 static QUICK: LazyLock<Runtime> = LazyLock::new(|| working_pool("makaio-fs"));
 static LONG: LazyLock<Runtime> = LazyLock::new(|| working_pool("makaio-fs-long"));
 /// For calls that wait on an event or on another process. A thread ends soon after it is no longer needed.
-static WAITING: LazyLock<Runtime> = LazyLock::new(|| pool("makaio-fs-wait", usize::MAX >> 8, Duration::from_millis(20)));
+static WAITING: LazyLock<Runtime> =
+    LazyLock::new(|| pool("makaio-fs-wait", usize::MAX >> 8, Duration::from_millis(20)));
 
 pub fn spawn(lane: Lane, work: impl FnOnce() + Send + 'static) {
     let pool = match lane {

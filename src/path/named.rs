@@ -26,6 +26,8 @@ impl Named {
 
     pub fn bytes(&self) -> Result<Vec<u8>> {
         let Some(encoded) = &self.bytes_base64 else { return Ok(self.path.clone().into()) };
-        base64_simd::STANDARD.decode_to_vec(encoded).map_err(|_| Error::invalid("invalid_path", "bytesBase64 is not valid base64."))
+        base64_simd::STANDARD
+            .decode_to_vec(encoded)
+            .map_err(|_| Error::invalid("invalid_path", "bytesBase64 is not valid base64."))
     }
 }

@@ -24,7 +24,10 @@ pub struct Cursor<'a> {
 impl<'a> Cursor<'a> {
     pub fn parse(text: &'a str) -> Result<Self> {
         let parse = || {
-            let [digest, line, column, end_line, numbers, encoding] = text.splitn(7, '.').collect::<Vec<_>>()[..] else { return None };
+            let [digest, line, column, end_line, numbers, encoding] = text.splitn(7, '.').collect::<Vec<_>>()[..]
+            else {
+                return None;
+            };
             let number = |text: &str| text.parse().ok().filter(|&number: &u64| number < 1 << 60);
             Some(Self {
                 digest: Some(digest).filter(|digest| digest.len() == DIGEST_LEN)?,
@@ -36,14 +39,23 @@ impl<'a> Cursor<'a> {
             })
             .filter(|cursor| cursor.line < cursor.end_line)
         };
-        parse().ok_or_else(|| Error::invalid("invalid_cursor", "The cursor is not valid. Pass a page's next exactly, or use offset."))
+        parse().ok_or_else(|| {
+            Error::invalid("invalid_cursor", "The cursor is not valid. Pass a page's next exactly, or use offset.")
+        })
     }
 }
 
 impl fmt::Display for Cursor<'_> {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
         let end_line = if self.end_line == u64::MAX { "e".into() } else { self.end_line.to_string() };
-        let (numbers, encoding) = (if self.numbers_lines { "n" } else { "p" }, self.encoding.map_or("u", Encoding::name));
-        write!(formatter, "{}.{}.{}.{end_line}.{numbers}.{encoding}", &self.digest[..DIGEST_LEN], self.line, self.column)
+        let (numbers, encoding) =
+            (if self.numbers_lines { "n" } else { "p" }, self.encoding.map_or("u", Encoding::name));
+        write!(
+            formatter,
+            "{}.{}.{}.{end_line}.{numbers}.{encoding}",
+            &self.digest[..DIGEST_LEN],
+            self.line,
+            self.column
+        )
     }
 }

@@ -44,9 +44,14 @@ pub fn run(call: &Call, input: Input) -> Result<Answer> {
 
 impl Header {
     pub fn read(content: impl BufRead + Seek) -> std::result::Result<Self, String> {
-        let reader = ImageReader::new(content).with_guessed_format().map_err(|error| format!("cannot be read: {error}"))?;
-        let is_supported = |format: &_| matches!(format, ImageFormat::Png | ImageFormat::Jpeg | ImageFormat::Gif | ImageFormat::WebP);
-        let format = reader.format().filter(is_supported).ok_or("is not a PNG, JPEG, GIF or WebP image. For text, use read_file")?;
+        let reader =
+            ImageReader::new(content).with_guessed_format().map_err(|error| format!("cannot be read: {error}"))?;
+        let is_supported =
+            |format: &_| matches!(format, ImageFormat::Png | ImageFormat::Jpeg | ImageFormat::Gif | ImageFormat::WebP);
+        let format = reader
+            .format()
+            .filter(is_supported)
+            .ok_or("is not a PNG, JPEG, GIF or WebP image. For text, use read_file")?;
         let mime_type = format.to_mime_type();
         match reader.into_dimensions() {
             Ok((width, height)) if width > 0 && height > 0 => Ok(Self { mime_type, width, height }),

@@ -144,7 +144,8 @@ impl Visitor for Lister<'_> {
             batch.names.push_str(&name);
             batch.keys.push(u8::from(entry.kind != Kind::Directory));
             let Ok(()) = ENGLISH.write_sort_key_to(&name, &mut batch.keys);
-            let size = (entry.kind == Kind::File).then(|| folder.dir.stat(entry.name).ok()).flatten().map(|stat| stat.size);
+            let size =
+                (entry.kind == Kind::File).then(|| folder.dir.stat(entry.name).ok()).flatten().map(|stat| stat.size);
             spans.push((name_start..batch.names.len() as u32, key_start..batch.keys.len() as u32, entry.kind, size));
         }
         let text_bytes = batch.names.len() + entries.len() * batch.shown.len();
@@ -171,7 +172,8 @@ impl Visitor for Lister<'_> {
 impl Found {
     /// Puts the shallowest entries first, and says how many of them fit.
     fn fitting(&mut self, mut budget: usize) -> usize {
-        self.items.sort_unstable_by(|one, other| one.folder.depth.cmp(&other.folder.depth).then_with(|| one.order(other)));
+        self.items
+            .sort_unstable_by(|one, other| one.folder.depth.cmp(&other.folder.depth).then_with(|| one.order(other)));
         let fits = |item: &&Item| budget.checked_sub(item.json_len()).map(|left| budget = left).is_some();
         self.items.iter().take_while(fits).count()
     }
@@ -202,7 +204,9 @@ impl Item {
         self.rank.cmp(&other.rank).then_with(|| self.key().cmp(other.key())).then_with(|| {
             let shared = path::shared_len(self.folder.path.bytes(), other.folder.path.bytes());
             let (one, two) = (self.folder.path.after(shared), other.folder.path.after(shared));
-            path::segments(one).chain([self.name().as_bytes()]).cmp(path::segments(two).chain([other.name().as_bytes()]))
+            path::segments(one)
+                .chain([self.name().as_bytes()])
+                .cmp(path::segments(two).chain([other.name().as_bytes()]))
         })
     }
 
@@ -210,6 +214,10 @@ impl Item {
     fn json_len(&self) -> usize {
         let kind = ["file", "directory", "symlink", "other"][self.kind as usize];
         let size = self.size.map_or(0, |size| r#","size":"#.len() + digits(size));
-        r#"{"name":"","path":"","type":""},"#.len() + 2 * json_len(self.name()) + json_len(&self.folder.shown) + kind.len() + size
+        r#"{"name":"","path":"","type":""},"#.len()
+            + 2 * json_len(self.name())
+            + json_len(&self.folder.shown)
+            + kind.len()
+            + size
     }
 }

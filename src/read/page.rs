@@ -82,7 +82,8 @@ pub fn run(call: &Call, input: Input) -> Result<Answer> {
     }
 
     let column = cursor.map_or(0, |cursor| cursor.column);
-    let start = Cursor { digest: &outline.digest, line: lines.first, column, end_line: lines.end, numbers_lines, encoding };
+    let start =
+        Cursor { digest: &outline.digest, line: lines.first, column, end_line: lines.end, numbers_lines, encoding };
     let Extent { size, lines: total_lines } = outline.extent;
     let output = Output {
         path: source.given.shown(),
@@ -95,7 +96,12 @@ pub fn run(call: &Call, input: Input) -> Result<Answer> {
         partial_line: column > 0,
         next: None,
     };
-    fill(&Room { response_bytes: Some(call.room.response_bytes.unwrap_or(usize::MAX).min(LARGEST_PAGE)), ..call.room }, output, &excerpt.text, start)
+    fill(
+        &Room { response_bytes: Some(call.room.response_bytes.unwrap_or(usize::MAX).min(LARGEST_PAGE)), ..call.room },
+        output,
+        &excerpt.text,
+        start,
+    )
 }
 
 /// Gathers a little more of the wanted lines than a page can hold.
@@ -120,7 +126,12 @@ impl Excerpt {
     }
 }
 
-fn scan(call: &Call, source: &Opened, asked: Option<&'static Encoding>, mut excerpt: Excerpt) -> Result<(Arc<Outline>, Excerpt)> {
+fn scan(
+    call: &Call,
+    source: &Opened,
+    asked: Option<&'static Encoding>,
+    mut excerpt: Excerpt,
+) -> Result<(Arc<Outline>, Excerpt)> {
     let stamp = Stamp::take(&source.stat);
     let (mut hasher, mut marks, mut found) = (Sha256::new(), Vec::new(), asked);
     let extent = scan_text(call, source, asked, |piece| {
@@ -137,7 +148,12 @@ fn scan(call: &Call, source: &Opened, asked: Option<&'static Encoding>, mut exce
     Ok((outline, excerpt))
 }
 
-fn recall(call: &Call, source: &Opened, asked: Option<&'static Encoding>, mut excerpt: Excerpt) -> Option<(Arc<Outline>, Excerpt)> {
+fn recall(
+    call: &Call,
+    source: &Opened,
+    asked: Option<&'static Encoding>,
+    mut excerpt: Excerpt,
+) -> Option<(Arc<Outline>, Excerpt)> {
     let outline = fresh::recall::<Outline>(&source.stat).filter(|outline| outline.asked == asked)?;
     let marks = &outline.marks;
     let mut start = marks[marks.partition_point(|mark| mark.line_feeds < excerpt.lines.first).saturating_sub(1)];
@@ -165,7 +181,13 @@ fn recall(call: &Call, source: &Opened, asked: Option<&'static Encoding>, mut ex
 /// Takes as many whole lines of `text` as fit, or else a part of the first.
 fn fill(room: &Room, mut output: Output, text: &str, start: Cursor) -> Result<Answer> {
     let widest = Cursor { line: output.total_lines, column: 3 * output.size, ..start };
-    let framing = Output { path: output.path.clone(), returned_lines: LARGEST_PAGE as u64, partial_line: true, next: Some(widest.to_string()), ..output };
+    let framing = Output {
+        path: output.path.clone(),
+        returned_lines: LARGEST_PAGE as u64,
+        partial_line: true,
+        next: Some(widest.to_string()),
+        ..output
+    };
     let mut left = room.left_beside(&framing).unwrap_or_default();
 
     let (mut numbered, mut taken) = (String::new(), 0);
@@ -186,7 +208,11 @@ fn fill(room: &Room, mut output: Output, text: &str, start: Cursor) -> Result<An
         }
     } else {
         let fitting = json_prefix(text, left);
-        taken = if fitting.len() == text.len() { text.len() } else { fitting.rfind('\n').map_or(fitting.len(), |at| at + 1) };
+        taken = if fitting.len() == text.len() {
+            text.len()
+        } else {
+            fitting.rfind('\n').map_or(fitting.len(), |at| at + 1)
+        };
     }
     if taken == 0 && !text.is_empty() {
         return Err(room.too_small("Raise maxResponseBytes."));

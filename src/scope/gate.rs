@@ -89,7 +89,11 @@ impl Scope {
     /// Finds an admitted entry again by its real path, for a walk that holds no handle near it.
     pub fn revisit(&self, given: &AbsPath, real: &AbsPath) -> Result<Place> {
         let place = self.locate(real.clone(), Links::Keep)?;
-        if place.real == *real { Ok(Place { given: given.clone(), ..place }) } else { Err(Error::content_changed(given)) }
+        if place.real == *real {
+            Ok(Place { given: given.clone(), ..place })
+        } else {
+            Err(Error::content_changed(given))
+        }
     }
 
     /// Finds an admitted path. `None` if a link lies on the way.

@@ -46,7 +46,8 @@ impl Scope {
         if !self.denies_entries(Intent::Read) {
             return Ok(vec![true; paths.len()]);
         }
-        let mut verdicts: HashMap<(&[u8], bool), bool> = paths.iter().flat_map(|path| with_folders(path)).map(|key| (key, true)).collect();
+        let mut verdicts: HashMap<(&[u8], bool), bool> =
+            paths.iter().flat_map(|path| with_folders(path)).map(|key| (key, true)).collect();
         let (mut asked, mut spellings) = (Vec::new(), Vec::new());
         for (&(relative, is_folder), is_admitted) in &mut verdicts {
             let both = [place.real.join(relative), place.given.join(relative)];
@@ -63,13 +64,25 @@ impl Scope {
             }
         }
         if let Some(predicate) = self.predicate.as_ref().filter(|_| !asked.is_empty()) {
-            verdicts.extend(asked.into_iter().zip(predicate(&spellings)?).filter(|(_, is_denied)| *is_denied).map(|(key, _)| (key, false)));
+            verdicts.extend(
+                asked
+                    .into_iter()
+                    .zip(predicate(&spellings)?)
+                    .filter(|(_, is_denied)| *is_denied)
+                    .map(|(key, _)| (key, false)),
+            );
         }
         Ok(paths.iter().map(|path| with_folders(path).all(|key| verdicts[&key])).collect())
     }
 
     /// Everything but the caller's predicate, which a walk asks in batches.
-    pub(super) fn judge_natively(&self, path: &AbsPath, is_folder: bool, intent: Intent, given: &AbsPath) -> Result<()> {
+    pub(super) fn judge_natively(
+        &self,
+        path: &AbsPath,
+        is_folder: bool,
+        intent: Intent,
+        given: &AbsPath,
+    ) -> Result<()> {
         if let Some(rules) = &self.rules {
             rules.judge(path, is_folder)?.map_or(Ok(()), |denial| Err(denial.into_error(given)))?;
         }

@@ -35,7 +35,9 @@ impl Scope {
     /// The handle and the path from which the first `len` bytes of `given` can be opened in one step.
     /// If that meets no link, `given` is real, and so is known to be in scope.
     pub(super) fn shortcut<'a>(&self, given: &'a AbsPath, len: usize) -> Option<(Option<&Arc<Dir>>, &'a [u8])> {
-        if !self.allowed.as_ref().is_none_or(|roots| roots.given.iter().chain(roots.real.get().into_iter().flatten()).any(|root| root.holds(given))) {
+        if !self.allowed.as_ref().is_none_or(|roots| {
+            roots.given.iter().chain(roots.real.get().into_iter().flatten()).any(|root| root.holds(given))
+        }) {
             return None;
         }
         match &self.workspace {
@@ -104,7 +106,8 @@ impl Scope {
             let entered = (!is_last).then(|| trail.dir.open_dir(&name, Access::Traverse));
             let refusal = match entered {
                 Some(Ok(next)) => {
-                    let stored = trail.dir.stored_name(name).map_err(|error| self.stuck(&error, &trail.real, &given))?;
+                    let stored =
+                        trail.dir.stored_name(name).map_err(|error| self.stuck(&error, &trail.real, &given))?;
                     trail.real.push(&stored);
                     trail.dir = Arc::new(next);
                     continue;
@@ -157,7 +160,14 @@ impl Scope {
         }
     }
 
-    fn arrive(&self, trail: Trail, name: Option<Vec<u8>>, found: io::Result<os::Stat>, given: AbsPath, via: Vec<AbsPath>) -> Result<Place> {
+    fn arrive(
+        &self,
+        trail: Trail,
+        name: Option<Vec<u8>>,
+        found: io::Result<os::Stat>,
+        given: AbsPath,
+        via: Vec<AbsPath>,
+    ) -> Result<Place> {
         let Trail { mut dir, mut real, ahead } = trail;
         let mut reached = real.len();
         real.push(&name.unwrap_or_default());
@@ -168,7 +178,11 @@ impl Scope {
         ahead.iter().rev().for_each(|name| real.push(name));
         // A root that does not exist yet may be made, but not the folders above it.
         if !first_missing_is_in_scope {
-            return Err(if self.contains(&real) { Error::io(&ErrorKind::NotFound.into(), &given) } else { self.outside(&given) });
+            return Err(if self.contains(&real) {
+                Error::io(&ErrorKind::NotFound.into(), &given)
+            } else {
+                self.outside(&given)
+            });
         }
         if !self.contains(&real) {
             return Err(self.outside(&given));

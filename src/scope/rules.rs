@@ -171,7 +171,12 @@ impl Rules {
     }
 
     /// Moves `standing` to its entry `name`, and finds the rule that denies it.
-    fn enter<'a>(&'a self, standing: &'a mut Standing, name: &[u8], is_folder: bool) -> Result<Option<(&'a Rule, Source)>> {
+    fn enter<'a>(
+        &'a self,
+        standing: &'a mut Standing,
+        name: &[u8],
+        is_folder: bool,
+    ) -> Result<Option<(&'a Rule, Source)>> {
         let folder_len = standing.folded.len();
         standing.step(name);
         let Standing { folded, layers } = standing;

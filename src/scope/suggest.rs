@@ -45,7 +45,9 @@ pub fn similar_names(scope: &Scope, place: &Place) -> Option<String> {
     let reachable: Vec<_> = close
         .iter()
         .filter_map(|(_, name, kind)| match kind {
-            Kind::Symlink => Some((name, kind, Some(scope.link_target(&gate, &place.dir, name).filter(|to| to.stat.is_some())?))),
+            Kind::Symlink => {
+                Some((name, kind, Some(scope.link_target(&gate, &place.dir, name).filter(|to| to.stat.is_some())?)))
+            }
             _ => Some((name, kind, None)),
         })
         .collect();

@@ -72,5 +72,10 @@ fn is_within(path: &AbsPath, folder: &AbsPath) -> bool {
 pub fn directory_identity(dir: &Dir) -> io::Result<String> {
     let id = stat_file(dir.as_file())?.id;
     let born = dir.as_file().metadata()?.created().ok().and_then(|time| time.duration_since(UNIX_EPOCH).ok());
-    Ok(format!("{:x}-{:x}-{:x}", id.inode, super::os::generation(dir), born.map_or(id.device.into(), |born| born.as_nanos())))
+    Ok(format!(
+        "{:x}-{:x}-{:x}",
+        id.inode,
+        super::os::generation(dir),
+        born.map_or(id.device.into(), |born| born.as_nanos())
+    ))
 }

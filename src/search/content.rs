@@ -33,11 +33,16 @@ pub fn read<'a>(file: &'a File, buffer: &'a mut Vec<u8>, cancel: &'a Cancel) -> 
     let form = Form::of(head, None);
     let head = &head[form.bom_len..];
     if form.is_utf16() {
-        let decoded = DecodeReaderBytesBuilder::new().encoding(Some(form.encoding)).bom_sniffing(false).build(head.chain(rest));
+        let decoded =
+            DecodeReaderBytesBuilder::new().encoding(Some(form.encoding)).bom_sniffing(false).build(head.chain(rest));
         return Ok(Content::Stream(Box::new(Guarded { inner: decoded, cancel })));
     }
     refuse_nul(&head[..head.len().min(SNIFFED)])?;
-    Ok(if (rest.offset as usize) < HEAD { Content::Whole(head) } else { Content::Stream(Box::new(Guarded { inner: head.chain(rest), cancel })) })
+    Ok(if (rest.offset as usize) < HEAD {
+        Content::Whole(head)
+    } else {
+        Content::Stream(Box::new(Guarded { inner: head.chain(rest), cancel }))
+    })
 }
 
 pub fn refuse_nul(bytes: &[u8]) -> io::Result<()> {

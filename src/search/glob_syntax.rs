@@ -66,17 +66,28 @@ impl Glob {
             return Err(Error::invalid("invalid_glob", format!("A glob cannot be longer than {LONGEST} bytes.")));
         }
         let letters: Vec<char> = pattern.chars().collect();
-        let root = Node { tokens: Vec::new(), segment: Segment::Literal(Vec::new()), children: Vec::new(), is_end: false, is_named: true };
+        let root = Node {
+            tokens: Vec::new(),
+            segment: Segment::Literal(Vec::new()),
+            children: Vec::new(),
+            is_end: false,
+            is_named: true,
+        };
         let mut glob = Self { nodes: vec![root], ends_in_slash: pattern.ends_with('/') };
         for tokens in (Parser { letters: &letters, next: 0 }).sequence(0)? {
             let has_drive = cfg!(windows) && tokens.get(1) == Some(&Token::Letter(':'));
             if tokens.first() == Some(&SLASH) || has_drive {
-                let message = "Absolute glob patterns are not allowed. Pass the folder apart, and a pattern relative to it.";
+                let message =
+                    "Absolute glob patterns are not allowed. Pass the folder apart, and a pattern relative to it.";
                 return Err(Error::denied("absolute_glob", message));
             }
-            let mut segments: Vec<&[Token]> = tokens.split(|token| *token == SLASH).filter(|name| !matches!(name, [] | [DOT])).collect();
+            let mut segments: Vec<&[Token]> =
+                tokens.split(|token| *token == SLASH).filter(|name| !matches!(name, [] | [DOT])).collect();
             if segments.contains(&&[DOT, DOT][..]) {
-                return Err(Error::denied("parent_glob", "Glob patterns cannot reach into parent directories. Pass the folder apart."));
+                return Err(Error::denied(
+                    "parent_glob",
+                    "Glob patterns cannot reach into parent directories. Pass the folder apart.",
+                ));
             }
             let folders: &[Token] = &[Token::Star, Token::Star];
             if is_filter && !tokens.split_last().is_some_and(|(_, rest)| rest.contains(&SLASH)) {
@@ -135,8 +146,13 @@ fn compile(tokens: &[Token]) -> Result<Segment> {
         Token::AnyLetter => ".".into(),
         Token::Class(class) => class.clone(),
     });
-    let regex = RegexBuilder::new(&format!("^{}$", parts.collect::<String>())).dot_matches_new_line(true).size_limit(1 << 18).build();
-    regex.map(Segment::Other).map_err(|_| Error::invalid("invalid_glob", "A part of the glob is too long for a file name."))
+    let regex = RegexBuilder::new(&format!("^{}$", parts.collect::<String>()))
+        .dot_matches_new_line(true)
+        .size_limit(1 << 18)
+        .build();
+    regex
+        .map(Segment::Other)
+        .map_err(|_| Error::invalid("invalid_glob", "A part of the glob is too long for a file name."))
 }
 
 fn escape(letter: char) -> String {
@@ -152,14 +168,19 @@ impl Parser<'_> {
     /// Every spelling of what follows, up to the comma or brace that ends it.
     fn sequence(&mut self, depth: usize) -> Result<Vec<Vec<Token>>> {
         let mut spellings = vec![Vec::new()];
-        while let Some(&letter) = self.letters.get(self.next).filter(|letter| depth == 0 || !matches!(letter, ',' | '}')) {
+        while let Some(&letter) =
+            self.letters.get(self.next).filter(|letter| depth == 0 || !matches!(letter, ',' | '}'))
+        {
             let at = self.next;
             self.next += 1;
             let token = match letter {
                 '{' => {
                     let choices = self.choices(at, depth + 1)?;
                     check_count(spellings.len() * choices.len(), at)?;
-                    spellings = spellings.iter().flat_map(|head| choices.iter().map(|tail| [&head[..], tail].concat())).collect();
+                    spellings = spellings
+                        .iter()
+                        .flat_map(|head| choices.iter().map(|tail| [&head[..], tail].concat()))
+                        .collect();
                     continue;
                 }
                 '}' => return Err(fault("this } has no {", at)),
@@ -198,7 +219,10 @@ impl Parser<'_> {
             if matches!(self.letters[self.next..], ['-', last, ..] if last != ']') {
                 self.next += 1;
                 let last = Some(self.member(at)?).filter(|&last| last >= first);
-                members += &format!("-{}", escape(last.ok_or_else(|| fault("this class has a range that runs backwards", at))?));
+                members += &format!(
+                    "-{}",
+                    escape(last.ok_or_else(|| fault("this class has a range that runs backwards", at))?)
+                );
             }
         }
         self.next += 1;
@@ -216,7 +240,11 @@ impl Parser<'_> {
 }
 
 fn check_count(alternatives: usize, at: usize) -> Result<()> {
-    if alternatives <= MOST_ALTERNATIVES { Ok(()) } else { Err(fault("the braces make more than 1,024 alternatives", at)) }
+    if alternatives <= MOST_ALTERNATIVES {
+        Ok(())
+    } else {
+        Err(fault("the braces make more than 1,024 alternatives", at))
+    }
 }
 
 fn fault(problem: &str, at: usize) -> Error {

@@ -52,10 +52,15 @@ pub fn run(call: &Call, input: Input) -> Result<Answer> {
     let context = if lists_files { 0 } else { input.context };
     let pattern = Pattern::compile(&input.syntax, context)?;
     let glob = input.glob.as_deref().filter(|glob| !glob.is_empty()).unwrap_or("**");
-    let selection = Selection::new(Glob::parse(glob.strip_prefix('!').unwrap_or(glob), true)?, glob.starts_with('!'), input.options);
+    let selection = Selection::new(
+        Glob::parse(glob.strip_prefix('!').unwrap_or(glob), true)?,
+        glob.starts_with('!'),
+        input.options,
+    );
     let (offset, most) = (input.window.offset(), input.window.most(&call.room, r#"{"file":"/","count":1}"#.len()));
     let search = |goal, ranking| {
-        let search = Search { call, pattern: &pattern, selection: &selection, context, goal, ranking, tally: Tally::default() };
+        let search =
+            Search { call, pattern: &pattern, selection: &selection, context, goal, ranking, tally: Tally::default() };
         search.run(input.path.as_deref().unwrap_or_default().as_bytes()).map(|()| (search.ranking, search.tally))
     };
     let lists = Lists { matches: [], files: lists_files.then_some([]) };
@@ -97,7 +102,13 @@ fn list_files(mut summary: Summary<Lists>, ranking: Ranking<Hits>, offset: u64, 
 }
 
 /// `js/tools/search.ts` reads these rows.
-fn list_lines(call: &Call, summary: &mut Summary<Lists>, ranking: Ranking<Hits>, page: Range<u64>, context: usize) -> Result<()> {
+fn list_lines(
+    call: &Call,
+    summary: &mut Summary<Lists>,
+    ranking: Ranking<Hits>,
+    page: Range<u64>,
+    context: usize,
+) -> Result<()> {
     let mut index = 0;
     for (path, hits) in ranking.into_groups() {
         call.cancel.check()?;
@@ -113,7 +124,12 @@ fn list_lines(call: &Call, summary: &mut Summary<Lists>, ranking: Ranking<Hits>,
                 let texts: usize = lines.iter().map(|line| json_len(hits.text_of(line)) + r#""","#.len()).sum();
                 let lists = if context > 0 { r#","before":[],"after":[]"#.len() } else { 0 };
                 let clipped = if is_clipped { r#","clipped":true"#.len() } else { 0 };
-                r#"{"file":"","line":,"text":}"#.len() + json_len(&path) + digits(lines[matched].number) + texts + lists + clipped
+                r#"{"file":"","line":,"text":}"#.len()
+                    + json_len(&path)
+                    + digits(lines[matched].number)
+                    + texts
+                    + lists
+                    + clipped
             };
             if index > page.end || !summary.admit(size)? {
                 return Ok(());
@@ -137,7 +153,9 @@ fn list_lines(call: &Call, summary: &mut Summary<Lists>, ranking: Ranking<Hits>,
 enum Goal {
     Files,
     /// Matches before `first`, a file and the index of a match in it, are only counted.
-    Lines { first: (Vec<u8>, u64) },
+    Lines {
+        first: (Vec<u8>, u64),
+    },
 }
 
 struct Search<'a> {
@@ -170,9 +188,20 @@ impl Search<'_> {
 
     fn search(&self, worker: &mut Worker, file: &File, path: &dyn Fn() -> AbsPath) -> Result<()> {
         let Self { call, context, ranking, .. } = self;
-        let (searcher, matcher) = worker.engine.get_or_insert_with(|| (self.pattern.searcher.build(), self.pattern.matcher.clone()));
+        let (searcher, matcher) =
+            worker.engine.get_or_insert_with(|| (self.pattern.searcher.build(), self.pattern.matcher.clone()));
         let (clips, cancel, decide) = (call.room.response_bytes.is_some(), &call.cancel, &|| self.kept_in(&path()));
-        let mut sink = Collector { hits: Hits::default(), matcher, context: *context, clips, cancel, ranking, decide, kept: None, outcome: Ok(()) };
+        let mut sink = Collector {
+            hits: Hits::default(),
+            matcher,
+            context: *context,
+            clips,
+            cancel,
+            ranking,
+            decide,
+            kept: None,
+            outcome: Ok(()),
+        };
         let searched = content::read(file, &mut worker.buffer, cancel).and_then(|content| match content {
             Content::Whole(bytes) => {
                 searcher.search_slice(&*matcher, bytes, &mut sink)?;
@@ -233,7 +262,9 @@ impl Visitor for Search<'_> {
             }
             let path = || folder.gate.given.join(entry.name);
             let file = match entry.link {
-                Some(target) => self.call.scope.revisit(&path(), &target.real).and_then(|place| Ok(place.open(Access::Read)?.0)),
+                Some(target) => {
+                    self.call.scope.revisit(&path(), &target.real).and_then(|place| Ok(place.open(Access::Read)?.0))
+                }
                 None => folder.dir.open(entry.name, Access::Read).or_else(|error| Err(error).at(&path())),
             };
             file.and_then(|file| self.search(worker, &file, &path)).or_else(|error| self.tally.skip(&path(), error))?;

@@ -46,7 +46,10 @@ impl Hits {
         // The lines around a kept match are all here, so any that is further off belongs to another.
         self.lines.iter().enumerate().filter(|(_, line)| line.is_kept_match).map(move |(index, _)| {
             let first = index.saturating_sub(context);
-            Excerpt { lines: &self.lines[first..self.lines.len().min(index.saturating_add(context) + 1)], matched: index - first }
+            Excerpt {
+                lines: &self.lines[first..self.lines.len().min(index.saturating_add(context) + 1)],
+                matched: index - first,
+            }
         })
     }
 }
@@ -140,5 +143,7 @@ fn clip<'a>(line: &'a [u8], matcher: &RegexMatcher) -> &'a [u8] {
 
 /// How many bytes the first letters take that make at most `most` units.
 fn bytes_of(letters: impl Iterator<Item = (usize, usize, char)>, mut most: usize) -> usize {
-    letters.map_while(|(start, end, letter)| most.checked_sub(letter.len_utf16()).map(|left| (most = left, end - start).1)).sum()
+    letters
+        .map_while(|(start, end, letter)| most.checked_sub(letter.len_utf16()).map(|left| (most = left, end - start).1))
+        .sum()
 }

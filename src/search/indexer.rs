@@ -50,7 +50,8 @@ pub fn request(folder: &AbsPath, names: Vec<Vec<u8>>) {
     let mut backlog = BACKLOG.lock();
     backlog.runs.insert((folder.clone(), first.clone()), names);
     // A native thread does not keep the process alive.
-    backlog.has_thread = backlog.has_thread || std::thread::Builder::new().name("makaio-fs-index".into()).spawn(|| catch_unwind(work)).is_ok();
+    backlog.has_thread = backlog.has_thread
+        || std::thread::Builder::new().name("makaio-fs-index".into()).spawn(|| catch_unwind(work)).is_ok();
 }
 
 fn work() {
@@ -64,7 +65,9 @@ fn work() {
         };
         drop(backlog);
         // The search was allowed this real path, and `revisit` goes nowhere else.
-        let Ok(dir) = scope.revisit(&folder, &folder).and_then(|place| place.open_dir(Access::Traverse)) else { continue };
+        let Ok(dir) = scope.revisit(&folder, &folder).and_then(|place| place.open_dir(Access::Traverse)) else {
+            continue;
+        };
         names.iter().take_while(|_| fresh::has_room()).for_each(|name| drop(indexer.index(&dir, name)));
     }
 }
@@ -79,7 +82,8 @@ impl Indexer {
     fn index(&mut self, dir: &Dir, name: &[u8]) -> io::Result<()> {
         let file = dir.open(name, Access::Read)?;
         let stat = stat_file(&file)?;
-        let is_wanted = stat.kind == Kind::File && stat.size <= LARGEST_FILE && fresh::peek(&stat, |_: &Filter| ()).is_none();
+        let is_wanted =
+            stat.kind == Kind::File && stat.size <= LARGEST_FILE && fresh::peek(&stat, |_: &Filter| ()).is_none();
         let Some(stamp) = Stamp::take(&stat).filter(|_| is_wanted) else { return Ok(()) };
         let mut builder = Builder::new(stat.size);
         let mut add = |bytes: &[u8]| {

@@ -37,22 +37,35 @@ impl Pattern {
         }
         let source = if syntax.literal { regex::escape(&syntax.pattern) } else { syntax.pattern.clone() };
         let mut parser = regex_syntax::ParserBuilder::new();
-        let parsed = parser.utf8(false).case_insensitive(syntax.case_insensitive).build().parse(&source).map_err(explain)?;
+        let parsed =
+            parser.utf8(false).case_insensitive(syntax.case_insensitive).build().parse(&source).map_err(explain)?;
 
         let build = |ends_at_cr: bool| {
             let mut builder = RegexMatcherBuilder::new();
-            builder.case_insensitive(syntax.case_insensitive).multi_line(true).size_limit(LARGEST_COMPILED).crlf(ends_at_cr);
+            builder
+                .case_insensitive(syntax.case_insensitive)
+                .multi_line(true)
+                .size_limit(LARGEST_COMPILED)
+                .crlf(ends_at_cr);
             if syntax.multiline || !ends_at_cr {
                 builder.line_terminator((!syntax.multiline).then_some(b'\n'));
             }
-            let terminator = if ends_at_cr && !syntax.multiline { LineTerminator::crlf() } else { LineTerminator::byte(b'\n') };
+            let terminator =
+                if ends_at_cr && !syntax.multiline { LineTerminator::crlf() } else { LineTerminator::byte(b'\n') };
             builder.build(&source).map(|matcher| (matcher, terminator))
         };
         // A pattern that asks for a CR can have one only if that does not end the line.
-        let built = build(true).or_else(|error| if matches!(error.kind(), ErrorKind::NotAllowed(_)) { build(false) } else { Err(error) });
+        let built = build(true)
+            .or_else(|error| if matches!(error.kind(), ErrorKind::NotAllowed(_)) { build(false) } else { Err(error) });
         let (matcher, terminator) = built.map_err(|error| match error.kind() {
-            ErrorKind::NotAllowed(_) => Error::invalid("invalid_pattern", "The pattern holds a line break. Set multiline to match across lines."),
-            _ => Error::invalid("invalid_pattern", format!("The pattern is too large or complex: {:.200}.", error.to_string())),
+            ErrorKind::NotAllowed(_) => Error::invalid(
+                "invalid_pattern",
+                "The pattern holds a line break. Set multiline to match across lines.",
+            ),
+            _ => Error::invalid(
+                "invalid_pattern",
+                format!("The pattern is too large or complex: {:.200}.", error.to_string()),
+            ),
         })?;
         let mut searcher = SearcherBuilder::new();
         searcher.line_terminator(terminator).multi_line(syntax.multiline).bom_sniffing(false);
@@ -68,7 +81,9 @@ fn explain(error: regex_syntax::Error) -> Error {
         other => (other.to_string(), "", 0),
     };
     let advice = match &error {
-        regex_syntax::Error::Parse(error) if matches!(error.kind(), UnsupportedLookAround | UnsupportedBackreference) => {
+        regex_syntax::Error::Parse(error)
+            if matches!(error.kind(), UnsupportedLookAround | UnsupportedBackreference) =>
+        {
             "That is unsupported here: match the surrounding text instead."
         }
         _ => "Escape special characters with a backslash, or set literal.",

@@ -38,7 +38,8 @@ impl<'a, Group> Ranking<'a, Group> {
     /// How many items of a group at `key` could still be among the first.
     pub fn wanted_at(&self, key: &[u8]) -> u64 {
         let kept = self.kept.lock();
-        let is_late = kept.weight.items >= self.wanted && kept.groups.last_key_value().is_none_or(|(last, _)| key > &last[..]);
+        let is_late =
+            kept.weight.items >= self.wanted && kept.groups.last_key_value().is_none_or(|(last, _)| key > &last[..]);
         if is_late { 0 } else { self.wanted }
     }
 

@@ -69,7 +69,13 @@ impl Selection {
     }
 
     /// `wants` says whether the entry is of a kind to be a result, and is told whether a link is named or followed.
-    pub fn choose(&self, scratch: &mut Vec<u8>, state: &State, entry: &Entry, wants: impl Fn(bool) -> bool) -> Choice<State> {
+    pub fn choose(
+        &self,
+        scratch: &mut Vec<u8>,
+        state: &State,
+        entry: &Entry,
+        wants: impl Fn(bool) -> bool,
+    ) -> Choice<State> {
         let nodes = &self.glob.nodes;
         let is_hidden = entry.name.starts_with(b".") && !self.options.include_hidden;
         let is_folder = entry.target_kind() == Kind::Directory;
@@ -98,7 +104,13 @@ impl Selection {
             return Choice::SKIP;
         }
 
-        let covers = |ignores: &Ignores| ignores.covers(scratch, entry.name, entry.kind == Kind::Directory || (is_folder && self.options.follow_symlinks));
+        let covers = |ignores: &Ignores| {
+            ignores.covers(
+                scratch,
+                entry.name,
+                entry.kind == Kind::Directory || (is_folder && self.options.follow_symlinks),
+            )
+        };
         let is_ignored = entry.name == b".git" || state.ignores.as_ref().is_some_and(covers);
         if is_ignored || (entry.kind == Kind::Symlink && !self.options.follow_symlinks) {
             onward.retain(|&index| !self.excludes && nodes[index].is_named);
@@ -106,7 +118,10 @@ impl Selection {
         }
         let enter = enters.then(|| {
             let ignores = state.ignores.as_ref().map(|ignores| ignores.child(entry.name));
-            State { reached: self.with_folder_stars(onward), ignores: if is_ignored { ignores.map(Ignores::without_lists) } else { ignores } }
+            State {
+                reached: self.with_folder_stars(onward),
+                ignores: if is_ignored { ignores.map(Ignores::without_lists) } else { ignores },
+            }
         });
         Choice { visit, enter }
     }

@@ -71,12 +71,20 @@ impl<'a, Lists: Serialize> Summary<'a, Lists> {
         // The matches matter more.
         skipped.truncate(fitting(&skipped, room.response_bytes.map_or(room.heap_bytes, |budget| budget / 4)));
         let note = match (options.include_hidden, options.include_ignored) {
-            (false, false) => Some("Hidden and ignored files were skipped. Set include_hidden or include_ignored to search them."),
+            (false, false) => {
+                Some("Hidden and ignored files were skipped. Set include_hidden or include_ignored to search them.")
+            }
             (false, true) => Some("Hidden files were skipped. Set include_hidden to search them."),
             (true, false) => Some("Ignored files were skipped. Set include_ignored to search them."),
             (true, true) => None,
         };
-        let fields = Fields { lists, total_matches, truncated: skipped.len() < all, skipped, note: note.filter(|_| total_matches == 0) };
+        let fields = Fields {
+            lists,
+            total_matches,
+            truncated: skipped.len() < all,
+            skipped,
+            note: note.filter(|_| total_matches == 0),
+        };
         // The last item needs no comma.
         let left = room.left_beside(&fields).map(|left| left + 1);
         Self { room, fields, left, shown: 0, rows: Rows::default() }
@@ -88,7 +96,9 @@ impl<'a, Lists: Serialize> Summary<'a, Lists> {
             match left.checked_sub(json_len() + 1) {
                 Some(rest) => *left = rest,
                 None if self.shown == 0 => {
-                    return Err(self.room.too_small("Not even one match fits. Ask for no context, or raise maxResponseBytes."));
+                    return Err(self
+                        .room
+                        .too_small("Not even one match fits. Ask for no context, or raise maxResponseBytes."));
                 }
                 None => return Ok(false),
             }

@@ -142,7 +142,8 @@ fn close(run: &mut Vec<Step>, clauses: &mut Vec<Query>) {
     for start in 0..run.len().min(MOST_CLAUSES) {
         let mut spellings = vec![Vec::new()];
         for step in &run[start..] {
-            spellings = spellings.iter().flat_map(|head| step.iter().map(move |tail| [&head[..], tail].concat())).collect();
+            spellings =
+                spellings.iter().flat_map(|head| step.iter().map(move |tail| [&head[..], tail].concat())).collect();
             if spellings.len() > MOST_SPELLINGS {
                 break;
             }

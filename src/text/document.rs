@@ -30,8 +30,11 @@ impl<'a> Document<'a> {
             return Ok(None);
         }
         let unfit = || {
-            let message = format!("The new text has characters that {} cannot hold as {}.", self.path, self.encoding.name());
-            Error::invalid("unencodable", message).advise("Leave them out, or rewrite the file as UTF-8 with write_file.").at(self.path)
+            let message =
+                format!("The new text has characters that {} cannot hold as {}.", self.path, self.encoding.name());
+            Error::invalid("unencodable", message)
+                .advise("Leave them out, or rewrite the file as UTF-8 with write_file.")
+                .at(self.path)
         };
         let text = str::from_utf8(utf8).map_err(|_| unfit())?;
         if self.utf16_bom.is_empty() {

@@ -32,12 +32,17 @@ pub struct Fault {
 /// The encoding that a caller's label names.
 pub fn encoding_for(label: Option<&str>) -> Result<Option<&'static Encoding>> {
     let is_supported = |encoding: &&'static Encoding| encoding.is_single_byte() || *encoding == UTF_8;
-    let unsupported = || Error::invalid("invalid_encoding", "encoding must be a single-byte label, such as \"windows-1252\".");
+    let unsupported =
+        || Error::invalid("invalid_encoding", "encoding must be a single-byte label, such as \"windows-1252\".");
     label.map(|label| Encoding::for_label(label.as_bytes()).filter(is_supported).ok_or_else(unsupported)).transpose()
 }
 
 pub fn hex(bytes: &[u8]) -> String {
-    bytes.iter().flat_map(|byte| [byte >> 4, byte & 15]).filter_map(|digit| char::from_digit(digit.into(), 16)).collect()
+    bytes
+        .iter()
+        .flat_map(|byte| [byte >> 4, byte & 15])
+        .filter_map(|digit| char::from_digit(digit.into(), 16))
+        .collect()
 }
 
 /// The SHA-256 of `bytes`, in hex.
@@ -103,7 +108,8 @@ impl Fault {
         let line = self.line_feeds + 1;
         let error = if self.is_binary {
             let message = format!("{path} is a binary file of {size} bytes, not text (line {line}).");
-            Error::invalid("binary", message).advise("Use read_file with encoding \"base64\", or read_image for an image.")
+            Error::invalid("binary", message)
+                .advise("Use read_file with encoding \"base64\", or read_image for an image.")
         } else {
             let reason = if form.encoding == UTF_8 { "not_utf8" } else { "invalid_encoding" };
             Error::invalid(reason, format!("{path} is not valid {} at line {line}.", form.encoding.name())).advise(

@@ -56,7 +56,11 @@ impl<Task: Send> Crew<Task> {
     }
 
     /// Performs `first` and every task that follows from it, up to the first failure.
-    pub fn run<Worker: Default>(&self, first: Task, perform: impl Fn(&mut Worker, Task) -> Result<()> + Sync) -> Result<()> {
+    pub fn run<Worker: Default>(
+        &self,
+        first: Task,
+        perform: impl Fn(&mut Worker, Task) -> Result<()> + Sync,
+    ) -> Result<()> {
         self.board.lock().next.push(first);
         WORKING.fetch_add(1, Relaxed);
         thread::scope(|scope| self.work(scope, &perform));
@@ -93,7 +97,8 @@ impl<Task: Send> Crew<Task> {
                 }
                 let start = Instant::now();
                 let outcome = catch_unwind(AssertUnwindSafe(|| perform(&mut worker, task)));
-                let has_waited = start.elapsed() > SLOW_TASK && std::mem::replace(&mut blocks_read, blocks_read_by_thread()) < blocks_read;
+                let has_waited = start.elapsed() > SLOW_TASK
+                    && std::mem::replace(&mut blocks_read, blocks_read_by_thread()) < blocks_read;
                 most_threads = if has_waited { MOST_THREADS_ON_DISK } else { *CORES };
                 outcome.unwrap_or_else(|panic| Err(Error::panic(&*panic)))
             });

@@ -79,7 +79,9 @@ impl<V: Visitor> Walk<'_, V> {
                 };
                 let dir = match parent.anchor.as_ref().filter(|_| link.is_none()) {
                     Some(anchor) => anchor.0.open_dir(name, Access::List).at(&gate.given),
-                    None => self.call.scope.revisit(&gate.given, &gate.real).and_then(|place| place.open_dir(Access::List)),
+                    None => {
+                        self.call.scope.revisit(&gate.given, &gate.real).and_then(|place| place.open_dir(Access::List))
+                    }
                 };
                 let ancestry = parent.ancestry.clone();
                 drop(parent);
@@ -136,7 +138,8 @@ impl<V: Visitor> Walk<'_, V> {
 
         if !entered.is_empty() {
             let anchor = Anchor::try_hold(&folder.dir);
-            let parent = Arc::new(Parent { anchor, gate: folder.gate.clone(), listing: folder.listing.clone(), ancestry });
+            let parent =
+                Arc::new(Parent { anchor, gate: folder.gate.clone(), listing: folder.listing.clone(), ancestry });
             let enter = |(index, link, state)| Task::Enter { parent: parent.clone(), index, link, state };
             self.crew.push_later(entered.into_iter().rev().map(enter));
         }

@@ -104,7 +104,8 @@ impl Ignores {
         scratch.extend_from_slice(&self.path);
         scratch.push(b'/');
         scratch.extend_from_slice(&name);
-        let verdict = |layers: &Layers| layers.last_match(scratch, name.len(), is_folder).map(|found| found.0.excludes());
+        let verdict =
+            |layers: &Layers| layers.last_match(scratch, name.len(), is_folder).map(|found| found.0.excludes());
         verdict(&self.dot_ignore).or_else(|| verdict(&self.git)).unwrap_or(false)
     }
 

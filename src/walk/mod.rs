@@ -11,8 +11,8 @@ mod listing;
 use std::sync::Arc;
 
 use self::crew::Crew;
-use self::folder::Task;
 pub use self::crew::is_any_underway;
+use self::folder::Task;
 pub use self::ignores::{Dialect, Ignores};
 pub use self::listing::Listing;
 use crate::call::Call;
@@ -36,7 +36,13 @@ pub trait Visitor: Sync + Sized {
     }
 
     /// Called before the deny rules are asked, so it must not let the entry show in a result.
-    fn choose(&self, worker: &mut Self::Worker, folder: &Folder, state: &Self::State, entry: &Entry) -> Choice<Self::State>;
+    fn choose(
+        &self,
+        worker: &mut Self::Worker,
+        folder: &Folder,
+        state: &Self::State,
+        entry: &Entry,
+    ) -> Choice<Self::State>;
 
     fn visit(&self, worker: &mut Self::Worker, folder: &Folder, state: &Self::State, entries: &[Entry]) -> Result<()>;
 

@@ -39,13 +39,18 @@ pub fn capture(call: &Call, input: Input) -> Result<Answer> {
         opened => opened?,
     };
     let mut hasher = Sha256::new();
-    let size = read_chunks(call, &source.file, source.stat.size, &source.given, |bytes, _| Ok((hasher.update(bytes), bytes.len()).1))?;
+    let size = read_chunks(call, &source.file, source.stat.size, &source.given, |bytes, _| {
+        Ok((hasher.update(bytes), bytes.len()).1)
+    })?;
     let digest = hex(&hasher.finalize());
     if input.expected_version.is_some_and(|expected| expected != version_of(&digest)) {
         return only("changed");
     }
     let (mut fields, bulk) = match Header::read(std::io::BufReader::new(&source.file)) {
-        Ok(header) => (json!({ "kind": "image", "mimeType": header.mime_type, "data": "" }), read::base64(call, &source, WAY_OUT)?.0),
+        Ok(header) => (
+            json!({ "kind": "image", "mimeType": header.mime_type, "data": "" }),
+            read::base64(call, &source, WAY_OUT)?.0,
+        ),
         Err(_) => match text_of(call, &source)? {
             Some(text) => (json!({ "kind": "text", "content": "" }), text),
             None => (json!({ "kind": "binary", "size": size }), JsText::default()),
@@ -78,16 +83,27 @@ pub fn write(call: &Call, input: Input, content: &[u8]) -> Result<Answer> {
     let existing = place.occupant()?.map(|_| place.open_same(Access::ReadWrite)).transpose()?;
     let old = existing.as_ref().map(|(file, stat)| read_all(call, file, stat.size, &place.given)).transpose()?;
     if let Some(expected) = input.expected_version
-        && old.as_ref().map(|old| digest(old, &call.cancel)).transpose()?.is_none_or(|digest| version_of(&digest) != expected)
+        && old
+            .as_ref()
+            .map(|old| digest(old, &call.cancel))
+            .transpose()?
+            .is_none_or(|digest| version_of(&digest) != expected)
     {
         return Err(Error::content_changed(&place.given));
     }
 
     let version = version_of(&digest(content, &call.cancel)?);
     let mut fields = json!({ "bytesWritten": content.len(), "created": old.is_none(), "version": version });
-    let previous = old.as_ref().and_then(|old| Document::decode(old, None, &place.given).ok()).map(|document| JsText::from(&*document.text));
+    let previous = old
+        .as_ref()
+        .and_then(|old| Document::decode(old, None, &place.given).ok())
+        .map(|document| JsText::from(&*document.text));
     if let Some(previous) = &previous {
-        call.room.check_string(previous.units(), previous.memory(), "The old text cannot be returned. Use write_file.")?;
+        call.room.check_string(
+            previous.units(),
+            previous.memory(),
+            "The old text cannot be returned. Use write_file.",
+        )?;
         fields["previousContent"] = "".into();
     }
     let change = match existing {

@@ -48,12 +48,18 @@ fn read(dir: &Dir, path: &AbsPath) -> Result<Option<Uuid>> {
     match dir.stat(NAME) {
         Err(error) if error.kind() == ErrorKind::NotFound => return Ok(None),
         Ok(stat) if stat.kind != Kind::File => {}
-        found => drop(found.and_then(|_| dir.open(NAME, Access::Read)?.take(LARGEST).read_to_end(&mut content)).at(path)?),
+        found => {
+            drop(found.and_then(|_| dir.open(NAME, Access::Read)?.take(LARGEST).read_to_end(&mut content)).at(path)?)
+        }
     }
-    let marker = serde_json::from_slice::<Marker>(&content).ok().filter(|marker| marker.schema_version == 1 && marker.workspace_id.len() == 36);
+    let marker = serde_json::from_slice::<Marker>(&content)
+        .ok()
+        .filter(|marker| marker.schema_version == 1 && marker.workspace_id.len() == 36);
     let id = marker.and_then(|marker| Uuid::try_parse(&marker.workspace_id).ok());
     let message = || format!("{path} is not a valid workspace marker, and is never replaced. Repair or delete it.");
-    id.filter(|id| id.get_version_num() == 4 && id.get_variant() == Variant::RFC4122).map(Some).ok_or_else(|| Error::invalid("invalid_marker", message()).at(path))
+    id.filter(|id| id.get_version_num() == 4 && id.get_variant() == Variant::RFC4122)
+        .map(Some)
+        .ok_or_else(|| Error::invalid("invalid_marker", message()).at(path))
 }
 
 /// The marker appears whole or not at all, and the first of several racing processes wins.
@@ -71,8 +77,11 @@ fn publish(dir: &Dir) -> io::Result<()> {
 
 fn exclude(layout: &Layout) -> Result<()> {
     let path = layout.common.join(b"info/exclude");
-    let common = Scope::unrestricted().place(layout.common.bytes(), Links::Follow, Intent::Read)?.open_dir(Access::Traverse)?;
-    let unless_present = |made: io::Result<()>| made.or_else(|error| if error.kind() == ErrorKind::AlreadyExists { Ok(()) } else { Err(error) });
+    let common =
+        Scope::unrestricted().place(layout.common.bytes(), Links::Follow, Intent::Read)?.open_dir(Access::Traverse)?;
+    let unless_present = |made: io::Result<()>| {
+        made.or_else(|error| if error.kind() == ErrorKind::AlreadyExists { Ok(()) } else { Err(error) })
+    };
     let has_line = |mut file: &std::fs::File| {
         let mut content = Vec::new();
         if !file.metadata()?.is_file() {

@@ -20,14 +20,21 @@ fn workspace_of(call: &Call) -> Result<&Workspace> {
 /// Checks that `path` is a workspace path, and finds where it leads.
 fn place(call: &Call, path: &Named, intent: Intent) -> Result<Place> {
     let path = path.bytes()?;
-    let is_valid = crate::git::index::is_normal(&path) && !path.split_str("/").any(is_git_name) && !(cfg!(windows) && path.contains(&b':'));
+    let is_valid = crate::git::index::is_normal(&path)
+        && !path.split_str("/").any(is_git_name)
+        && !(cfg!(windows) && path.contains(&b':'));
     if !path.is_empty() && !is_valid {
-        let message = format!("{:.200?} is not a workspace path: relative, with / and no empty, ., .. or .git segment.", path.to_str_lossy());
+        let message = format!(
+            "{:.200?} is not a workspace path: relative, with / and no empty, ., .. or .git segment.",
+            path.to_str_lossy()
+        );
         return Err(Error::invalid("invalid_path", message));
     }
     let place = call.scope.place(&path, Links::Follow, intent)?;
     match place.real.after(workspace_of(call)?.directory.len()).split_str("/").any(is_git_name) {
-        true => Err(Error::denied("protected_path", format!("{} leads into git metadata.", place.given)).at(&place.given)),
+        true => {
+            Err(Error::denied("protected_path", format!("{} leads into git metadata.", place.given)).at(&place.given))
+        }
         false => Ok(place),
     }
 }

@@ -35,7 +35,8 @@ pub fn run(call: &Call, input: Input) -> Result<Answer> {
     if input.expected_identity.is_some_and(|expected| expected != identity) {
         return Err(Workspace::changed(&place.given));
     }
-    let state_root = input.state_root.as_ref().map(|path| AbsPath::parse(path.as_bytes())).transpose()?.as_ref().map(real_path);
+    let state_root =
+        input.state_root.as_ref().map(|path| AbsPath::parse(path.as_bytes())).transpose()?.as_ref().map(real_path);
     if let Some(binding) = &input.binding {
         worktree::verify_checkout(state_root.as_ref(), binding, &place.real)?;
     }
@@ -48,13 +49,20 @@ pub fn run(call: &Call, input: Input) -> Result<Answer> {
             // If it is a link, the link is the host's too.
             private.extend([real_path(&given.parent()).join(given.name()), real]);
         } else if input.binding.is_none() || !state_root.as_ref().is_some_and(|root| real.holds(root)) {
-            let message = format!("{} lies in the host's private folder {given}. A worktree opens with its binding.", place.given);
+            let message = format!(
+                "{} lies in the host's private folder {given}. A worktree opens with its binding.",
+                place.given
+            );
             return Err(Error::denied("private_path", message).at(&place.given));
         }
     }
     private.sort();
     private.dedup();
-    let config = WorkspaceConfig { directory: place.real.exact()?, identity, private_paths: private.iter().map(AbsPath::exact).collect::<Result<_>>()? };
+    let config = WorkspaceConfig {
+        directory: place.real.exact()?,
+        identity,
+        private_paths: private.iter().map(AbsPath::exact).collect::<Result<_>>()?,
+    };
     // While it is open, its inode cannot be given to another folder.
     Ok(Answer::new(&Output { handle: call.held.add(Arc::new(dir)), config }))
 }

@@ -9,7 +9,7 @@ use super::store::Store;
 use crate::answer::Answer;
 use crate::call::Call;
 use crate::error::{Error, Result};
-use crate::git::comparison::{Change, pairs};
+use crate::git::comparison::{Change, Pair, Source, pairs};
 use crate::git::disk::Disk;
 use crate::git::layout::Layout;
 use crate::git::repository::Repository;
@@ -49,7 +49,10 @@ pub fn run(call: &Call, store: &Store, binding: &Binding) -> Result<Answer> {
     let capture = capture(&survey, &mut disk, &unstaged, binding.base()?)?;
     store.verify(binding)?;
     if state()? != before {
-        return Err(Error::invalid("content_changed", "HEAD or the index changed during the capture. Let git finish, then retry."));
+        return Err(Error::invalid(
+            "content_changed",
+            "HEAD or the index changed during the capture. Let git finish, then retry.",
+        ));
     }
     let answer = call.room.fit_large(&capture, "Ignore generated files in the worktree.")?;
     Ok(Answer { bytes: Some(capture.patch), ..answer })
@@ -62,7 +65,8 @@ pub fn survey(call: &Call, layout: Layout) -> Result<Survey<'_>> {
 
 pub fn nested_repository(path: &[u8]) -> Error {
     let path = shown(path.strip_suffix(b"/").unwrap_or(path));
-    Error::invalid("nested_repository", format!("{path} is a repository of its own, whose work a patch cannot hold.")).with("path", &*path)
+    Error::invalid("nested_repository", format!("{path} is a repository of its own, whose work a patch cannot hold."))
+        .with("path", &*path)
 }
 
 pub fn capture(survey: &Survey, disk: &mut Disk, unstaged: &Unstaged, base: ObjectId) -> Result<Capture> {
@@ -71,18 +75,22 @@ pub fn capture(survey: &Survey, disk: &mut Disk, unstaged: &Unstaged, base: Obje
     }
     let (mut patch, mut files, cancel) = (Vec::new(), Vec::new(), &survey.call.cancel);
     for (path, pair) in pairs(survey, &survey.staged(Some(base))?, unstaged) {
-        let change = Change::new(survey, disk, &path, pair)?;
+        // A new file is taken from the disk as it is, so that the patch gives the same bytes under any `autocrlf`.
+        let is_new = pair.old.is_none() && disk.find(&path)?.is_some();
+        let change = Change::new(survey, disk, &path, if is_new { Pair { new: Source::Disk, ..pair } } else { pair })?;
         if change.new_mode() == Some(Mode::Submodule) {
             return Err(nested_repository(&path));
         }
         if change.filter.needs_program() {
             return Err(unsupported(format_args!("{} needs an external filter to be captured", shown(&path))));
         }
-        // A new file keeps its line endings, so that the patch gives the same bytes under any `autocrlf`.
-        let versions = change.load(disk, change.old.is_none())?;
+        let versions = change.load(disk, is_new)?;
         if versions.differ() {
             versions.write(&mut patch, versions.are_text().then_some(CONTEXT_LINES), &|| cancel.has_fired())?;
-            files.push(File { name: Named::new(&path), kind: change_kind(change.old.map(|old| old.mode), change.new_mode()) });
+            files.push(File {
+                name: Named::new(&path),
+                kind: change_kind(change.old.map(|old| old.mode), change.new_mode()),
+            });
         }
     }
     Ok(Capture { files, digest: digest(&patch, cancel)?, patch })

@@ -24,11 +24,22 @@ impl<'a> Checkout<'a> {
     /// Refuses, before anything is made, a commit whose files only a program could produce.
     pub fn prepare(call: &Call, repository: &'a Repository, commit: ObjectId) -> Result<Self> {
         let (index, cached_tree) = Loaded::of_tree(repository, repository.tree_of(Some(commit))?, &call.cancel)?;
-        if repository.gix.config_snapshot().plumbing().sections_by_name("filter").is_some_and(|mut sections| sections.next().is_some()) {
+        if repository
+            .gix
+            .config_snapshot()
+            .plumbing()
+            .sections_by_name("filter")
+            .is_some_and(|mut sections| sections.next().is_some())
+        {
             let mut attributes = Attributes::new(repository, &index, false)?;
-            for position in index.all().filter(|&position| matches!(index.mode(position), Mode::File | Mode::Executable)) {
+            for position in
+                index.all().filter(|&position| matches!(index.mode(position), Mode::File | Mode::Executable))
+            {
                 if attributes.filter(index.path(position))?.needs_program() {
-                    return Err(unsupported(format_args!("{} needs an external filter to be checked out", shown(index.path(position)))));
+                    return Err(unsupported(format_args!(
+                        "{} needs an external filter to be checked out",
+                        shown(index.path(position))
+                    )));
                 }
             }
         }
@@ -45,7 +56,15 @@ impl<'a> Checkout<'a> {
         *options.filters.options_mut() = conversions(self.repository)?;
         options.destination_is_initially_empty = true;
         let (objects, discard) = (gix.objects.clone().into_arc().map_err(unsupported)?, &gix::progress::Discard);
-        let outcome = gix::worktree::state::checkout(&mut state, root.to_native(), objects, discard, discard, call.cancel.flag(), options);
+        let outcome = gix::worktree::state::checkout(
+            &mut state,
+            root.to_native(),
+            objects,
+            discard,
+            discard,
+            call.cancel.flag(),
+            options,
+        );
         call.cancel.check()?;
         if let Some(collision) = outcome.map_err(failed)?.collisions.first() {
             return Err(unsupported(format_args!("{} collides with another name on this file system", collision.path)));
@@ -53,7 +72,12 @@ impl<'a> Checkout<'a> {
 
         // With the cached tree, git and a capture can skip every folder in which nothing is staged.
         let mut bytes = Vec::new();
-        state.write_to(&mut bytes, gix::index::write::Options { extensions: gix::index::write::Extensions::None, skip_hash: true }).map_err(failed)?;
+        state
+            .write_to(
+                &mut bytes,
+                gix::index::write::Options { extensions: gix::index::write::Extensions::None, skip_hash: true },
+            )
+            .map_err(failed)?;
         self.cached_tree.write_to(&mut bytes).map_err(unsupported)?;
         let mut hasher = gix::hash::hasher(gix.object_hash());
         hasher.update(&bytes);

@@ -32,7 +32,13 @@ pub fn sweep(call: &Call, store: &Store) -> Result<()> {
             let _ = match store.record(&id)? {
                 None => forget(store, &id),
                 // A checkout that has vanished may only have been moved, and its index may hold work.
-                Some(record) if record.state == State::Ready && type_of(&store.path(&id, DISCARDED))?.is_none() && type_of(&record.binding.admin()?)?.is_some() => continue,
+                Some(record)
+                    if record.state == State::Ready
+                        && type_of(&store.path(&id, DISCARDED))?.is_none()
+                        && type_of(&record.binding.admin()?)?.is_some() =>
+                {
+                    continue;
+                }
                 Some(record) => clear(call, store, &record),
             };
         }
@@ -67,7 +73,9 @@ pub fn keep_detached_commits(binding: &Binding) -> Result<()> {
     let admin = binding.admin()?;
     let head = read_control_file(&admin.join(b"HEAD"))?.unwrap_or_default();
     match gix::ObjectId::from_hex(head.trim_ascii()).map(|id| id.to_string()) {
-        Ok(commit) if commit != binding.base_commit => add_ref(binding, &admin, &format!("{}-{}", binding.branch_ref(), &commit[..12]), &commit),
+        Ok(commit) if commit != binding.base_commit => {
+            add_ref(binding, &admin, &format!("{}-{}", binding.branch_ref(), &commit[..12]), &commit)
+        }
         _ => Ok(()),
     }
 }
@@ -76,7 +84,9 @@ pub fn keep_detached_commits(binding: &Binding) -> Result<()> {
 fn delete_refs(binding: &Binding) -> Result<()> {
     let common = binding.common()?;
     let others = fs::read_dir(common.join(b"worktrees").to_native()).into_iter().flatten().flatten();
-    let mut folders = others.map(|entry| common.join(b"worktrees").join(entry.file_name().as_encoded_bytes())).chain([common.clone()]);
+    let mut folders = others
+        .map(|entry| common.join(b"worktrees").join(entry.file_name().as_encoded_bytes()))
+        .chain([common.clone()]);
     let is_on_branch = |folder: AbsPath| matches!(read_control_file(&folder.join(b"HEAD")), Ok(Some(head)) if head.trim_ascii().ends_with(binding.branch_ref().as_bytes()));
     let names = [Some(binding.branch_ref()).filter(|_| !folders.any(is_on_branch)), Some(binding.pin_ref())];
 
@@ -96,15 +106,21 @@ fn delete_refs(binding: &Binding) -> Result<()> {
 
 fn delete_packed_ref(binding: &Binding, name: &str) -> Result<()> {
     let failed = |error: gix::Error| unsupported(format_args!("The ref {name} cannot be deleted: {error}"));
-    let repository = gix::open_opts(binding.common()?.to_native(), gix::open::Options::isolated().open_path_as_is(true)).map_err(failed)?;
+    let repository =
+        gix::open_opts(binding.common()?.to_native(), gix::open::Options::isolated().open_path_as_is(true))
+            .map_err(failed)?;
     let base = gix::refs::Target::Object(binding.base()?);
-    let Some(found) = repository.refs.try_find(name).map_err(failed)?.filter(|found| found.target == base) else { return Ok(()) };
+    let Some(found) = repository.refs.try_find(name).map_err(failed)?.filter(|found| found.target == base) else {
+        return Ok(());
+    };
     let change = Change::Delete { expected: PreviousValue::MustExistAndMatch(base), log: RefLog::AndReference };
     repository.edit_reference(RefEdit { change, name: found.name, deref: false }).map(drop).map_err(failed)
 }
 
 fn delete_file(path: &AbsPath) -> Result<()> {
-    fs::remove_file(path.to_native()).or_else(|error| if error.kind() == ErrorKind::NotFound { Ok(()) } else { Err(error) }).at(path)
+    fs::remove_file(path.to_native())
+        .or_else(|error| if error.kind() == ErrorKind::NotFound { Ok(()) } else { Err(error) })
+        .at(path)
 }
 
 fn delete_tree(call: &Call, folder: &AbsPath) -> Result<()> {

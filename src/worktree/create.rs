@@ -76,6 +76,7 @@ pub fn add_ref(binding: &Binding, scratch: &AbsPath, name: &str, commit: &str) -
 /// Git removes its folders when they are empty, so the parent may have to be made more than once.
 fn publish(from: &AbsPath, to: &AbsPath) -> Result<()> {
     exists_plainly(&to.parent())?;
-    let attempt = || fs::create_dir_all(to.parent().to_native()).and_then(|()| fs::rename(from.to_native(), to.to_native()));
+    let attempt =
+        || fs::create_dir_all(to.parent().to_native()).and_then(|()| fs::rename(from.to_native(), to.to_native()));
     attempt().or_else(|_| attempt()).at(to)
 }

@@ -82,7 +82,9 @@ impl Binding {
 
 impl Record {
     pub fn read(path: &AbsPath) -> Result<Option<Self>> {
-        let parse = |bytes: Vec<u8>| serde_json::from_slice::<Self>(&bytes).ok().filter(|record| record.schema_version == SCHEMA_VERSION);
+        let parse = |bytes: Vec<u8>| {
+            serde_json::from_slice::<Self>(&bytes).ok().filter(|record| record.schema_version == SCHEMA_VERSION)
+        };
         let unreadable = || not_owned(&format!("its record {path} is damaged, or from a later version"));
         read_control_file(path)?.map(|bytes| parse(bytes).ok_or_else(unreadable)).transpose()
     }

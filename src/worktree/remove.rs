@@ -63,9 +63,12 @@ fn refuse_uncaptured(survey: &Survey, binding: &Binding, captured_digest: Option
         Err(Error::invalid("uncommitted_work", message).with("path", &*shown(path)))
     };
     let mut disk = survey.disk()?;
-    let (staged, unstaged) = (survey.staged(survey.repository.head()?.commit)?, survey.unstaged(&mut disk, Trust::Nothing)?);
+    let (staged, unstaged) =
+        (survey.staged(survey.repository.head()?.commit)?, survey.unstaged(&mut disk, Trust::Nothing)?);
     for delta in staged.iter().filter(|delta| delta.new.is_some()) {
-        let on_disk = Change::new(survey, &mut disk, &delta.path, Pair { old: None, new: Source::Disk, is_conflicted: false })?.new_blob(&mut disk)?;
+        let on_disk =
+            Change::new(survey, &mut disk, &delta.path, Pair { old: None, new: Source::Disk, is_conflicted: false })?
+                .new_blob(&mut disk)?;
         let staged_id = delta.new.map(|blob| blob.id);
         if ![on_disk, delta.old].iter().any(|blob| blob.map(|blob| blob.id) == staged_id) {
             return refuse(&delta.path, "has staged content that is in neither HEAD nor the file");

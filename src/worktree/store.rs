@@ -35,8 +35,11 @@ impl Store {
 
     /// The ids that have a file with this suffix.
     pub fn ids(&self, suffix: &str) -> Result<Vec<String>> {
-        let names = fs::read_dir(self.folder.to_native()).at(&self.folder)?.filter_map(|entry| entry.ok()?.file_name().into_string().ok());
-        let mut ids: Vec<String> = names.filter_map(|name| name.strip_suffix(suffix).filter(|id| is_id(id)).map(Into::into)).collect();
+        let names = fs::read_dir(self.folder.to_native())
+            .at(&self.folder)?
+            .filter_map(|entry| entry.ok()?.file_name().into_string().ok());
+        let mut ids: Vec<String> =
+            names.filter_map(|name| name.strip_suffix(suffix).filter(|id| is_id(id)).map(Into::into)).collect();
         ids.sort();
         Ok(ids)
     }
@@ -98,7 +101,8 @@ impl Store {
     }
 
     pub fn verify_folder(&self, record: &Record) -> Result<()> {
-        let is_same = identity_of(&self.path(&record.binding.id, "")).is_ok_and(|identity| Some(identity) == record.directory_identity);
+        let is_same = identity_of(&self.path(&record.binding.id, ""))
+            .is_ok_and(|identity| Some(identity) == record.directory_identity);
         if is_same { Ok(()) } else { Err(not_owned("its folder was removed or replaced")) }
     }
 

@@ -7,15 +7,37 @@ use crate::scope::{Place, Stat};
 
 pub enum Change<'a> {
     /// Makes the missing folders too.
-    Create { place: &'a Place, content: Content<'a> },
+    Create {
+        place: &'a Place,
+        content: Content<'a>,
+    },
     /// In place, through a handle that is open for writing. `old` is the content that `new` was derived from.
-    Rewrite { place: &'a Place, file: File, old: Option<&'a [u8]>, new: &'a [u8] },
-    Append { place: &'a Place, file: File, bytes: &'a [u8] },
-    SetPermissions { place: &'a Place, file: File, permissions: u32 },
+    Rewrite {
+        place: &'a Place,
+        file: File,
+        old: Option<&'a [u8]>,
+        new: &'a [u8],
+    },
+    Append {
+        place: &'a Place,
+        file: File,
+        bytes: &'a [u8],
+    },
+    SetPermissions {
+        place: &'a Place,
+        file: File,
+        permissions: u32,
+    },
     /// A file, a link, or a folder that the other changes empty. `was_read` if its content decided the matter.
-    Remove { place: &'a Place, was_read: bool },
+    Remove {
+        place: &'a Place,
+        was_read: bool,
+    },
     /// Makes the missing folders too.
-    Move { from: &'a Place, to: &'a Place },
+    Move {
+        from: &'a Place,
+        to: &'a Place,
+    },
 }
 
 pub enum Content<'a> {

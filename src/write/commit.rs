@@ -197,7 +197,8 @@ impl<'a> Log<'a> {
             self.undo.push((&place.given, Undo::Truncate { file, len: old_len }));
         }
         outcome?;
-        let (count, outcome) = write(&new[start..replaced.as_ref().map_or(overlap, |bytes| start + bytes.len())], start);
+        let (count, outcome) =
+            write(&new[start..replaced.as_ref().map_or(overlap, |bytes| start + bytes.len())], start);
         if count > 0 {
             let restore = replaced.map(|bytes| match bytes {
                 Cow::Borrowed(bytes) => Cow::Borrowed(&bytes[..count]),

@@ -30,7 +30,8 @@ pub fn run(call: &Call, input: Input) -> Result<Answer> {
     let kind = call.scope.existing(&place)?.kind;
     refuse_foundation(call, &place)?;
     let is_folder = kind == Kind::Directory;
-    let mut output = Output { path: place.given.shown(), files: usize::from(!is_folder), directories: usize::from(is_folder) };
+    let mut output =
+        Output { path: place.given.shown(), files: usize::from(!is_folder), directories: usize::from(is_folder) };
     if is_folder && input.recursive {
         let mut tree = Tree::survey(call, &place)?;
         tree.refuse_mounts()?;

@@ -42,7 +42,10 @@ struct Output {
 
 pub fn run(call: &Call, input: Input) -> Result<Answer> {
     if input.old_string.is_empty() {
-        return Err(Error::invalid("invalid_input", "old_string is empty. To create or replace a file, use write_file."));
+        return Err(Error::invalid(
+            "invalid_input",
+            "old_string is empty. To create or replace a file, use write_file.",
+        ));
     }
     let encoding = encoding_for(input.encoding.as_deref())?;
     let mut places = [call.scope.place(input.path.as_bytes(), Links::Follow, Intent::Change)?];
@@ -60,7 +63,15 @@ pub fn run(call: &Call, input: Input) -> Result<Answer> {
     let document = Document::decode(&old, encoding, &place.given)?;
     let (interrupt, explain) = (&|| call.cancel.has_fired(), |error| mismatch::explain(error, call, &place.given));
     let Input { old_string, new_string, replace_all, .. } = &input;
-    let edited = makaio_patch::edit(&document.text, old_string, new_string, *replace_all, mismatch::largest_result(call), interrupt).map_err(explain)?;
+    let edited = makaio_patch::edit(
+        &document.text,
+        old_string,
+        new_string,
+        *replace_all,
+        mismatch::largest_result(call),
+        interrupt,
+    )
+    .map_err(explain)?;
     let encoded = document.encode(&edited.text)?;
     let new = encoded.as_ref().unwrap_or(&edited.text);
     call.scope.check_size(new.len() as u64, &place.given)?;
@@ -81,12 +92,13 @@ pub fn run(call: &Call, input: Input) -> Result<Answer> {
         digest: digest(new, &call.cancel)?,
         truncated: false,
     };
-    let answer = if call.room.has_space_for(&diff, &output) && call.room.check_string(diff.len(), 2 * diff.len(), "").is_ok() {
-        call.room.fit(&output)?.with_text(&*diff)
-    } else {
-        (output.diff, output.truncated) = (None, true);
-        call.room.fit(&output)?
-    };
+    let answer =
+        if call.room.has_space_for(&diff, &output) && call.room.check_string(diff.len(), 2 * diff.len(), "").is_ok() {
+            call.room.fit(&output)?.with_text(&*diff)
+        } else {
+            (output.diff, output.truncated) = (None, true);
+            call.room.fit(&output)?
+        };
     if !input.dry_run {
         commit(&[Change::Rewrite { place, file, old: Some(&old), new }], &call.cancel)?;
     }

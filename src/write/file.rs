@@ -53,11 +53,13 @@ pub fn replacing<'a>(call: &Call, place: &'a Place, content: &'a [u8], makes_fol
     call.scope.check_size(content.len() as u64, &place.given)?;
     if place.occupant()?.is_some() {
         // The old bytes are read for the rollback, but a write-only file can still be written.
-        let (file, _) = place.open_same(Access::ReadWrite).or_else(|error| place.open_same(Access::Write).map_err(|_| error))?;
+        let (file, _) =
+            place.open_same(Access::ReadWrite).or_else(|error| place.open_same(Access::Write).map_err(|_| error))?;
         return Ok(Change::Rewrite { place, file, old: None, new: content });
     }
     if !makes_folders && place.missing_folders().next().is_some() {
-        let message = format!("Parent directory does not exist: {}. Set createDirectories to make it.", place.given.parent());
+        let message =
+            format!("Parent directory does not exist: {}. Set createDirectories to make it.", place.given.parent());
         return Err(Error::new(Code::ResourceNotFound, "parent_not_found", message).at(&place.given));
     }
     Ok(Change::Create { place, content: Content::File { bytes: content, permissions: 0o666 } })

@@ -72,14 +72,19 @@ impl Lock {
             RELEASED.wait_for(&mut table, CANCEL_POLL);
             update(&mut table, &keys, |holders| holders.waiting_writers -= u32::from(is_exclusive));
         }
-        update(&mut table, &keys, |holders| if is_exclusive { holders.has_writer = true } else { holders.readers += 1 });
+        update(
+            &mut table,
+            &keys,
+            |holders| if is_exclusive { holders.has_writer = true } else { holders.readers += 1 },
+        );
         Ok(Self { keys, is_exclusive })
     }
 }
 
 impl Drop for Lock {
     fn drop(&mut self) {
-        let release = |holders: &mut Holders| if self.is_exclusive { holders.has_writer = false } else { holders.readers -= 1 };
+        let release =
+            |holders: &mut Holders| if self.is_exclusive { holders.has_writer = false } else { holders.readers -= 1 };
         update(&mut TABLE.lock(), &self.keys, release);
         RELEASED.notify_all();
     }

@@ -15,7 +15,8 @@ pub fn largest_result(call: &Call) -> u64 {
 }
 
 pub fn malformed(line: usize, problem: &str) -> Error {
-    Error::invalid("invalid_patch", format!("Invalid patch at line {line}: {problem}. Nothing was changed.")).with("line", line)
+    Error::invalid("invalid_patch", format!("Invalid patch at line {line}: {problem}. Nothing was changed."))
+        .with("line", line)
 }
 
 pub fn explain(mismatch: Mismatch, call: &Call, path: &AbsPath) -> Error {
@@ -29,11 +30,15 @@ pub fn explain(mismatch: Mismatch, call: &Call, path: &AbsPath) -> Error {
         }),
         Mismatch::NoMatch { hunk, closest } => {
             let error = match hunk {
-                Some(hunk) => Error::invalid("no_match", format!("Hunk {hunk} does not match {path}.")).with("hunk", hunk),
+                Some(hunk) => {
+                    Error::invalid("no_match", format!("Hunk {hunk} does not match {path}.")).with("hunk", hunk)
+                }
                 None => Error::invalid("no_match", format!("old_string not found in {path}.")),
             };
             match closest {
-                Some(Closest { line, text }) => error.advise(&format!("The closest text is at line {line}:\n{text}")).with("line", line),
+                Some(Closest { line, text }) => {
+                    error.advise(&format!("The closest text is at line {line}:\n{text}")).with("line", line)
+                }
                 None => error.advise("Nothing in the file is close to it. Read the file again."),
             }
         }
@@ -41,8 +46,15 @@ pub fn explain(mismatch: Mismatch, call: &Call, path: &AbsPath) -> Error {
             let listed = lines.iter().map(ToString::to_string).collect::<Vec<_>>().join(", ");
             let found = format!("{count} times{} in {path}, at lines {listed}", if is_exact { "" } else { " or more" });
             let error = match hunk {
-                Some(hunk) => Error::invalid("ambiguous", format!("Hunk {hunk} was found {found}. Add context that tells them apart.")).with("hunk", hunk),
-                None => Error::invalid("ambiguous", format!("old_string found {found}. Include more of the text around it, or set replace_all.")),
+                Some(hunk) => Error::invalid(
+                    "ambiguous",
+                    format!("Hunk {hunk} was found {found}. Add context that tells them apart."),
+                )
+                .with("hunk", hunk),
+                None => Error::invalid(
+                    "ambiguous",
+                    format!("old_string found {found}. Include more of the text around it, or set replace_all."),
+                ),
             };
             error.with("lines", lines)
         }

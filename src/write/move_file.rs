@@ -23,7 +23,9 @@ pub fn run(call: &Call, input: Paths) -> Result<Answer> {
     let kind = call.scope.existing(&from)?.kind;
     refuse_foundation(call, &from)?;
     if from.real != to.real && from.real.holds(&to.real) {
-        return Err(Error::invalid("invalid_path", format!("{} cannot be moved into itself.", from.given)).at(&from.given));
+        return Err(
+            Error::invalid("invalid_path", format!("{} cannot be moved into itself.", from.given)).at(&from.given)
+        );
     }
     if kind == Kind::Directory && call.scope.is_restricted() {
         check_contents(call, &from, &to)?;
@@ -46,8 +48,15 @@ pub fn run(call: &Call, input: Paths) -> Result<Answer> {
 fn check_contents(call: &Call, from: &Place, to: &Place) -> Result<()> {
     call.scope.judge_as_folder(to)?;
     for run in Tree::survey(call, from)?.runs() {
-        let gate = call.scope.gate_below(to, run.folder.real.after(from.real.len())).map_err(|_| holds_protected(&from.given))?;
-        let candidates: Vec<_> = run.entries.iter().map(|(name, kind)| Candidate { name, is_folder: *kind == Kind::Directory, link: None }).collect();
+        let gate = call
+            .scope
+            .gate_below(to, run.folder.real.after(from.real.len()))
+            .map_err(|_| holds_protected(&from.given))?;
+        let candidates: Vec<_> = run
+            .entries
+            .iter()
+            .map(|(name, kind)| Candidate { name, is_folder: *kind == Kind::Directory, link: None })
+            .collect();
         if call.scope.deny_entries(&gate, &candidates, Intent::Change)?.contains(&true) {
             return Err(holds_protected(&from.given));
         }

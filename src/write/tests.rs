@@ -25,8 +25,15 @@ pub(super) fn step() -> io::Result<()> {
     if FAILING.with_borrow(|failing| failing.contains(&number)) { Err(ErrorKind::StorageFull.into()) } else { Ok(()) }
 }
 
-const FILES: [(&str, &str); 7] =
-    [("grows", "a\n"), ("shrinks", "a\nb\nc\n"), ("gone", "x\n"), ("left", "l\n"), ("right", "r\n"), ("mode", "m\n"), ("folder/only", "o\n")];
+const FILES: [(&str, &str); 7] = [
+    ("grows", "a\n"),
+    ("shrinks", "a\nb\nc\n"),
+    ("gone", "x\n"),
+    ("left", "l\n"),
+    ("right", "r\n"),
+    ("mode", "m\n"),
+    ("folder/only", "o\n"),
+];
 
 const PATCH: &str = "\
 diff --git a/grows b/grows\n--- a/grows\n+++ b/grows\n@@ -1 +1,2 @@\n-a\n+A\n+more\n\
@@ -60,7 +67,12 @@ fn attempt(operation: &Value, payload: &str, failing: Range<usize>) -> (Result<(
     snapshot(root, root, &mut before);
 
     let scope = Scope::new(&Config { cwd: root.to_str().unwrap().into(), ..Config::default() }, None).unwrap();
-    let call = Call { scope, room: Room { response_bytes: None, heap_bytes: usize::MAX }, cancel: Default::default(), held: Default::default() };
+    let call = Call {
+        scope,
+        room: Room { response_bytes: None, heap_bytes: usize::MAX },
+        cancel: Default::default(),
+        held: Default::default(),
+    };
     STEPS_TAKEN.set(0);
     FAILING.set(failing);
     let outcome = serde_json::from_value::<Operation>(operation.clone()).unwrap().run(&call, payload.as_bytes());
@@ -84,7 +96,10 @@ fn a_fault_at_any_step_leaves_every_file_as_it_was() {
     for (operation, payload, least_steps) in operations() {
         let (outcome, before, after) = attempt(&operation, payload, 0..0);
         let steps = STEPS_TAKEN.get();
-        assert!(outcome.is_ok() && before != after && steps >= least_steps, "{operation}: {outcome:?} in {steps} steps");
+        assert!(
+            outcome.is_ok() && before != after && steps >= least_steps,
+            "{operation}: {outcome:?} in {steps} steps"
+        );
         for step in 0..steps {
             let (outcome, before, after) = attempt(&operation, payload, step..step + 1);
             assert_eq!(outcome.unwrap_err().reason(), "disk_full", "{operation} at step {step}");
@@ -97,7 +112,10 @@ fn a_fault_at_any_step_leaves_every_file_as_it_was() {
 fn a_rollback_that_fails_too_names_the_files() {
     let (operation, payload, _) = &operations()[0];
     let (_, _, patched) = attempt(operation, payload, 0..0);
-    assert_eq!([&patched["left"].0, &patched["right"].0, &patched["folder"].0].map(|text| text.as_deref().unwrap()), ["R\n", "l\n", "now a file\n"]);
+    assert_eq!(
+        [&patched["left"].0, &patched["right"].0, &patched["folder"].0].map(|text| text.as_deref().unwrap()),
+        ["R\n", "l\n", "now a file\n"]
+    );
     for step in 1..STEPS_TAKEN.get() {
         let (outcome, before, after) = attempt(operation, payload, step..usize::MAX);
         let error = outcome.unwrap_err();
@@ -127,7 +145,8 @@ fn a_target_that_changes_after_it_was_prepared_is_left_alone() {
     let replace = || fs::write(&other, "theirs").and_then(|()| fs::rename(&other, &path)).unwrap();
     for (interfere, old) in [(&rewrite as &dyn Fn(), Some(&b"old"[..])), (&replace, Some(b"old")), (&replace, None)] {
         fs::write(&path, "old").unwrap();
-        let place = &Scope::unrestricted().place(path.to_str().unwrap().as_bytes(), Links::Follow, Intent::Change).unwrap();
+        let place =
+            &Scope::unrestricted().place(path.to_str().unwrap().as_bytes(), Links::Follow, Intent::Change).unwrap();
         let change = Change::Rewrite { place, file: place.open(Access::ReadWrite).unwrap().0, old, new: b"ours" };
         interfere();
         assert_eq!(commit(&[change], &Default::default()).unwrap_err().reason(), "content_changed");

@@ -63,7 +63,8 @@ impl<'a> Tree<'a> {
             _ => {}
         };
         for Run { folder, entries } in runs {
-            let dir = self.call.scope.revisit(&folder.given, &folder.real).and_then(|place| place.open_dir(Access::Traverse));
+            let dir =
+                self.call.scope.revisit(&folder.given, &folder.real).and_then(|place| place.open_dir(Access::Traverse));
             for (name, kind) in entries {
                 match dir.as_ref().map(|dir| step().and_then(|()| dir.remove(&name, kind))) {
                     Ok(Ok(())) => {}
@@ -77,7 +78,12 @@ impl<'a> Tree<'a> {
         note(step().and_then(|()| self.root.dir().remove(self.root.name(), Kind::Directory)).at(given), given.clone());
         let Some(cause) = first_failure else { return Ok(()) };
         let named: Vec<String> = left.iter().take(10).map(ToString::to_string).collect();
-        let message = format!("{} The rest was deleted, and {} entries are left: {}.", cause.message, left.len(), named.join(", "));
+        let message = format!(
+            "{} The rest was deleted, and {} entries are left: {}.",
+            cause.message,
+            left.len(),
+            named.join(", ")
+        );
         Err(Error::new(cause.code, "partly_deleted", message).at(given).with("left", named))
     }
 }
@@ -125,6 +131,7 @@ pub fn refuse_foundation(call: &Call, place: &Place) -> Result<()> {
     if !call.scope.is_foundation(&place.given, &place.real) {
         return Ok(());
     }
-    let message = format!("{} is or holds the working directory or an allowed directory, so it must stay.", place.given);
+    let message =
+        format!("{} is or holds the working directory or an allowed directory, so it must stay.", place.given);
     Err(Error::denied("protected_path", message).at(&place.given))
 }

@@ -16,12 +16,29 @@ pub struct Name {
 
 pub enum Undo<'a> {
     Remove(Name, Kind),
-    Rename { now: Name, before: Name },
-    Truncate { file: &'a File, len: u64 },
+    Rename {
+        now: Name,
+        before: Name,
+    },
+    Truncate {
+        file: &'a File,
+        len: u64,
+    },
     /// Only if the file is still exactly `grown_len` long: anything more is someone else's.
-    Unappend { file: &'a File, len: u64, grown_len: u64 },
-    Restore { file: &'a File, offset: u64, bytes: Cow<'a, [u8]> },
-    Permissions { file: &'a File, permissions: u32 },
+    Unappend {
+        file: &'a File,
+        len: u64,
+        grown_len: u64,
+    },
+    Restore {
+        file: &'a File,
+        offset: u64,
+        bytes: Cow<'a, [u8]>,
+    },
+    Permissions {
+        file: &'a File,
+        permissions: u32,
+    },
     /// The old bytes could not be read first.
     Impossible,
 }
@@ -38,7 +55,9 @@ impl Undo<'_> {
             Self::Rename { now, before } => now.dir.rename(&now.name, &before.dir, &before.name),
             Self::Truncate { file, len } => file.set_len(len),
             Self::Unappend { file, len, grown_len } if stat_file(file)?.size == grown_len => file.set_len(len),
-            Self::Restore { file, offset, bytes } => write_counted(&bytes, |rest, done| write_at(file, rest, offset + done)).1,
+            Self::Restore { file, offset, bytes } => {
+                write_counted(&bytes, |rest, done| write_at(file, rest, offset + done)).1
+            }
             Self::Permissions { file, permissions } => set_permissions(file, permissions),
             Self::Unappend { .. } | Self::Impossible => Err(ErrorKind::Other.into()),
         }

@@ -30,7 +30,8 @@ impl Body<'_> {
             Self::Unified(hunks) => (hunks, true),
         };
         // Git's diffs show a BOM, and a model's do not.
-        let shows_bom = hunks.iter().any(|hunk| old_lines(&hunk.lines).first().is_some_and(|line| line.starts_with(BOM)));
+        let shows_bom =
+            hunks.iter().any(|hunk| old_lines(&hunk.lines).first().is_some_and(|line| line.starts_with(BOM)));
         let (bom, text) = old.split_at(if old.starts_with(BOM) && !shows_bom { BOM.len() } else { 0 });
         let lines = Lines::new(text, !is_unified, interrupt)?;
         let is_open = text.last().is_some_and(|&last| last != b'\n' && (is_unified || last != b'\r'));
@@ -147,7 +148,8 @@ impl<'a> Placer<'a> {
     }
 
     fn no_match(&self, wanted: &[&[u8]]) -> Error {
-        closest(self.lines, wanted).map_or_else(|error| error, |closest| Error::NoMatch { hunk: Some(self.hunk), closest })
+        closest(self.lines, wanted)
+            .map_or_else(|error| error, |closest| Error::NoMatch { hunk: Some(self.hunk), closest })
     }
 
     /// Context makes no splice, so it keeps its bytes however loosely it matched.

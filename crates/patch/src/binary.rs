@@ -68,7 +68,8 @@ impl Binary {
         if self.size > if self.is_delta { largest.saturating_mul(8).saturating_add(32) } else { largest } {
             return Err(Error::TooLarge { size: self.size });
         }
-        let (mut decoder, mut data) = (ZlibDecoder::new(&self.deflated[..]).take(self.size.saturating_add(1)), Vec::new());
+        let (mut decoder, mut data) =
+            (ZlibDecoder::new(&self.deflated[..]).take(self.size.saturating_add(1)), Vec::new());
         while (&mut decoder).take(1 << 20).read_to_end(&mut data).map_err(|_| self.corrupt())? > 0 {
             check(interrupt)?;
         }
@@ -79,7 +80,13 @@ impl Binary {
         }
     }
 
-    fn apply_delta<'a>(&self, old: &'a [u8], mut delta: &'a [u8], largest: u64, interrupt: Interrupt) -> Result<Vec<u8>> {
+    fn apply_delta<'a>(
+        &self,
+        old: &'a [u8],
+        mut delta: &'a [u8],
+        largest: u64,
+        interrupt: Interrupt,
+    ) -> Result<Vec<u8>> {
         let (old_size, size) = read_size(&mut delta).zip(read_size(&mut delta)).ok_or_else(|| self.corrupt())?;
         if old_size != old.len() as u64 {
             return Err(Error::Conflict("the binary patch was made for other content".into()));

@@ -36,7 +36,10 @@ pub(crate) fn closest(lines: &Lines, wanted: &[&[u8]]) -> Result<Option<Closest>
 /// Each wanted line votes for the starts that its copies imply. A long or rare line counts for more.
 fn by_shared_lines(lines: &Lines, wanted: &[&[u8]]) -> Result<Option<usize>> {
     let mut votes: HashMap<usize, f64> = HashMap::default();
-    let telling = wanted.iter().enumerate().filter(|(_, line)| line.iter().any(|byte| byte.is_ascii_alphanumeric() || !byte.is_ascii()));
+    let telling = wanted
+        .iter()
+        .enumerate()
+        .filter(|(_, line)| line.iter().any(|byte| byte.is_ascii_alphanumeric() || !byte.is_ascii()));
     for (offset, line) in telling.step_by(wanted.len() / MOST_VOTERS + 1) {
         let candidates = lines.copies_of(line, Level::Space)?.iter().map(|&index| index as usize);
         let is_copy = |&index: &usize| lines.holds_at(index, &[line], Level::Space);

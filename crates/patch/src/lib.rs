@@ -29,13 +29,26 @@ pub type Interrupt<'a> = &'a dyn Fn() -> bool;
 /// Hunks and lines count from 1. An edit has no hunk.
 #[derive(Debug, PartialEq)]
 pub enum Error {
-    Malformed { line: usize, problem: String },
-    NoMatch { hunk: Option<usize>, closest: Option<Closest> },
+    Malformed {
+        line: usize,
+        problem: String,
+    },
+    NoMatch {
+        hunk: Option<usize>,
+        closest: Option<Closest>,
+    },
     /// `lines` holds the first few places. `count` is a lower bound unless `is_exact`.
-    Ambiguous { hunk: Option<usize>, count: usize, is_exact: bool, lines: Vec<usize> },
+    Ambiguous {
+        hunk: Option<usize>,
+        count: usize,
+        is_exact: bool,
+        lines: Vec<usize>,
+    },
     /// The patch is well formed, but was made for other content.
     Conflict(String),
-    TooLarge { size: u64 },
+    TooLarge {
+        size: u64,
+    },
     Interrupted,
 }
 

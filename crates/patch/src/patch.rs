@@ -24,8 +24,14 @@ pub enum Action {
     /// A plain diff names two files and may prefix them, so the first of these that exists is meant.
     Update(Vec<Vec<u8>>),
     Delete(Vec<u8>),
-    Move { from: Vec<u8>, to: Vec<u8> },
-    Copy { from: Vec<u8>, to: Vec<u8> },
+    Move {
+        from: Vec<u8>,
+        to: Vec<u8>,
+    },
+    Copy {
+        from: Vec<u8>,
+        to: Vec<u8>,
+    },
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]

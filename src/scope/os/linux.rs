@@ -11,9 +11,8 @@ use super::{Access, Dir, open_flags};
 const LONGEST_PATH: usize = libc::PATH_MAX as usize - 1;
 
 /// Old kernels and some seccomp profiles lack the call.
-static AVAILABLE: LazyLock<bool> = LazyLock::new(|| {
-    std::env::var_os("MAKAIO_FS_NO_OPENAT2").is_none() && open(CWD, b"/", Access::Traverse).is_some()
-});
+static AVAILABLE: LazyLock<bool> =
+    LazyLock::new(|| std::env::var_os("MAKAIO_FS_NO_OPENAT2").is_none() && open(CWD, b"/", Access::Traverse).is_some());
 
 /// `None` for any failure: the caller then goes name by name, which finds the link or the cause.
 pub fn open_linkless(base: Option<&Dir>, mut path: &[u8], access: Access) -> Option<File> {

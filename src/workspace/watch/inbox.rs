@@ -44,8 +44,13 @@ impl Inbox {
             None => batch.has_overflowed = true,
             Some(event) if event.kind.is_access() => return,
             Some(event) => {
-                let is_structural = !matches!(event.kind, EventKind::Modify(ModifyKind::Data(_) | ModifyKind::Metadata(_) | ModifyKind::Any));
-                for path in event.paths.iter().filter_map(|path| AbsPath::parse(path.as_os_str().as_encoded_bytes()).ok()) {
+                let is_structural = !matches!(
+                    event.kind,
+                    EventKind::Modify(ModifyKind::Data(_) | ModifyKind::Metadata(_) | ModifyKind::Any)
+                );
+                for path in
+                    event.paths.iter().filter_map(|path| AbsPath::parse(path.as_os_str().as_encoded_bytes()).ok())
+                {
                     if path.holds(&self.target) {
                         batch.is_chain_touched |= is_structural;
                     } else if self.is_of_interest(&path) && !batch.has_overflowed {
@@ -65,7 +70,8 @@ impl Inbox {
     fn is_of_interest(&self, path: &AbsPath) -> bool {
         self.target.holds(path)
             && (self.is_recursive || path.parent_len() == self.target.len())
-            && !path::segments(path.after(self.target.len())).any(|name| is_git_name(name) || crate::write::is_temporary_name(name))
+            && !path::segments(path.after(self.target.len()))
+                .any(|name| is_git_name(name) || crate::write::is_temporary_name(name))
             && !self.private.iter().any(|private| private.holds(path))
     }
 
@@ -80,7 +86,12 @@ impl Inbox {
             cancel.check()?;
             let now = Instant::now();
             match batch.not_before.filter(|&moment| moment > now) {
-                None if batch.has_news() => return Ok(std::mem::replace(&mut batch, Batch { not_before: Some(now + LEAST_GAP), ..Batch::default() })),
+                None if batch.has_news() => {
+                    return Ok(std::mem::replace(
+                        &mut batch,
+                        Batch { not_before: Some(now + LEAST_GAP), ..Batch::default() },
+                    ));
+                }
                 None => self.arrived.wait(&mut batch),
                 Some(moment) => _ = self.arrived.wait_until(&mut batch, moment),
             }

@@ -48,7 +48,14 @@ pub fn open(call: &Call, input: Input) -> Result<Answer> {
     let identity = identity_of(&target)?;
     let inbox = Arc::new(Inbox::new(target.real.clone(), workspace.private.clone(), input.recursive));
     let registry = Mutex::new(Registry::new(call, &inbox, &workspace.directory, &target, input.recursive)?);
-    let watch = Watch { workspace: workspace.config.clone(), given: target.given, identity, is_recursive: input.recursive, inbox, registry };
+    let watch = Watch {
+        workspace: workspace.config.clone(),
+        given: target.given,
+        identity,
+        is_recursive: input.recursive,
+        inbox,
+        registry,
+    };
     // The watches were set by path, so the folder must still be the one that was meant.
     watch.revisit(call)?;
     Ok(Answer::new(&call.held.add(Arc::new(watch))))
@@ -78,7 +85,11 @@ fn identity_of(folder: &Place) -> Result<String> {
 impl Watch {
     /// The call under the workspace's scope, and the target, if both are still what they were.
     fn revisit(&self, call: &Call) -> Result<(Call, Place)> {
-        let config = scope::Config { cwd: self.workspace.directory.clone(), workspace: Some(self.workspace.clone()), ..Default::default() };
+        let config = scope::Config {
+            cwd: self.workspace.directory.clone(),
+            workspace: Some(self.workspace.clone()),
+            ..Default::default()
+        };
         let call = call.with_scope(Scope::new(&config, None)?);
         let target = call.scope.place(self.given.bytes(), scope::Links::Follow, Intent::Read)?;
         let is_same = target.real == self.inbox.target && identity_of(&target)? == self.identity;
@@ -88,8 +99,11 @@ impl Watch {
     /// Brings the native watches up to date with a batch. `None` if it holds nothing to tell.
     fn digest(&self, call: &Call, target: &Place, batch: Batch) -> Result<Option<Event>> {
         let mut registry = self.registry.lock();
-        let structural = || batch.paths.iter().filter(|(_, is_structural)| **is_structural && self.is_recursive).map(|(path, _)| path);
-        let found = Mutex::new(batch.paths.keys().filter(|path| registry.covers(path)).cloned().collect::<BTreeSet<_>>());
+        let structural = || {
+            batch.paths.iter().filter(|(_, is_structural)| **is_structural && self.is_recursive).map(|(path, _)| path)
+        };
+        let found =
+            Mutex::new(batch.paths.keys().filter(|path| registry.covers(path)).cloned().collect::<BTreeSet<_>>());
         structural().for_each(|path| registry.forget(path));
         for path in structural() {
             if registry.covers(path)
@@ -98,12 +112,15 @@ impl Watch {
                 && place.kind() == Some(Kind::Directory)
             {
                 let adopted = registry.adopt(call, &place, &found);
-                adopted.or_else(|error| if matches!(error.code, Code::Aborted | Code::ResourceExhausted) { Err(error) } else { Ok(()) })?;
+                adopted.or_else(|error| {
+                    if matches!(error.code, Code::Aborted | Code::ResourceExhausted) { Err(error) } else { Ok(()) }
+                })?;
             }
         }
         // A folder that was moved away and back is the same one, but has lost its watches.
         let has_lost_events = batch.has_overflowed || batch.is_chain_touched;
-        let has_new_rules = self.is_recursive && batch.paths.keys().any(|path| matches!(path.name(), b".gitignore" | b".ignore"));
+        let has_new_rules =
+            self.is_recursive && batch.paths.keys().any(|path| matches!(path.name(), b".gitignore" | b".ignore"));
         if has_lost_events || has_new_rules {
             *registry = Registry::new(call, &self.inbox, call.scope.cwd(), target, self.is_recursive)?;
         }
@@ -117,8 +134,10 @@ impl Watch {
             let is_linkless = || call.scope.locate_linkless(path).is_ok_and(|place| place.is_some());
             call.scope.contains(path) && checked.get_or_insert_with(|| (folder, is_linkless())).1
         };
-        let name = |path: &AbsPath| Named::new(self.given.join(path.after(target.real.len())).after(call.scope.cwd().len()));
-        let paths: Vec<Value> = found.iter().filter(|path| !rescan && is_in_scope(path)).map(name).map(Named::into_shortest).collect();
+        let name =
+            |path: &AbsPath| Named::new(self.given.join(path.after(target.real.len())).after(call.scope.cwd().len()));
+        let paths: Vec<Value> =
+            found.iter().filter(|path| !rescan && is_in_scope(path)).map(name).map(Named::into_shortest).collect();
         Ok((rescan || !paths.is_empty()).then_some(Event::Changed { paths, rescan }))
     }
 }

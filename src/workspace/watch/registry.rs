@@ -44,10 +44,12 @@ impl Registry {
         };
         let config = Config::default().with_follow_symlinks(false).with_event_kinds(EventKindMask::CORE);
         let watcher = RecommendedWatcher::new(handler, config).map_err(explain)?;
-        let registry = Self { watcher: Mutex::new(watcher), folders: Mutex::default(), _stopped: Stopped(Mutex::new(stopped)) };
+        let registry =
+            Self { watcher: Mutex::new(watcher), folders: Mutex::default(), _stopped: Stopped(Mutex::new(stopped)) };
 
         let mut folder = target.real.clone();
-        let mut mode = if is_recursive && !IS_PER_FOLDER { RecursiveMode::Recursive } else { RecursiveMode::NonRecursive };
+        let mut mode =
+            if is_recursive && !IS_PER_FOLDER { RecursiveMode::Recursive } else { RecursiveMode::NonRecursive };
         while top.holds(&folder) {
             registry.watcher.lock().watch(&folder.to_native(), mode).map_err(explain)?;
             mode = RecursiveMode::NonRecursive;
@@ -91,12 +93,22 @@ impl Registry {
         self.add_below(call, folder, ignores.child(folder.name()), Some(found))
     }
 
-    fn add_below(&self, call: &Call, folder: &Place, ignores: Ignores, found: Option<&Mutex<BTreeSet<AbsPath>>>) -> Result<()> {
+    fn add_below(
+        &self,
+        call: &Call,
+        folder: &Place,
+        ignores: Ignores,
+        found: Option<&Mutex<BTreeSet<AbsPath>>>,
+    ) -> Result<()> {
         walk::walk(call, folder, LinkPolicy::Ignore, &Adopter { registry: self, call, found }, ignores)
     }
 
     fn add(&self, folders: Vec<AbsPath>) -> Result<()> {
-        let mut wanted: Vec<PathOp> = folders.iter().filter(|_| IS_PER_FOLDER).map(|folder| PathOp::watch_non_recursive(folder.to_native())).collect();
+        let mut wanted: Vec<PathOp> = folders
+            .iter()
+            .filter(|_| IS_PER_FOLDER)
+            .map(|folder| PathOp::watch_non_recursive(folder.to_native()))
+            .collect();
         while !wanted.is_empty()
             && let Err(failure) = self.watcher.lock().update_paths(wanted)
         {
@@ -113,7 +125,11 @@ impl Registry {
 }
 
 fn explain(error: notify::Error) -> Error {
-    let path = error.paths.first().and_then(|path| AbsPath::parse(path.as_os_str().as_encoded_bytes()).ok()).unwrap_or_default();
+    let path = error
+        .paths
+        .first()
+        .and_then(|path| AbsPath::parse(path.as_os_str().as_encoded_bytes()).ok())
+        .unwrap_or_default();
     let cause = match error.kind {
         notify::ErrorKind::Io(cause) => Some(Error::io(&cause, &path)),
         notify::ErrorKind::PathNotFound => Some(Error::io(&std::io::ErrorKind::NotFound.into(), &path)),
@@ -142,7 +158,9 @@ impl Visitor for Adopter<'_> {
         ignores.enter(folder);
         let mut scratch = Vec::new();
         let entries = (0..folder.listing.len()).map(|index| folder.listing.get(index));
-        let subfolders = entries.filter(|&(name, kind)| is_entered(ignores, &mut scratch, name, kind)).map(|(name, _)| folder.gate.real.join(name));
+        let subfolders = entries
+            .filter(|&(name, kind)| is_entered(ignores, &mut scratch, name, kind))
+            .map(|(name, _)| folder.gate.real.join(name));
         self.registry.add(subfolders.filter(|path| !self.call.scope.is_private(path)).collect())
     }
 

@@ -11,7 +11,8 @@ use crate::write::mismatch;
 
 pub fn patched(call: &Call, file: &FilePatch, old: &[u8], path: &AbsPath, is_from_host: bool) -> Result<Vec<u8>> {
     let explain = |error| mismatch::explain(error, call, path);
-    let apply = |old: &[u8]| file.body.apply(old, mismatch::largest_result(call), &|| call.cancel.has_fired()).map_err(explain);
+    let apply =
+        |old: &[u8]| file.body.apply(old, mismatch::largest_result(call), &|| call.cancel.has_fired()).map_err(explain);
     let is_for_these_bytes = || file.old_id.is_some_and(|id| blob_id_starts_with(old, id));
     let new = match file.body {
         // Binary data has no context, so only the id can tell that it would overwrite someone's change.

@@ -103,7 +103,8 @@ impl<'a> Draft<'a> {
         let path = &destination.as_ref().or(source.as_ref()).expect("a step has a path").given;
         let (additions, deletions) = file.body.line_counts();
         let mut report = Report { path: path.shown(), action: "added", from: None, additions, deletions };
-        let mut drafted = Drafted { mode: file.new_mode, is_link: file.new_mode == Some(Mode::Link), ..Drafted::default() };
+        let mut drafted =
+            Drafted { mode: file.new_mode, is_link: file.new_mode == Some(Mode::Link), ..Drafted::default() };
         let Some(source) = source else {
             drafted.new = Some(patched(self.call, file, b"", path, self.is_from_host)?);
             return Ok(Outcome { kept: None, drafted, report });
@@ -115,7 +116,11 @@ impl<'a> Draft<'a> {
         if is_copy || !matches!(file.body, Body::Unchanged) {
             let may_be_link = file.old_mode == Some(Mode::Link) || (is_copy && self.is_from_host);
             if drafted.is_link != may_be_link && (drafted.is_link || !is_copy) {
-                let message = format!("{} is {}a symbolic link, unlike what the patch changes.", source.given, if drafted.is_link { "" } else { "not " });
+                let message = format!(
+                    "{} is {}a symbolic link, unlike what the patch changes.",
+                    source.given,
+                    if drafted.is_link { "" } else { "not " }
+                );
                 return Err(Error::invalid("is_symlink", message).at(&source.given));
             }
             let (call, is_from_host) = (self.call, self.is_from_host);
@@ -123,16 +128,23 @@ impl<'a> Draft<'a> {
         }
         match file.action {
             Action::Delete(_) if drafted.new.as_ref().is_some_and(|rest| rest.len() > Form::of(rest, None).bom_len) => {
-                let message = format!("{} holds more than the patch deletes. Read it again, or use delete_file.", source.given);
+                let message =
+                    format!("{} holds more than the patch deletes. Read it again, or use delete_file.", source.given);
                 return Err(Error::invalid("no_match", message).at(&source.given));
             }
-            Action::Delete(_) if drafted.new.is_none() => (report.action, report.deletions) = ("deleted", self.count_lines(entry)?),
+            Action::Delete(_) if drafted.new.is_none() => {
+                (report.action, report.deletions) = ("deleted", self.count_lines(entry)?)
+            }
             Action::Delete(_) => report.action = "deleted",
             Action::Move { .. } => (report.action, report.from) = ("moved", Some(source.given.shown())),
             Action::Update(_) => report.action = "updated",
             Action::Add(_) | Action::Copy { .. } => {
-                let is_executable = self.place_of(entry).and_then(|place| place.stat().ok()).is_some_and(|stat| stat.permissions & 0o100 != 0);
-                drafted.mode = drafted.mode.or(self.files[entry.file].mode).or(is_executable.then_some(Mode::Executable));
+                let is_executable = self
+                    .place_of(entry)
+                    .and_then(|place| place.stat().ok())
+                    .is_some_and(|stat| stat.permissions & 0o100 != 0);
+                drafted.mode =
+                    drafted.mode.or(self.files[entry.file].mode).or(is_executable.then_some(Mode::Executable));
             }
         }
         // A link's target cannot be changed in place.
@@ -143,10 +155,14 @@ impl<'a> Draft<'a> {
     fn entry_at(&self, source: &Target) -> Result<Entry> {
         let place = &self.targets.places[source.place];
         match (self.entries[source.place], place.stat()) {
-            (Some(entry), Ok(stat)) if entry.origin == Some(source.place) && stat.kind == Kind::Other => require_file(&stat, &source.given).map(|()| entry),
+            (Some(entry), Ok(stat)) if entry.origin == Some(source.place) && stat.kind == Kind::Other => {
+                require_file(&stat, &source.given).map(|()| entry)
+            }
             (Some(entry), _) => Ok(entry),
             (None, stat) => {
-                stat.into_iter().filter(|stat| stat.kind == Kind::Directory).try_for_each(|stat| require_file(&stat, &source.given))?;
+                stat.into_iter()
+                    .filter(|stat| stat.kind == Kind::Directory)
+                    .try_for_each(|stat| require_file(&stat, &source.given))?;
                 Err(source.if_missing.clone().unwrap_or_else(|| Error::io(&ErrorKind::NotFound.into(), &source.given)))
             }
         }
@@ -176,7 +192,9 @@ impl<'a> Draft<'a> {
         if let Some(place) = place.filter(|_| file.old.is_none()) {
             file.old = Some(match file.is_link {
                 true => place.dir().read_link(place.name()).at(&place.given)?,
-                false => place.open_same(Access::Read).and_then(|(file, stat)| read_all(self.call, &file, stat.size, &place.given))?,
+                false => place
+                    .open_same(Access::Read)
+                    .and_then(|(file, stat)| read_all(self.call, &file, stat.size, &place.given))?,
             });
         }
         Ok(file.new.as_deref().or(file.old.as_deref()).unwrap_or_default())

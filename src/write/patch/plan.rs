@@ -27,7 +27,8 @@ pub fn changes<'a>(draft: &'a Draft) -> Result<Vec<Change<'a>>> {
         let Some(origin) = entry.origin else {
             let bytes = file.new.as_deref().unwrap_or_default();
             let permissions = if file.mode == Some(Mode::Executable) { 0o777 } else { 0o666 };
-            let content = if file.is_link { Content::Link { target: bytes } } else { Content::File { bytes, permissions } };
+            let content =
+                if file.is_link { Content::Link { target: bytes } } else { Content::File { bytes, permissions } };
             changes.push(Change::Create { place, content });
             continue;
         };
@@ -38,7 +39,9 @@ pub fn changes<'a>(draft: &'a Draft) -> Result<Vec<Change<'a>>> {
         }
     }
     for (place, _) in places.iter().zip(survives).filter(|(_, survives)| !survives) {
-        changes.extend(place.kind().filter(|&kind| kind != Kind::Directory).map(|_| Change::Remove { place, was_read: true }));
+        changes.extend(
+            place.kind().filter(|&kind| kind != Kind::Directory).map(|_| Change::Remove { place, was_read: true }),
+        );
     }
     changes.append(&mut replaced_folders);
     Ok(changes)
@@ -79,10 +82,12 @@ fn check_way(draft: &Draft, place: &Place) -> Result<Option<Kind>> {
     match (place.occupant(), first_missing) {
         (Err(_), Some(blocker)) if index_of(&blocker).is_some() => Ok(None),
         (Err(error), Some(blocker)) if error.reason() == "not_a_directory" => Err(blocked(&blocker)),
-        (Ok(Some(stat)), _) if stat.kind == Kind::Directory => match is_emptied(draft, &place.open_dir(Access::List)?, &place.real)? {
-            true => Ok(Some(Kind::Directory)),
-            false => Err(Error::io(&ErrorKind::AlreadyExists.into(), &place.given)),
-        },
+        (Ok(Some(stat)), _) if stat.kind == Kind::Directory => {
+            match is_emptied(draft, &place.open_dir(Access::List)?, &place.real)? {
+                true => Ok(Some(Kind::Directory)),
+                false => Err(Error::io(&ErrorKind::AlreadyExists.into(), &place.given)),
+            }
+        }
         (occupant, _) => Ok(occupant?.map(|stat| stat.kind)),
     }
 }
@@ -94,7 +99,10 @@ fn is_emptied(draft: &Draft, dir: &Dir, path: &AbsPath) -> Result<bool> {
     for (name, kind) in (0..listing.len()).map(|index| listing.get(index)) {
         let path = path.join(name);
         let is_gone = match kind {
-            Kind::Directory => path.segments().count() < DEEPEST && is_emptied(draft, &dir.open_dir(name, Access::List).at(&path)?, &path)?,
+            Kind::Directory => {
+                path.segments().count() < DEEPEST
+                    && is_emptied(draft, &dir.open_dir(name, Access::List).at(&path)?, &path)?
+            }
             _ => draft.targets.by_real_path.get(&path).is_some_and(|&index| draft.entries[index].is_none()),
         };
         if !is_gone {
@@ -107,12 +115,19 @@ fn is_emptied(draft: &Draft, dir: &Dir, path: &AbsPath) -> Result<bool> {
 /// Git has no empty folders, so its diffs imply their removal.
 pub fn prune_emptied_folders(call: &Call, targets: &Targets) {
     let steps = targets.batches.iter().flatten();
-    let removals = steps.filter(|step| step.file.is_git && matches!(step.file.action, Action::Delete(_) | Action::Move { .. }));
+    let removals =
+        steps.filter(|step| step.file.is_git && matches!(step.file.action, Action::Delete(_) | Action::Move { .. }));
     let sources = removals.filter_map(|step| step.source.as_ref()).map(|source| &targets.places[source.place]);
-    let mut folders: BTreeSet<AbsPath> = sources.filter(|place| place.via.iter().all(|link| link.holds(call.scope.cwd()))).map(|place| place.real.parent()).collect();
+    let mut folders: BTreeSet<AbsPath> = sources
+        .filter(|place| place.via.iter().all(|link| link.holds(call.scope.cwd())))
+        .map(|place| place.real.parent())
+        .collect();
     while let Some(folder) = folders.pop_last() {
         let is_removed = !call.scope.is_foundation(&folder, &folder)
-            && call.scope.revisit(&folder, &folder).is_ok_and(|place| place.dir().remove(place.name(), Kind::Directory).is_ok());
+            && call
+                .scope
+                .revisit(&folder, &folder)
+                .is_ok_and(|place| place.dir().remove(place.name(), Kind::Directory).is_ok());
         folders.extend(is_removed.then(|| folder.parent()));
     }
 }

@@ -39,7 +39,8 @@ struct Resolver<'a> {
 
 impl<'a> Targets<'a> {
     pub fn authorize(call: &Call, patch: &'a Patch<'a>, may_make_links: bool) -> Result<Self> {
-        let mut resolver = Resolver { call, places: Vec::new(), by_real_path: HashMap::default(), gone_links: HashMap::default() };
+        let mut resolver =
+            Resolver { call, places: Vec::new(), by_real_path: HashMap::default(), gone_links: HashMap::default() };
         let mut batches = Vec::new();
         for batch in &patch.batches {
             let sources: Vec<_> = batch.iter().map(|file| resolver.source(file)).collect::<Result<_>>()?;
@@ -50,7 +51,9 @@ impl<'a> Targets<'a> {
             }
             let steps = batch.iter().zip(sources).map(|(file, source)| {
                 let destination = match &file.action {
-                    Action::Add(to) | Action::Move { to, .. } | Action::Copy { to, .. } => Some(resolver.target(to, Links::Keep)?),
+                    Action::Add(to) | Action::Move { to, .. } | Action::Copy { to, .. } => {
+                        Some(resolver.target(to, Links::Keep)?)
+                    }
                     Action::Update(_) => source.clone(),
                     Action::Delete(_) => None,
                 };
@@ -79,11 +82,14 @@ impl Resolver<'_> {
     fn source(&mut self, file: &FilePatch) -> Result<Option<Target>> {
         let mut target = match &file.action {
             Action::Add(_) => return Ok(None),
-            Action::Delete(from) | Action::Move { from, .. } | Action::Copy { from, .. } => self.target(from, Links::Keep)?,
+            Action::Delete(from) | Action::Move { from, .. } | Action::Copy { from, .. } => {
+                self.target(from, Links::Keep)?
+            }
             Action::Update(names) => {
                 let links = if file.old_mode == Some(Mode::Link) { Links::Keep } else { Links::Follow };
                 let exists = |name: &&Vec<u8>| {
-                    self.locate(name, links).is_ok_and(|place| place.kind().is_some() || self.by_real_path.contains_key(&place.real))
+                    self.locate(name, links)
+                        .is_ok_and(|place| place.kind().is_some() || self.by_real_path.contains_key(&place.real))
                 };
                 let name = if names.len() > 1 { names.iter().find(exists) } else { None };
                 self.target(name.unwrap_or(&names[0]), links)?
@@ -118,7 +124,11 @@ impl Resolver<'_> {
         while !self.gone_links.is_empty() && !above.is_root() {
             if let Some(&link) = self.gone_links.get(&above) {
                 let link = &self.places[link];
-                return if above == given { Ok(link.clone()) } else { scope.place_below(link, given.after(above.len())) };
+                return if above == given {
+                    Ok(link.clone())
+                } else {
+                    scope.place_below(link, given.after(above.len()))
+                };
             }
             above.pop();
         }

@@ -33,7 +33,8 @@ impl<'a> Diff<'a> {
         const BLOCK: usize = 256;
         let is_same = |(old, new): &(&[u8], &[u8])| old == new;
         let head = BLOCK * old.chunks_exact(BLOCK).zip(new.chunks_exact(BLOCK)).take_while(is_same).count();
-        let tail = BLOCK * old[head..].rchunks_exact(BLOCK).zip(new[head..].rchunks_exact(BLOCK)).take_while(is_same).count();
+        let tail =
+            BLOCK * old[head..].rchunks_exact(BLOCK).zip(new[head..].rchunks_exact(BLOCK)).take_while(is_same).count();
         Self::within(old, new, &[Region { old: head..old.len() - tail, new: head..new.len() - tail }], interrupt)
     }
 
@@ -49,7 +50,10 @@ impl<'a> Diff<'a> {
                 (last, end) = (next, if next.old.end < end { end } else { line_end(old, next.old.end) });
             }
             let after = end - last.old.end;
-            diff.compare(Region { old: first.old.start - before..end, new: first.new.start - before..last.new.end + after });
+            diff.compare(Region {
+                old: first.old.start - before..end,
+                new: first.new.start - before..last.new.end + after,
+            });
         }
         Ok(diff)
     }
@@ -62,7 +66,11 @@ impl<'a> Diff<'a> {
         let (mut old, mut new) = ((0, region.old.start), (0, region.new.start));
         let advance = |position: &mut (usize, usize), tokens: &[imara_diff::Token], lines: Range<u32>| {
             let [start, end] = [lines.start as usize, lines.end as usize].map(|line| {
-                *position = (line, position.1 + tokens[position.0..line].iter().map(|&token| input.interner[token].len()).sum::<usize>());
+                *position = (
+                    line,
+                    position.1
+                        + tokens[position.0..line].iter().map(|&token| input.interner[token].len()).sum::<usize>(),
+                );
                 position.1
             });
             start..end
@@ -70,7 +78,10 @@ impl<'a> Diff<'a> {
         for hunk in diff.hunks() {
             self.deletions += hunk.before.len();
             self.additions += hunk.after.len();
-            let change = Region { old: advance(&mut old, &input.before, hunk.before), new: advance(&mut new, &input.after, hunk.after) };
+            let change = Region {
+                old: advance(&mut old, &input.before, hunk.before),
+                new: advance(&mut new, &input.after, hunk.after),
+            };
             match self.changes.last_mut().filter(|last| last.old.end == change.old.start) {
                 Some(last) => (last.old.end, last.new.end) = (change.old.end, change.new.end),
                 None => self.changes.push(change),
@@ -84,7 +95,9 @@ impl<'a> Diff<'a> {
 
     pub fn write_hunks(&self, out: &mut Vec<u8>, context: usize) {
         let Self { old, new, .. } = *self;
-        let is_near = |one: &Region, next: &Region| count_line_feeds(&old[one.old.end..next.old.start]) <= context.saturating_mul(2);
+        let is_near = |one: &Region, next: &Region| {
+            count_line_feeds(&old[one.old.end..next.old.start]) <= context.saturating_mul(2)
+        };
         let (mut counted, mut old_line, mut gained) = (0, 0, 0);
         for hunk in self.changes.chunk_by(is_near) {
             let (first, last) = (&hunk[0], &hunk[hunk.len() - 1]);

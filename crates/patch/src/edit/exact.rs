@@ -43,7 +43,9 @@ fn only(text: &[u8], finder: &Finder, interrupt: Interrupt) -> Result<Option<usi
         check_at(count, interrupt)?;
         // Overlapping matches repeat with one period, so the next can be confirmed by its new bytes alone.
         let repeats = gap < wanted.len() && text[start + wanted.len()..].starts_with(&wanted[wanted.len() - gap..]);
-        let Some(next_gap) = repeats.then_some(gap).or_else(|| Some(finder.find(&text[start + 1..])? + 1)) else { break };
+        let Some(next_gap) = repeats.then_some(gap).or_else(|| Some(finder.find(&text[start + 1..])? + 1)) else {
+            break;
+        };
         (start, gap, count) = (start + next_gap, next_gap, count + 1);
         listed.extend((count <= MOST_LINES_LISTED).then_some(start));
     }

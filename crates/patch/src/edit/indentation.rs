@@ -20,7 +20,13 @@ enum Change<'a> {
 }
 
 /// The bytes to replace, and `new` with the file's indentation. Unless `may_match`, it only explains the miss.
-pub fn find(text: &[u8], old: &[u8], new: &[u8], may_match: bool, interrupt: Interrupt) -> Result<(Range<usize>, Vec<u8>)> {
+pub fn find(
+    text: &[u8],
+    old: &[u8],
+    new: &[u8],
+    may_match: bool,
+    interrupt: Interrupt,
+) -> Result<(Range<usize>, Vec<u8>)> {
     let lines = Lines::new(text, false, interrupt)?;
     let wanted: Vec<&[u8]> = old.lines().collect();
     let filled: Vec<usize> = (0..wanted.len()).filter(|&offset| !wanted[offset].trim_ascii().is_empty()).collect();
@@ -33,7 +39,8 @@ pub fn find(text: &[u8], old: &[u8], new: &[u8], may_match: bool, interrupt: Int
         let mut suspect = deepest;
         found = lines.find_where(&wanted, Level::Space, 0, MOST_LINES_LISTED, |start| {
             let Some(candidate) = Change::between(indents(start, deepest)) else { return false };
-            let misfit = [suspect].iter().chain(&filled).copied().find(|&offset| !candidate.fits(indents(start, offset)));
+            let misfit =
+                [suspect].iter().chain(&filled).copied().find(|&offset| !candidate.fits(indents(start, offset)));
             match misfit {
                 Some(offset) => suspect = offset,
                 None => change = Some(candidate),
@@ -53,9 +60,11 @@ pub fn find(text: &[u8], old: &[u8], new: &[u8], may_match: bool, interrupt: Int
 
 /// Lines at either end that the edit leaves as they are keep the file's bytes.
 fn replacement(lines: &Lines, start: usize, old: &[u8], new: &[u8], change: Change) -> (Range<usize>, Vec<u8>) {
-    let (old_lines, new_lines): (Vec<_>, Vec<_>) = (old.lines_with_terminator().collect(), new.lines_with_terminator().collect());
+    let (old_lines, new_lines): (Vec<_>, Vec<_>) =
+        (old.lines_with_terminator().collect(), new.lines_with_terminator().collect());
     let head = old_lines.iter().zip(&new_lines).take_while(|(old, new)| old == new).count();
-    let tail = old_lines[head..].iter().rev().zip(new_lines[head..].iter().rev()).take_while(|(old, new)| old == new).count();
+    let tail =
+        old_lines[head..].iter().rev().zip(new_lines[head..].iter().rev()).take_while(|(old, new)| old == new).count();
     let mut span = lines.span(start + head..start + old_lines.len() - tail);
     let mut text = Vec::new();
     for line in &new_lines[head..new_lines.len() - tail] {
@@ -108,8 +117,12 @@ impl<'a> Change<'a> {
     fn apply(self, given: &[u8]) -> Vec<u8> {
         match self {
             Self::Add(prefix) => [prefix, given].concat(),
-            Self::Remove(prefix) => given[given.iter().zip(prefix).take_while(|(one, other)| one == other).count()..].to_vec(),
-            Self::ToTabs(width) => [b"\t".repeat(columns(given, width) / width), b" ".repeat(columns(given, width) % width)].concat(),
+            Self::Remove(prefix) => {
+                given[given.iter().zip(prefix).take_while(|(one, other)| one == other).count()..].to_vec()
+            }
+            Self::ToTabs(width) => {
+                [b"\t".repeat(columns(given, width) / width), b" ".repeat(columns(given, width) % width)].concat()
+            }
             Self::ToSpaces(width) => b" ".repeat(columns(given, width)),
         }
     }

@@ -35,12 +35,15 @@ pub fn edit(text: &str, old: &str, new: &str, replace_all: bool, largest: u64, i
         let (span, reindented) = indentation::find(body, old, &new, !replace_all, interrupt)?;
         (spans, new) = (vec![span], reindented);
     }
-    let with_crlf = if old.contains(&b'\r') && is_exact { new.clone() } else { new.replace("\r\n", "\n").replace("\n", "\r\n") };
+    let with_crlf =
+        if old.contains(&b'\r') && is_exact { new.clone() } else { new.replace("\r\n", "\n").replace("\n", "\r\n") };
     let mut endings = Endings { text: body, line_end: 0, is_crlf: false };
-    let replacements: Vec<&[u8]> = spans.iter().map(|span| &if endings.is_crlf_at(span.start) { &with_crlf } else { &new }[..]).collect();
+    let replacements: Vec<&[u8]> =
+        spans.iter().map(|span| &if endings.is_crlf_at(span.start) { &with_crlf } else { &new }[..]).collect();
 
     let removed: usize = spans.iter().map(Range::len).sum();
-    let size = replacements.iter().fold((text.len() - removed) as u64, |size, new| size.saturating_add(new.len() as u64));
+    let size =
+        replacements.iter().fold((text.len() - removed) as u64, |size, new| size.saturating_add(new.len() as u64));
     let mut edited = Vec::new();
     if size > largest || edited.try_reserve_exact(size as usize).is_err() {
         return Err(Error::TooLarge { size });

@@ -41,7 +41,8 @@ fn take_path(reader: &mut Reader, header: &str) -> Option<Vec<u8>> {
 fn operation<'a>(reader: &mut Reader<'a>) -> Result<FilePatch<'a>> {
     let header = *reader;
     if let Some(path) = take_path(reader, "*** Add File:") {
-        let lines = std::iter::from_fn(|| reader.take_if(|line| Role::split(line).filter(|line| line.0 == Role::Added)));
+        let lines =
+            std::iter::from_fn(|| reader.take_if(|line| Role::split(line).filter(|line| line.0 == Role::Added)));
         let content = Hunk { lines: lines.collect(), ..Hunk::default() };
         Ok(FilePatch::new(Action::Add(path), Body::Chunks(vec![content])))
     } else if let Some(path) = take_path(reader, "*** Delete File:") {

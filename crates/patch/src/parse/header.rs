@@ -19,7 +19,8 @@ struct Side {
 
 pub fn is_next(reader: &Reader) -> bool {
     let mut ahead = *reader;
-    reader.rest.starts_with(GIT) || (reader.rest.starts_with(b"--- ") && ahead.take().is_some() && ahead.rest.starts_with(b"+++ "))
+    reader.rest.starts_with(GIT)
+        || (reader.rest.starts_with(b"--- ") && ahead.take().is_some() && ahead.rest.starts_with(b"+++ "))
 }
 
 pub fn parse<'a>(reader: &mut Reader<'a>) -> Result<FilePatch<'a>> {
@@ -82,7 +83,8 @@ fn parse_mode(text: &[u8]) -> Option<Mode> {
 }
 
 fn parse_name(text: &[u8]) -> Option<Vec<u8>> {
-    if text.starts_with(b"\"") { unquote(text).map(|name| name.0) } else { Some(text.to_vec()) }.filter(|name| !name.is_empty())
+    if text.starts_with(b"\"") { unquote(text).map(|name| name.0) } else { Some(text.to_vec()) }
+        .filter(|name| !name.is_empty())
 }
 
 fn side(reader: &mut Reader) -> Result<Side> {

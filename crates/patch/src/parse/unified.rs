@@ -20,7 +20,9 @@ pub fn parse<'a>(reader: &mut Reader<'a>) -> Result<Vec<Vec<FilePatch<'a>>>> {
             (is_in_message, first_stray) = (false, None);
             continue;
         }
-        let is_commit = |word: &[u8]| line.strip_prefix(word).and_then(|id| id.get(..7)).is_some_and(|id| id.iter().all(u8::is_ascii_hexdigit));
+        let is_commit = |word: &[u8]| {
+            line.strip_prefix(word).and_then(|id| id.get(..7)).is_some_and(|id| id.iter().all(u8::is_ascii_hexdigit))
+        };
         if is_commit(b"From ") || is_commit(b"commit ") {
             batches.close();
             is_in_message = true;
@@ -171,7 +173,14 @@ fn by_counts<'a>(reader: &mut Reader<'a>, (mut old, mut new): (usize, usize)) ->
     let is_signature = { ahead }.take() == Some(b"-- ") && ahead.rest.get(4).is_some_and(u8::is_ascii_digit);
     // Counts that are too high by one can swallow the next file's header.
     let took_header = ahead.rest.starts_with(b"@@")
-        && matches!(hunk.lines[..], [.., (Role::Removed, [b'-', b'-', b' ', b'a', b'/', ..]), (Role::Added, [b'+', b'+', b' ', b'b', b'/', ..])]);
+        && matches!(
+            hunk.lines[..],
+            [
+                ..,
+                (Role::Removed, [b'-', b'-', b' ', b'a', b'/', ..]),
+                (Role::Added, [b'+', b'+', b' ', b'b', b'/', ..])
+            ]
+        );
     let is_over = is_signature || header::is_next(&ahead) || ahead.peek().and_then(Role::split).is_none();
     (is_over && !took_header).then_some(hunk)
 }
@@ -190,7 +199,8 @@ fn by_shape<'a>(reader: &mut Reader<'a>) -> Hunk<'a> {
 
 /// Takes a line, and the `\ No newline at end of file` that may follow it.
 fn take_line<'a>(reader: &mut Reader<'a>, hunk: &mut Hunk<'a>) -> Option<Role> {
-    let is_past_the_end = |role| (hunk.old_lacks_newline && role != Role::Added) || (hunk.new_lacks_newline && role != Role::Removed);
+    let is_past_the_end =
+        |role| (hunk.old_lacks_newline && role != Role::Added) || (hunk.new_lacks_newline && role != Role::Removed);
     let (role, text) = reader.take_if(|line| Role::split(line).filter(|line| !is_past_the_end(line.0)))?;
     hunk.lines.push((role, text));
     if reader.rest.starts_with(b"\\ ") {

@@ -1,0 +1,199 @@
+import assert from 'node:assert/strict';
+import { fork } from 'node:child_process';
+import { once } from 'node:events';
+import fs from 'node:fs';
+import { join } from 'node:path';
+import { test } from 'node:test';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { force } from './support/changes.js';
+import { inChild } from './support/child.js';
+import { committed } from './support/git.js';
+import { random } from './support/random.js';
+import { linuxOnly, plant, raw, sandbox, tools, unixOnly, utf16 } from './support/sandbox.js';
+
+const STEPS = Number(process.env.MODEL_STEPS ?? 1500);
+/** Long enough for a file to be at rest, or for the indexer to get through a small tree. */
+const SETTLING = 45;
+
+/** Makes calls in a process that has no caches. It also plays the other process that writes. */
+function uncached(t) {
+  const child = fork(new URL('support/uncached.js', import.meta.url), {
+    env: { ...process.env, MAKAIO_FS_CACHE_MB: '0' },
+    execArgv: [],
+  });
+  t.after(() => child.kill());
+  return async (...call) => {
+    child.send(call);
+    return (await once(child, 'message'))[0];
+  };
+}
+
+test('after every step, a cached answer equals the uncached one', unixOnly, async (t) => {
+  const dice = random(7);
+  const words = ['alpha', 'gamma', 'delta', 'omega', 'Kappa'];
+  const names = ['a', 'b', 'c'];
+  const content = () => `${dice.pick(words)}\n${dice.pick(words)}\n`;
+  const box = sandbox(t, dice.tree(40, content, names));
+  const git = committed(box.root);
+  const other = uncached(t);
+  const path = () => box.path(dice.path(names));
+  const steps = [
+    () => box.call('write_file', { path: path(), content: content(), createDirectories: true }),
+    () => box.call('edit_file', { path: path(), old_string: dice.pick(words), new_string: dice.pick(words) }),
+    () => other('write_file', { path: path(), content: content() }, box.context),
+    () => force(box.root, dice.path(names), dice.maybe(content)),
+    (file = path()) => [1, 2].map(() => fs.writeFileSync(file, content())),
+    (file = path(), { atime, mtime } = fs.statSync(file)) => [
+      fs.writeFileSync(file, content()),
+      fs.utimesSync(file, atime, mtime),
+    ],
+    (file = path()) => [fs.writeFileSync(file, content()), fs.utimesSync(file, 1000, 1000)],
+    () => fs.renameSync(path(), path()),
+    (one = path(), two = path(), spare = box.path('spare')) => [
+      fs.renameSync(one, spare),
+      fs.renameSync(two, one),
+      fs.renameSync(spare, two),
+    ],
+    () => force(box.root, 'spare'),
+    () => fs.linkSync(path(), path()),
+    () => fs.chmodSync(path(), dice.pick([0o755, 0o700, 0o744])),
+    () =>
+      fs.writeFileSync(
+        join(dice.pick([box.root, path()]), dice.pick(['.gitignore', '.ignore'])),
+        dice.pick(['a', 'b', '!a', '/c', '##']),
+      ),
+    () =>
+      dice.chance(0.2) &&
+      git(
+        ...dice.pick([
+          ['add', '-A'],
+          ['commit', '-qm', 'Work'],
+          ['reset', '-q', '--soft', 'HEAD~'],
+        ]),
+      ),
+  ];
+  const queries = [
+    () => ['grep_files', { pattern: dice.pick(words), case_insensitive: dice.chance(0.3) }],
+    () => ['grep_files', { pattern: dice.pick(words), mode: 'files', include_ignored: true }],
+    () => ['glob_files', { pattern: '**', type: 'any' }],
+    () => ['list_directory', { path: '.', recursive: true }],
+    () => ['read_page', { path: path(), offset: 1 }],
+    () => [dice.pick(['git_status', 'git_diff']), {}],
+  ];
+  const ask = async (step) => {
+    const cwd = dice.pick([box.root, box.root, box.root, box.path(dice.pick(names))]);
+    const call = [...dice.pick(queries)(), { cwd, constraints: { allowedDirectories: [cwd] } }];
+    const [expected, actual] = await Promise.all([other(...call), tools[call[0]].execute(call[1], call[2])]);
+    assert.deepEqual(actual, expected, `step ${step}: ${JSON.stringify(call)}`);
+  };
+  for (let step = 0; step < STEPS; step++) {
+    // Many steps name a path that is not there, or is of the wrong kind.
+    await Promise.resolve()
+      .then(() => dice.pick(steps)())
+      .catch(() => {});
+    await ask(step);
+    if (step % 25 === 0) {
+      await sleep(SETTLING);
+      for (let query = 0; query < 6; query++) await ask(step);
+    }
+  }
+});
+
+test('the content filter never drops a match', async (t) => {
+  const dice = random(3);
+  const letters = [...'abkKsS\u212A\u017FéÉσςΣ日😀 _1'];
+  const text = () => dice.many(3, () => dice.many(12, () => dice.pick(letters)).join('')).join('\n');
+  const forms = [
+    (plain) => plain,
+    (plain) => `\uFEFF${plain}`,
+    utf16,
+    (plain) => utf16(plain).swap16(),
+    (plain) => Buffer.concat([raw('\xFF'), Buffer.from(plain)]),
+  ];
+  const texts = Array.from({ length: 300 }, (_, index) => (index % 100 ? '' : 'x'.repeat(262_140)) + text());
+  const box = sandbox(t, Object.fromEntries(texts.map((plain, index) => [index, dice.pick(forms)(plain)])));
+  const other = uncached(t);
+  for (let round = 0; round < 3; round++) await sleep(2 * SETTLING, await box.ok('grep_files', { pattern: 'warm' }));
+
+  const vary = (letter) =>
+    dice.pick([
+      letter,
+      letter,
+      letter,
+      letter,
+      `[${letter}b]`,
+      `(?i:${letter})`,
+      `${letter}+`,
+      `${letter}z?`,
+      `(${letter}|zzz)`,
+      `(?:${letter}z*){1,2}`,
+      '.',
+      `${letter}(?:\\b|\\B)`,
+    ]);
+  const piece = () =>
+    [
+      ...dice
+        .pick(texts)
+        .slice(-30)
+        .toWellFormed()
+        .replace(/\n.*|\uFFFD/gs, ''),
+    ]
+      .slice(dice.below(4))
+      .slice(0, 3 + dice.below(5));
+  let matches = 0;
+  for (let round = 0; round < 600; round++) {
+    const case_insensitive = dice.chance(0.5);
+    const branch = () =>
+      piece()
+        .map((letter) => vary(case_insensitive && dice.chance(0.5) ? letter.toUpperCase() : letter))
+        .join('');
+    const input = { pattern: dice.chance(0.2) ? `${branch()}|${branch()}` : branch(), case_insensitive, mode: 'files' };
+    const found = await box.call('grep_files', input);
+    assert.deepEqual(found, await other('grep_files', input, box.context), JSON.stringify(input));
+    matches += found.data.totalMatches > 0;
+  }
+  assert.ok(matches > 500);
+});
+
+test('what one scope cached never shows through another', async (t) => {
+  const box = sandbox(t, { '.makaioignore': 'priv*', 'in/private': 'needle', 'in/open': 'needle', 'out/f': 'needle' });
+  committed(box.root);
+  plant(box.root, { 'in/private': 'needle 2', 'out/f': 'needle 2' });
+  const calls = [
+    ['grep_files', { pattern: 'needle' }],
+    ['glob_files', { pattern: '**' }],
+    ['git_diff', {}],
+    ['read_page', { path: box.path('in/private') }],
+  ];
+  for (let round = 0; round < 3; round++)
+    await sleep(SETTLING, await Promise.all(calls.map((call) => box.ok(...call))));
+  const narrow = await box.with({ allowedDirectories: [box.path('in')] }, { cwd: box.path('in') }).withRules();
+  for (const call of calls) assert.doesNotMatch(JSON.stringify((await narrow.call(...call)).data ?? ''), /private|out/);
+});
+
+test('a repeated call reads only what it must, unless the caches are off or full', linuxOnly, (t) => {
+  const dice = random(1);
+  const noise = () => dice.bytes(60_000).toString('base64').replace(/.{70}/g, '$&\n');
+  const box = sandbox(t, {
+    ...Object.fromEntries(Array.from({ length: 300 }, (_, index) => [`d/${index}`, noise()])),
+    big: 'line\n'.repeat(2e6),
+  });
+  const megabytesRead = (cap) =>
+    inChild(
+      box.context,
+      `
+    const bytesRead = () => Number(/rchar: (\\d+)/.exec(fs.readFileSync('/proc/self/io', 'utf8'))[1]);
+    const megabytes = [];
+    for (const [name, input] of [['read_page', { path: 'big', offset: 1e6 }], ['grep_files', { pattern: 'a rare literal', path: 'd' }]]) {
+      for (let round = 0; round < 3; round++) await call(name, input).then(() => new Promise((resolve) => setTimeout(resolve, 250)));
+      const before = bytesRead();
+      await call(name, input);
+      megabytes.push(Math.round((bytesRead() - before) / 1e6));
+    }
+    report(megabytes);`,
+      { env: { MAKAIO_FS_CACHE_MB: cap } },
+    );
+  const [roomy, full, off] = ['128', '1', '0'].map(megabytesRead);
+  assert.deepEqual([roomy, off[0]], [[0, 0], 10]);
+  assert.ok(full[1] > 0 && full[1] < off[1], `${full} of ${off}`);
+});

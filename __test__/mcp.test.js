@@ -1,0 +1,148 @@
+import assert from 'node:assert/strict';
+import { spawnSync } from 'node:child_process';
+import fs from 'node:fs';
+import { sep } from 'node:path';
+import { test } from 'node:test';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { fileURLToPath } from 'node:url';
+import { filesystemToolset, formatToolResult, readOnlyFilesystemToolset } from '@makaio/tools-filesystem';
+import { Client } from '@modelcontextprotocol/client';
+import { StdioClientTransport } from '@modelcontextprotocol/client/stdio';
+import { committed } from './support/git.js';
+import { pngOf } from './support/images.js';
+import { linuxOnly, plant, sandbox, unixOnly } from './support/sandbox.js';
+
+const bin = fileURLToPath(new URL('../dist/mcp.js', import.meta.url));
+
+async function connect(t, ...args) {
+  const client = new Client({ name: 'test', version: '1' });
+  const transport = new StdioClientTransport({ command: process.execPath, args: [bin, ...args] });
+  await client.connect(transport);
+  t.after(() => client.close());
+  const call = async (name, input, options) => {
+    const { isError, content } = await client.callTool({ name, arguments: input }, options);
+    return { isError, ...content[0] };
+  };
+  return { client, call, pid: transport.pid };
+}
+
+test('the command explains itself, and does not start without a folder', () => {
+  const run = (...args) => spawnSync(process.execPath, [bin, ...args], { encoding: 'utf8' });
+  assert.match(run('--help').stdout, /^Usage: makaio-fs <dir>/);
+  assert.equal(run('--version').stdout.trim(), filesystemToolset.metadata.version);
+  for (const args of [[], ['--read-only'], ['absent'], [''], ['.', '--readonly'], ['.', '--max-response-bytes', 'x']]) {
+    const { status, stdout, stderr } = run(...args);
+    assert.deepEqual([status, stdout, stderr.startsWith('makaio-fs: ')], [2, '', true]);
+  }
+  assert.equal(run('.').status, 0);
+});
+
+test('tools are listed with their hints, and --read-only serves no others', async (t) => {
+  const box = sandbox(t);
+  const { tools } = await (await connect(t, box.root)).client.listTools();
+  assert.deepEqual(
+    tools.map(({ name }) => name),
+    Object.keys(filesystemToolset.tools),
+  );
+  for (const { name, annotations } of tools) {
+    const isReadOnly = name in readOnlyFilesystemToolset.tools;
+    assert.deepEqual([annotations.readOnlyHint, annotations.destructiveHint], [isReadOnly, !isReadOnly]);
+  }
+  const { client, call } = await connect(t, box.root, '--read-only');
+  assert.deepEqual(
+    (await client.listTools()).tools.map(({ name }) => name),
+    Object.keys(readOnlyFilesystemToolset.tools),
+  );
+  assert.deepEqual(
+    [(await call('write_file', { path: 'f', content: '' })).isError, fs.readdirSync(box.root)],
+    [true, []],
+  );
+});
+
+test('calls are confined, ruled and budgeted, and failures are results', async (t) => {
+  const box = sandbox(t, {
+    '.env': 'KEY',
+    '.makaioignore': 'mine',
+    mine: '',
+    long: 'line\n'.repeat(50_000),
+    'ok.png': pngOf(3, 2),
+    'wide.png': pngOf(8001, 1),
+    'heavy.png': pngOf(2000, 2000, 0),
+  });
+  const { call } = await connect(t, box.root);
+  for (const [name, input, message] of [
+    ['read_file', { path: '../outside/secret' }, /PERMISSION_DENIED/],
+    ['read_file', { path: '.env' }, /PERMISSION_DENIED/],
+    ['read_file', { path: 'mine' }, /PERMISSION_DENIED/],
+    ['edit_file', { path: 7 }, /Invalid input/],
+    ['read_image', { path: 'wide.png' }, /8,000 px/],
+    ['read_image', { path: 'heavy.png' }, /3.75 MiB/],
+  ]) {
+    const { isError, text } = await call(name, input);
+    assert.ok(isError && message.test(text), text);
+  }
+  assert.deepEqual(await call('read_image', { path: 'ok.png' }), {
+    isError: false,
+    type: 'image',
+    mimeType: 'image/png',
+    data: pngOf(3, 2).toString('base64'),
+  });
+  const { text } = await call('read_file', { path: 'long', limit: null });
+  assert.ok(text.length > 40_000 && text.length < 50_000 && text.endsWith('Use read_page or offset.]'));
+  assert.match((await call('delete_path', { path: 'long', dry_run: true })).text, /^Dry run/);
+  const wider = await connect(t, box.root, box.outside, '--max-response-bytes', '1000');
+  assert.equal((await wider.call('read_file', { path: '../outside/secret' })).text, 'SECRET');
+  assert.ok((await wider.call('read_file', { path: 'long' })).text.length < 1000);
+});
+
+test('cancelling a request stops its work', linuxOnly, async (t) => {
+  const box = sandbox(t, { f: 'aaaa bbbb\n'.repeat(1e6) });
+  for (let copy = 0; copy < 2000; copy++) fs.linkSync(box.path('f'), box.path(`f${copy}`));
+  const { call, pid } = await connect(t, box.root);
+  await assert.rejects(call('grep_files', { pattern: '\\w\\s\\s' }, { signal: AbortSignal.timeout(100) }));
+  const bytesRead = () => /rchar: \d+/.exec(fs.readFileSync(`/proc/${pid}/io`, 'utf8'))[0];
+  await sleep(500);
+  const before = bytesRead();
+  await sleep(100);
+  assert.equal(bytesRead(), before);
+});
+
+test('each result has a compact text', unixOnly, async (t) => {
+  const box = sandbox(t, { 'src/a': '1\nx\nx\n4\n5\n', 'src/b': 'x\n' });
+  committed(box.root);
+  plant(box.root, { n: '' });
+  for (const [name, input, expected] of [
+    ['read_file', { path: 'src/b' }, 'x\n'],
+    ['read_file', { path: 'n' }, '[The file is empty.]'],
+    ['read_page', { path: 'src/a', limit: 2, line_numbers: true }, '1\t1\n2\tx\n[Lines 1-2 of 6. Digest HEX.]'],
+    ['list_directory', { path: '.', recursive: true }, `In R\nsrc${sep}\nsrc/a 10B\nsrc/b 2B\nn 0B`],
+    [
+      'glob_files',
+      { pattern: '**', limit: 2 },
+      'In R/\nn\nsrc/a\n[2 shown of 3 paths. Use offset for more, or narrow the call.]',
+    ],
+    ['grep_files', { pattern: 'x', context: 1 }, 'In R/src/\na\n1-1\n2:x\n3:x\n4-4\nb\n1:x'],
+    ['grep_files', { pattern: 'x', mode: 'files' }, 'In R/src/\na: 2\nb: 1'],
+    ['grep_files', { pattern: 'z', include_hidden: true, include_ignored: true }, 'No matches.'],
+    [
+      'edit_file',
+      { path: 'src/b', old_string: 'x', new_string: 'y' },
+      'R/src/b: 1 replacement from line 1. Digest HEX.\n@@ -1 +1 @@\n-x\n+y',
+    ],
+    ['git_status', {}, 'On main, at HEX\nworktree modified: src/b\nuntracked: n'],
+    ['git_diff', { stat_only: true }, 'n: +0 -0\nsrc/b: +1 -1'],
+    ['write_file', { path: 'w', content: 'ab' }, 'Created R/w: 2 bytes'],
+    [
+      'apply_patch',
+      { patch: '*** Begin Patch\n*** Update File: w\n*** Move to: v\n*** End Patch' },
+      'moved R/w to R/v +0 -0',
+    ],
+    ['move_file', { source: 'v', destination: 'u' }, 'Moved R/v to R/u'],
+    ['delete_file', { path: 'u' }, 'Deleted R/u'],
+    ['delete_path', { path: 'src', recursive: true }, 'Deletion of R/src: 2 files and 1 directory'],
+    ['delete_file', { path: 'zzzz' }, 'Error RESOURCE_NOT_FOUND: Not found: R/zzzz.'],
+  ]) {
+    const { text } = formatToolResult(name, await box.call(name, input));
+    assert.equal(text.replaceAll(box.root, 'R').replace(/[0-9a-f]{12,}/, 'HEX'), expected);
+  }
+});

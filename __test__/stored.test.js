@@ -1,0 +1,51 @@
+// What hosts have stored must open in every later version. Add samples for a new format, and never edit these.
+
+import assert from 'node:assert/strict';
+import fs from 'node:fs';
+import { join } from 'node:path';
+import { test } from 'node:test';
+import { openWorktrees } from '@makaio/tools-filesystem';
+import { committed } from './support/git.js';
+import { opened, plant, sandbox, unixOnly } from './support/sandbox.js';
+
+const sample = (name, values = {}) =>
+  fs
+    .readFileSync(new URL(`stored/${name}.json`, import.meta.url), 'utf8')
+    .replace(/\$([A-Z]+)/g, (_, key) => values[key]);
+
+test('a version 1 marker opens', async (t) => {
+  const box = sandbox(t, { '.maka-workspace.json': sample('v1/marker') });
+  assert.equal(
+    await (await opened(t, box.root)).prepareIdentity(),
+    'workspace:v1:0e9f3c5a-7b1d-4c2e-8f6a-1d2c3b4a5e6f',
+  );
+});
+
+test('a version 1 worktree opens from its record and binding', unixOnly, async (t) => {
+  const box = sandbox(t, { f: 'old\n' });
+  const git = committed(box.root);
+  const values = { STATE: join(box.base, 'state'), SOURCE: box.root, BASE: git('rev-parse', 'HEAD').trim() };
+  const binding = JSON.parse(sample('v1/binding', values));
+  git('worktree', 'add', '-q', '-b', binding.branch, join(box.base, binding.branch));
+  fs.mkdirSync(join(values.STATE, 'worktrees'), { recursive: true });
+  git('worktree', 'move', join(box.base, binding.branch), binding.directory);
+  const { directoryIdentity } = await opened(t, binding.directory);
+  const { ino, dev, birthtimeNs } = fs.statSync(binding.directory, { bigint: true });
+  assert.match(
+    directoryIdentity,
+    new RegExp(`^${ino.toString(16)}-[0-9a-f]+-(${birthtimeNs.toString(16)}|${dev.toString(16)})$`),
+  );
+  const record = sample('v1/record', { ...values, IDENTITY: directoryIdentity });
+  plant(box.base, {
+    [`state/worktrees/${binding.id}.json`]: record,
+    [`R/.git/worktrees/${binding.branch}/makaio-owner.json`]: record,
+  });
+  plant(binding.directory, { f: 'new\n' });
+
+  const worktrees = await openWorktrees(values.STATE);
+  assert.deepEqual([await worktrees.list(), await worktrees.reopen(binding)], [[binding], binding]);
+  const { files, digest } = await worktrees.capture(binding);
+  assert.deepEqual(files, [{ path: 'f', kind: 'modified' }]);
+  await worktrees.remove(binding, { capturedDigest: digest });
+  assert.equal(fs.existsSync(binding.directory), false);
+});
