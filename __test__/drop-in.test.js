@@ -6,7 +6,7 @@ import * as api from '@makaio/tools-filesystem';
 import { z } from 'zod';
 import { random } from './support/random.js';
 import { reference } from './support/reference.js';
-import { Registry } from './support/registry.js';
+import { ToolRegistry } from './support/registry.js';
 import { FOLDER, link, plant, sandbox, snapshot, tools, unixOnly } from './support/sandbox.js';
 
 const readJson = (path) => JSON.parse(fs.readFileSync(new URL(path, import.meta.url)));
@@ -29,7 +29,7 @@ test('the original tools keep their schemas and annotations', () => {
 
 test('toolsets hold the tools that they should', () => {
   const { version } = readJson('../package.json');
-  const listed = new Registry().register(api.filesystemToolset).list();
+  const listed = new ToolRegistry().register(api.filesystemToolset).list();
   assert.deepEqual(
     listed.map(({ name }) => name),
     Object.keys(tools),
@@ -89,7 +89,7 @@ function randomCall(dice, known) {
 }
 
 test('random calls on random trees match plain node:fs, directly and through a registry', unixOnly, async (t) => {
-  const registry = new Registry(api.createMakaioIgnoreProvider({ globalIgnorePath: null })).register(
+  const registry = new ToolRegistry(api.createMakaioIgnoreProvider({ globalIgnorePath: null })).register(
     api.filesystemToolset,
   );
   for (let seed = 0; seed < 40; seed++) {

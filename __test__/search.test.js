@@ -53,6 +53,7 @@ test('random searches find what ripgrep finds', needsRipgrep, async (t) => {
     { pattern: 'FOO|É', case_insensitive: true, context: 1 },
     { pattern: '^(bar|42)\\b.*[o2]$' },
     { pattern: '\\w+\\s\\w{2,}' },
+    { pattern: '\\w x = 1;$' },
     { pattern: 'o\\r?\\n\\w', multiline: true },
     { pattern: '(?s)bar.{0,20}42', multiline: true, context: 1 },
   ];

@@ -208,16 +208,16 @@ test('a patch may make links but not go through them, and a conflict names every
   const workspace = await opened(t, box.root);
   const add = (path, mode, line) =>
     `diff --git a/${path} b/${path}\nnew file mode ${mode}\n--- /dev/null\n+++ b/${path}\n@@ -0,0 +1 @@\n+${line}\n\\ No newline at end of file\n`;
-  const escape = add('l', 120000, '../outside');
-  await assert.rejects(workspace.applyPatch(escape + add('l/x', 100644, 'x')), { reason: 'not_a_directory' });
-  await assert.rejects(workspace.applyPatch(`${escape}--- a/l\n+++ b/l\n@@ -0,0 +1 @@\n+x\n`), {
+  const outward = add('l', 120000, '../outside');
+  await assert.rejects(workspace.applyPatch(outward + add('l/x', 100644, 'x')), { reason: 'not_a_directory' });
+  await assert.rejects(workspace.applyPatch(`${outward}--- a/l\n+++ b/l\n@@ -0,0 +1 @@\n+x\n`), {
     reason: 'is_symlink',
   });
   await assert.rejects(
     workspace.applyPatch(['a', 'b'].map((name) => `--- a/${name}\n+++ b/${name}\n@@ -1 +1 @@\n-x\n+y\n`).join('')),
     { details: { reason: 'no_match', hunk: 1, path: box.path('a'), files: [box.path('a'), box.path('b')] } },
   );
-  await workspace.applyPatch(Buffer.from(escape));
+  await workspace.applyPatch(Buffer.from(outward));
   assert.deepEqual([snapshot(box.root).l, snapshot(box.outside)], [link('../outside'), { secret: 'SECRET' }]);
 });
 

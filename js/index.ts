@@ -1,11 +1,5 @@
 export type { Constraints, ToolContext } from './context.js';
 export type { ErrorCode, ToolError, ToolResult } from './errors.js';
-export type { FileAccessRuleProvider, FileAccessRules } from './rules.js';
-export { createMakaioIgnoreProvider, DEFAULT_DENIED_PATTERNS, FILE_ACCESS_RULES_KEY } from './rules.js';
-export type { Tool, ToolMetadata } from './tool.js';
-export { extractToolFilePath, extractToolFilePaths } from './tool-paths.js';
-export type { FilesystemTools, ToolName, Toolset } from './toolset.js';
-export { createFilesystemToolset, filesystemToolset, readOnlyFilesystemToolset } from './toolset.js';
 export { FilesystemError } from './errors.js';
 export type { FormattedResult, ToolData } from './format.js';
 export { formatToolResult } from './format.js';
@@ -22,3 +16,9 @@ export type {
 export { openWorkspace } from './host/workspace.js';
 export type { WorktreeBinding, WorktreeCapture, Worktrees } from './host/worktrees.js';
 export { openWorktrees } from './host/worktrees.js';
+export type { FileAccessRuleProvider, FileAccessRules } from './rules.js';
+export { createMakaioIgnoreProvider, DEFAULT_DENIED_PATTERNS, FILE_ACCESS_RULES_KEY } from './rules.js';
+export type { Tool, ToolMetadata } from './tool.js';
+export { extractToolFilePath, extractToolFilePaths } from './tool-paths.js';
+export type { FilesystemTools, ToolName, Toolset } from './toolset.js';
+export { createFilesystemToolset, filesystemToolset, readOnlyFilesystemToolset } from './toolset.js';

@@ -1,6 +1,6 @@
 // Installs the build tools if they are missing, then builds the release addon, the shim and index.d.ts.
 
-import { copyFileSync, mkdirSync, readFileSync, renameSync, rmSync, statSync } from 'node:fs';
+import { chmodSync, copyFileSync, mkdirSync, readFileSync, renameSync, rmSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { npm, output, repository, run } from './run.js';
 
@@ -25,13 +25,17 @@ async function buildShim() {
   const stampVersion = { transform: (code) => code.replaceAll('PACKAGE_VERSION', JSON.stringify(version)) };
   rmSync(at('target/js'), { recursive: true, force: true });
   run(process.execPath, [at('node_modules/typescript/bin/tsc')]);
-  const code = await rollup({
-    input: ['index', 'mcp'].map((name) => at(`target/js/${name}.js`)),
-    external,
-    plugins: [stampVersion],
-    preserveEntrySignatures: 'allow-extension',
-  });
-  await code.write({ dir: at('dist') });
+  const bundle = async (name, apart) => {
+    const code = await rollup({
+      input: at(`target/js/${name}`),
+      external: [...external, ...apart],
+      plugins: [stampVersion],
+    });
+    await code.write({ file: at(`dist/${name}`) });
+  };
+  await bundle('index.js', []);
+  await bundle('mcp.js', ['./index.js']);
+  chmodSync(at('dist/mcp.js'), 0o755);
   const types = await rollup({ input: at('target/js/index.d.ts'), external, plugins: [dts()] });
   await types.write({ file: at('index.d.ts'), banner: '// Generated from js/ by `npm run build`.' });
 }

@@ -29,3 +29,8 @@ mod walk;
 mod workspace;
 mod worktree;
 mod write;
+
+/// Most memory is taken on one thread and freed on another, which glibc and musl are slow at.
+#[cfg(target_os = "linux")]
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;

@@ -1,7 +1,7 @@
 import { z } from 'zod';
 
 /** Does with a toolset what Makaio's `ToolRegistry` does. */
-export class Registry {
+export class ToolRegistry {
   #tools = new Map();
   #provider;
 

@@ -57,7 +57,14 @@ const diff = (size, changes, target, isRepeated) => ({
     return {
       before,
       ours: async () => (await tool('git_diff', { path })).files.map(({ patch }) => patch).join(''),
-      git: () => spawned('git', ['diff', '--no-renames', 'HEAD', '--', path], { cwd: root }),
+      // For a folder, the tool shows untracked files too, which takes git a second command.
+      async git() {
+        const commands = [
+          ['diff', '--no-renames', 'HEAD', '--', path],
+          ...(path === '.' ? [['ls-files', '-o', '--exclude-standard']] : []),
+        ];
+        return (await Promise.all(commands.map((args) => spawned('git', args, { cwd: root })))).join('');
+      },
       comparable: (patch) => patch.split('\n').filter((line) => /^[-+]/.test(line)),
     };
   },

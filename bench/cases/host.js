@@ -96,23 +96,24 @@ const latency = (label, pause) => ({
   async setUp() {
     const root = scratch();
     const start = await watchers(root);
-    let open;
-    const change = (name) => {
-      const seen = open.changed();
-      fs.mkdirSync(join(root, name));
-      return seen.then((paths) => paths.includes(join(root, name)));
+    const path = join(root, 'file');
+    let [open, seen] = [];
+    const change = () => {
+      fs.appendFileSync(path, 'x');
+      return seen.then((paths) => paths.includes(path));
     };
-    let count = 0;
-    const changeOnce = () => change(`f${count++}`);
     return {
       async before(who) {
         await open?.close();
         open = await start[who]();
-        await changeOnce();
-        await sleep(pause);
+        seen = open.changed();
+        await change();
+        // One write can come as several events, so wait for a quiet moment.
+        do seen = open.changed();
+        while (await Promise.race([seen, sleep(pause)]));
       },
-      ours: changeOnce,
-      [PARCEL]: changeOnce,
+      ours: change,
+      [PARCEL]: change,
       comparable: Boolean,
       tearDown: () => open?.close(),
     };

@@ -6,6 +6,9 @@ import { appendLine, filesToChange, NO_CACHES, toolsIn } from '../inputs.js';
 import { importPeer, requirePeer, ripgrep, spawned, tree } from '../workbench.js';
 
 const PI = 'pi-natives';
+/** It passes over a nested node_modules and the end of a large file, so it does a little less work. */
+const isSeenByPi = (root, file) =>
+  !file.includes('/node_modules/', root.length) && fs.statSync(file).size <= 4 * 2 ** 20;
 
 function withRipgrep(root, { pattern, case_insensitive }) {
   const [program, flags] = [
@@ -91,7 +94,8 @@ const grep = (size, label, input, targets, { isRepeated, isCold } = {}) => ({
   env: isRepeated ? {} : NO_CACHES,
   leastRounds: isCold ? 3 : 7,
   async setUp() {
-    const [root, notes] = [tree(size), []];
+    // pi-natives passes over any node_modules below its root.
+    const [root, notes] = [join(tree(size), size === 'medium' ? 'node_modules' : ''), []];
     const tool = toolsIn(root);
     const ours = () => tool('grep_files', input);
     return {
@@ -105,7 +109,11 @@ const grep = (size, label, input, targets, { isRepeated, isCold } = {}) => ({
       [PI]: PI in targets && withPi(root, input),
       fff: 'fff' in targets && (await withFff(root, input, notes)),
       comparable: ({ matches }) =>
-        matches.map(({ file, path, line, lineNumber }) => `${file ?? join(root, path)}:${lineNumber ?? line}`).sort(),
+        matches
+          .map(({ file, path, line, lineNumber }) => [file ?? join(root, path), lineNumber ?? line])
+          .filter(([file]) => !(PI in targets) || isSeenByPi(root, file))
+          .map(String)
+          .sort(),
       notes,
     };
   },
@@ -138,7 +146,7 @@ const glob = (size, extension, target, isRepeated) => ({
 });
 
 const RARE = { pattern: 'kmem_cache_alloc_bulk' };
-const WITH_LITERAL = { pattern: '\\w+_hotplug_(lock|unlock)\\(' };
+const WITH_LITERAL = { pattern: '\\w+_hotplug_\\w+\\(' };
 const ANY_CASE = { pattern: 'spurious interrupt', case_insensitive: true };
 const SELECTIVE = { small: { pattern: 'ZodFirstPartyTypeKind' }, medium: { pattern: 'createReadStream' } };
 const isRepeated = true;
@@ -152,8 +160,8 @@ export default [
   grep('large', 'rare literal', RARE, { ripgrep: 1.3 }),
   grep('large', 'regex with a literal', WITH_LITERAL, { ripgrep: 1.3 }),
   grep('large', 'any case', ANY_CASE, { ripgrep: 1.3 }),
-  grep('large', '200,000 matches', { pattern: 'EINVAL|ENOMEM|ENODEV' }, { ripgrep: 2 }),
-  grep('large', 'regex with no literal', { pattern: '[A-Z]{9}[0-9]{4}[a-z]' }, { ripgrep: 1 }),
+  grep('large', '200,000 matches', { pattern: 'EINVAL|ENOMEM|ENODEV|EBUSY|EIO' }, { ripgrep: 2 }),
+  grep('large', 'regex with no literal', { pattern: '\\w{5}\\s+\\w{5}\\s+\\w{5}\\s+\\w{5}\\s+\\w{5}' }, { ripgrep: 1 }),
   // Dropping the page cache takes root on Linux.
   ...(process.platform === 'linux' && process.getuid() === 0
     ? [grep('large', 'cold page cache', RARE, { ripgrep: 1 }, { isCold: true })]

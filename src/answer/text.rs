@@ -64,7 +64,8 @@ pub fn large_buffer<T>(capacity: usize) -> Vec<T> {
         let start = buffer.as_mut_ptr().cast::<u8>();
         let skipped = start.align_offset(HUGE_PAGE);
         let len = (capacity * size_of::<T>()).saturating_sub(skipped) / HUGE_PAGE * HUGE_PAGE;
-        if len > 0 {
+        // For only one or two, clearing a fresh huge page costs more than the faults that it saves.
+        if len > 2 * HUGE_PAGE {
             // SAFETY: the range lies inside the buffer's allocation, and this advice changes no content.
             let _ = unsafe { rustix::mm::madvise(start.add(skipped).cast(), len, rustix::mm::Advice::LinuxHugepage) };
         }

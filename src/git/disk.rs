@@ -173,7 +173,10 @@ impl<'a> Disk<'a> {
             return Ok(false);
         }
         let mut hasher = Sha256::new();
-        self.read(path, found, true, &mut |_, bytes| Ok(hasher.update(bytes)))?;
+        self.read(path, found, true, &mut |_, bytes| {
+            hasher.update(bytes);
+            Ok(())
+        })?;
         Ok(has_line(format!("oid sha256:{}", hex(&hasher.finalize()))))
     }
 }

@@ -79,7 +79,7 @@ impl Loaded {
 
     /// The first of `range` that is not before `rest`, among paths that share their first `shared` bytes.
     pub fn seek(&self, range: &Range<usize>, shared: usize, rest: &[u8]) -> usize {
-        range.start + self.entries()[range.clone()].partition_point(|entry| &entry.path(&self.0)[shared..] < rest)
+        range.start + self.entries()[range.clone()].partition_point(|entry| entry.path(&self.0)[shared..] < *rest)
     }
 
     /// The entry at `rest`. For a conflict, its first stage.

@@ -23,12 +23,18 @@ pub enum Content<'a> {
 
 pub const BINARY: ErrorKind = ErrorKind::InvalidData;
 
-pub fn read<'a>(file: &'a File, buffer: &'a mut Vec<u8>, cancel: &'a Cancel) -> io::Result<Content<'a>> {
+/// `is_local` if the file system is one where a short read means the end, which saves the read that would confirm it.
+pub fn read<'a>(
+    file: &'a File,
+    is_local: bool,
+    buffer: &'a mut Vec<u8>,
+    cancel: &'a Cancel,
+) -> io::Result<Content<'a>> {
     if buffer.is_empty() {
         *buffer = vec![0; HEAD];
     }
     let mut rest = Positioned { file, offset: 0 };
-    while (rest.offset as usize) < HEAD && rest.read(&mut buffer[rest.offset as usize..])? > 0 {}
+    while (rest.offset as usize) < HEAD && rest.read(&mut buffer[rest.offset as usize..])? > 0 && !is_local {}
     let head = &buffer[..rest.offset as usize];
     let form = Form::of(head, None);
     let head = &head[form.bom_len..];

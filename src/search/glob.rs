@@ -58,7 +58,9 @@ pub fn run(call: &Call, input: Input) -> Result<Answer> {
 
     let mut summary = Summary::new(&call.room, Lists { paths: [] }, finder.tally, input.options);
     let groups: Vec<Group> = finder.ranking.into_groups().map(|(_, group)| group).collect();
-    let paths = groups.iter().flat_map(|group| group.names.split_terminator('/').map(|name| [&group.folder, name]));
+    let paths = groups
+        .iter()
+        .flat_map(|group| group.bounds.windows(2).map(|name| [&group.folder, &group.names[name[0]..name[1]]]));
     for [folder, name] in paths.skip(offset as usize).take(most as usize) {
         if !summary.admit(|| json_len(folder) + json_len(name) + 2)? {
             break;
@@ -79,8 +81,9 @@ struct Finder<'a> {
 
 struct Group {
     folder: String,
-    /// Each ends in a slash.
     names: String,
+    /// Where each name starts, and then where the last ends.
+    bounds: Vec<usize>,
 }
 
 impl Finder<'_> {
@@ -88,11 +91,15 @@ impl Finder<'_> {
         if self.ranking.wanted_at(&key) == 0 {
             return Ok(());
         }
-        let mut names = String::with_capacity(entries.iter().map(|entry| entry.name.len() + 1).sum());
-        entries.iter().for_each(|entry| names.extend([&path::shown(entry.name), "/"]));
+        let mut names = String::with_capacity(entries.iter().map(|entry| entry.name.len()).sum());
+        let ends = entries.iter().map(|entry| {
+            names.push_str(&path::shown(entry.name));
+            names.len()
+        });
+        let bounds = [0].into_iter().chain(ends).collect();
         let folder = folder.shown_prefix();
         let heap_cost = Rows::cost_of(entries.len(), names.len() + entries.len() * folder.len());
-        self.ranking.add(key, Group { folder, names }, Weight { items: entries.len() as u64, heap_cost })
+        self.ranking.add(key, Group { folder, names, bounds }, Weight { items: entries.len() as u64, heap_cost })
     }
 }
 

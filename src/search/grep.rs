@@ -1,9 +1,9 @@
 //! `grep_files`.
 
+use std::cell::LazyCell;
 use std::fs::File;
 use std::ops::Range;
 
-use grep_regex::RegexMatcher;
 use grep_searcher::Searcher;
 use serde::{Deserialize, Serialize};
 
@@ -11,6 +11,7 @@ use super::content::{self, Content};
 use super::glob_syntax::Glob;
 use super::hits::{Collector, Excerpt, Hits};
 use super::indexer::{self, Verdict};
+use super::matcher::Matcher;
 use super::pattern::{Pattern, Syntax};
 use super::ranking::{Ranking, Weight};
 use super::selection::{Options, Selection, State};
@@ -19,7 +20,7 @@ use crate::answer::{Answer, Rows, Window, digits, json_len};
 use crate::call::Call;
 use crate::error::{Error, IoContext, Result};
 use crate::path::{self, AbsPath};
-use crate::scope::{Access, Intent, Kind, Links};
+use crate::scope::{Access, Intent, Kind, Links, has_reliable_times};
 use crate::walk::{self, Choice, Entry, Folder, Visitor};
 
 /// Past this offset, counting first costs less than holding every match before the page.
@@ -172,8 +173,9 @@ struct Search<'a> {
 struct Worker {
     scratch: Vec<u8>,
     buffer: Vec<u8>,
+    is_local: bool,
     /// A matcher of its own spares a thread the contention for a shared one's scratch space.
-    engine: Option<(Searcher, RegexMatcher)>,
+    engine: Option<(Searcher, Matcher)>,
 }
 
 impl Search<'_> {
@@ -202,13 +204,14 @@ impl Search<'_> {
             kept: None,
             outcome: Ok(()),
         };
-        let searched = content::read(file, &mut worker.buffer, cancel).and_then(|content| match content {
-            Content::Whole(bytes) => {
-                searcher.search_slice(&*matcher, bytes, &mut sink)?;
-                if sink.hits.count > 0 { content::refuse_nul(bytes) } else { Ok(()) }
-            }
-            Content::Stream(reader) => searcher.search_reader(&*matcher, reader, &mut sink),
-        });
+        let searched =
+            content::read(file, worker.is_local, &mut worker.buffer, cancel).and_then(|content| match content {
+                Content::Whole(bytes) => {
+                    searcher.search_slice(&*matcher, bytes, &mut sink)?;
+                    if sink.hits.count > 0 { content::refuse_nul(bytes) } else { Ok(()) }
+                }
+                Content::Stream(reader) => searcher.search_reader(&*matcher, reader, &mut sink),
+            });
         cancel.check()?;
         match searched {
             Err(error) if error.kind() == content::BINARY => return Ok(()),
@@ -239,6 +242,7 @@ impl Search<'_> {
 impl Visitor for Search<'_> {
     type State = State;
     type Worker = Worker;
+    const LONGEST_RUN: usize = 24;
 
     fn enter(&self, folder: &Folder, state: &mut State) -> Result<()> {
         self.selection.enter(folder, state);
@@ -254,6 +258,7 @@ impl Visitor for Search<'_> {
     fn visit(&self, worker: &mut Worker, folder: &Folder, _: &State, entries: &[Entry]) -> Result<()> {
         let query = self.pattern.query.as_ref().filter(|_| folder.uses_caches);
         let mut unindexed = Vec::new();
+        let is_local = LazyCell::new(|| entries.len() > 2 && has_reliable_times(folder.dir.as_file()));
         for entry in entries {
             match query.filter(|_| entry.link.is_none()).map(|query| indexer::consult(&folder.dir, entry.name, query)) {
                 Some(Verdict::CannotMatch) => continue,
@@ -261,6 +266,7 @@ impl Visitor for Search<'_> {
                 Some(Verdict::MayMatch) | None => {}
             }
             let path = || folder.gate.given.join(entry.name);
+            worker.is_local = entry.link.is_none() && *is_local;
             let file = match entry.link {
                 Some(target) => {
                     self.call.scope.revisit(&path(), &target.real).and_then(|place| Ok(place.open(Access::Read)?.0))

@@ -4,10 +4,10 @@ use std::io;
 use std::ops::Range;
 
 use bstr::ByteSlice;
-use grep_matcher::Matcher;
-use grep_regex::RegexMatcher;
+use grep_matcher::Matcher as _;
 use grep_searcher::{Searcher, Sink, SinkContext, SinkMatch};
 
+use super::matcher::Matcher;
 use super::ranking::{Ranking, Weight};
 use crate::answer::Rows;
 use crate::call::Cancel;
@@ -56,7 +56,7 @@ impl Hits {
 
 pub struct Collector<'a> {
     pub hits: Hits,
-    pub matcher: &'a RegexMatcher,
+    pub matcher: &'a Matcher,
     pub context: usize,
     pub clips: bool,
     pub cancel: &'a Cancel,
@@ -129,7 +129,7 @@ impl Sink for Collector<'_> {
 }
 
 /// A window around the line's first match, or at its start.
-fn clip<'a>(line: &'a [u8], matcher: &RegexMatcher) -> &'a [u8] {
+fn clip<'a>(line: &'a [u8], matcher: &Matcher) -> &'a [u8] {
     if line.len() <= CLIPPED_LEN {
         return line;
     }
@@ -143,7 +143,9 @@ fn clip<'a>(line: &'a [u8], matcher: &RegexMatcher) -> &'a [u8] {
 
 /// How many bytes the first letters take that make at most `most` units.
 fn bytes_of(letters: impl Iterator<Item = (usize, usize, char)>, mut most: usize) -> usize {
-    letters
-        .map_while(|(start, end, letter)| most.checked_sub(letter.len_utf16()).map(|left| (most = left, end - start).1))
-        .sum()
+    let widths = letters.map_while(|(start, end, letter)| {
+        most = most.checked_sub(letter.len_utf16())?;
+        Some(end - start)
+    });
+    widths.sum()
 }

@@ -90,15 +90,16 @@ impl Indexer {
             builder.add(bytes);
             give_way(&mut self.stint_start);
         };
-        let read = content::read(&file, &mut self.buffer, &Cancel::default()).and_then(|content| match content {
-            Content::Whole(bytes) => content::refuse_nul(bytes).map(|()| add(bytes)),
-            Content::Stream(mut reader) => loop {
-                match reader.read(&mut self.chunk)? {
-                    0 => break Ok(()),
-                    count => add(&self.chunk[..count]),
-                }
-            },
-        });
+        let read =
+            content::read(&file, false, &mut self.buffer, &Cancel::default()).and_then(|content| match content {
+                Content::Whole(bytes) => content::refuse_nul(bytes).map(|()| add(bytes)),
+                Content::Stream(mut reader) => loop {
+                    match reader.read(&mut self.chunk)? {
+                        0 => break Ok(()),
+                        count => add(&self.chunk[..count]),
+                    }
+                },
+            });
         match read {
             Err(error) if error.kind() == content::BINARY => builder = Builder::new(0),
             read => read?,

@@ -9,6 +9,7 @@ mod glob_syntax;
 pub mod grep;
 mod hits;
 mod indexer;
+mod matcher;
 mod pattern;
 mod ranking;
 mod selection;

@@ -1,11 +1,12 @@
 //! Compiles a grep pattern, and explains one that does not compile.
 
 use grep_matcher::LineTerminator;
-use grep_regex::{ErrorKind, RegexMatcher, RegexMatcherBuilder};
+use grep_regex::{ErrorKind, RegexMatcherBuilder};
 use grep_searcher::SearcherBuilder;
 use regex_syntax::ast::ErrorKind::{UnsupportedBackreference, UnsupportedLookAround};
 use serde::Deserialize;
 
+use super::matcher::Matcher;
 use super::trigrams::Query;
 use crate::error::{Error, Result};
 
@@ -24,7 +25,7 @@ pub struct Syntax {
 }
 
 pub struct Pattern {
-    pub matcher: RegexMatcher,
+    pub matcher: Matcher,
     pub searcher: SearcherBuilder,
     /// What a file must hold to match, if anything is known.
     pub query: Option<Query>,
@@ -70,7 +71,11 @@ impl Pattern {
         let mut searcher = SearcherBuilder::new();
         searcher.line_terminator(terminator).multi_line(syntax.multiline).bom_sniffing(false);
         searcher.before_context(context).after_context(context);
-        Ok(Self { matcher, searcher, query: Query::of(&parsed) })
+        Ok(Self {
+            matcher: Matcher::new(matcher, (!syntax.multiline).then_some(&parsed)),
+            searcher,
+            query: Query::of(&parsed),
+        })
     }
 }
 

@@ -50,14 +50,15 @@ impl Builder {
         self.recent = recent;
     }
 
+    fn bits_set(&self) -> usize {
+        self.words.iter().map(|word| word.count_ones() as usize).sum()
+    }
+
     /// Folds the table in half for as long as that leaves at most about a third of it set.
     pub fn finish(mut self) -> Filter {
-        let mut set: usize = self.words.iter().map(|word| word.count_ones() as usize).sum();
-        while self.words.len() > 1 && 5 * set <= 64 * self.words.len() {
-            let half = self.words.len() / 2;
-            let (low, high) = self.words.split_at_mut(half);
-            set = low.iter_mut().zip(high).map(|(low, high)| (*low |= *high, low.count_ones() as usize).1).sum();
-            self.words.truncate(half);
+        while self.words.len() > 1 && 5 * self.bits_set() <= 64 * self.words.len() {
+            let high = self.words.split_off(self.words.len() / 2);
+            self.words.iter_mut().zip(high).for_each(|(low, high)| *low |= high);
         }
         Filter(self.words[..].into())
     }

@@ -8,8 +8,6 @@ use super::{Entry, Folder, LinkPolicy, Listing, Visitor, Walk};
 use crate::error::{IoContext, Result};
 use crate::scope::{Access, Candidate, Dir, FileId, Gate, Intent, Kind, LinkTarget, stat_file};
 
-/// Threads share a folder in runs of at most this many entries.
-const LONGEST_RUN: usize = 64;
 /// How many folders, across all walks, stay open for the sake of subfolders that are still to come.
 const MOST_ANCHORS: usize = 48;
 
@@ -134,7 +132,7 @@ impl<V: Visitor> Walk<'_, V> {
             }
             visited.extend(choice.visit.then_some(pick));
         }
-        let runs = runs(&folder.listing, &visited, entered.iter().map(|(index, ..)| *index));
+        let runs = runs(&folder.listing, &visited, entered.iter().map(|(index, ..)| *index), V::LONGEST_RUN);
 
         if !entered.is_empty() {
             let anchor = Anchor::try_hold(&folder.dir);
@@ -144,7 +142,7 @@ impl<V: Visitor> Walk<'_, V> {
             self.crew.push_later(entered.into_iter().rev().map(enter));
         }
         let sifted = Sifted { folder, state, visited };
-        if sifted.visited.len() <= LONGEST_RUN {
+        if sifted.visited.len() <= V::LONGEST_RUN {
             return runs.into_iter().try_for_each(|run| self.visit(worker, &sifted, run));
         }
         let sifted = Arc::new(sifted);
@@ -195,7 +193,12 @@ impl<V: Visitor> Walk<'_, V> {
 }
 
 /// Cuts `visited` wherever the paths inside an entered subfolder would sort, and into pieces that threads can share.
-fn runs(listing: &Listing, visited: &[Pick], entered: impl Iterator<Item = usize>) -> Vec<Range<usize>> {
+fn runs(
+    listing: &Listing,
+    visited: &[Pick],
+    entered: impl Iterator<Item = usize>,
+    longest: usize,
+) -> Vec<Range<usize>> {
     let mut cuts: Vec<usize> = entered
         .map(|index| {
             let subfolder = listing.get(index).0;
@@ -204,7 +207,7 @@ fn runs(listing: &Listing, visited: &[Pick], entered: impl Iterator<Item = usize
                 pick.index <= index || name.strip_prefix(subfolder).is_some_and(|rest| rest < &b"/"[..])
             })
         })
-        .chain((0..visited.len()).step_by(LONGEST_RUN))
+        .chain((0..visited.len()).step_by(longest))
         .chain([visited.len()])
         .collect();
     cuts.sort_unstable();

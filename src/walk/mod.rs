@@ -29,6 +29,8 @@ pub trait Visitor: Sync + Sized {
 
     /// What the entries are wanted for.
     const INTENT: Intent = Intent::Read;
+    /// Threads share a folder in runs of at most this many entries.
+    const LONGEST_RUN: usize = 64;
 
     /// Called once the folder is listed.
     fn enter(&self, _folder: &Folder, _state: &mut Self::State) -> Result<()> {

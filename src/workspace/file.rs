@@ -40,7 +40,8 @@ pub fn capture(call: &Call, input: Input) -> Result<Answer> {
     };
     let mut hasher = Sha256::new();
     let size = read_chunks(call, &source.file, source.stat.size, &source.given, |bytes, _| {
-        Ok((hasher.update(bytes), bytes.len()).1)
+        hasher.update(bytes);
+        Ok(bytes.len())
     })?;
     let digest = hex(&hasher.finalize());
     if input.expected_version.is_some_and(|expected| expected != version_of(&digest)) {

@@ -49,7 +49,7 @@ fn read(dir: &Dir, path: &AbsPath) -> Result<Option<Uuid>> {
         Err(error) if error.kind() == ErrorKind::NotFound => return Ok(None),
         Ok(stat) if stat.kind != Kind::File => {}
         found => {
-            drop(found.and_then(|_| dir.open(NAME, Access::Read)?.take(LARGEST).read_to_end(&mut content)).at(path)?)
+            _ = found.and_then(|_| dir.open(NAME, Access::Read)?.take(LARGEST).read_to_end(&mut content)).at(path)?
         }
     }
     let marker = serde_json::from_slice::<Marker>(&content)

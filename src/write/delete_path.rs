@@ -63,7 +63,13 @@ pub fn run(call: &Call, input: Input) -> Result<Answer> {
 
 fn require_empty(place: &Place) -> Result<()> {
     let mut is_empty = true;
-    place.open_dir(Access::List)?.list(|_, _| (is_empty = false, false).1).at(&place.given)?;
+    place
+        .open_dir(Access::List)?
+        .list(|_, _| {
+            is_empty = false;
+            false
+        })
+        .at(&place.given)?;
     let message = || format!("{} is not empty. Set recursive to delete it with all that it holds.", place.given);
     if is_empty { Ok(()) } else { Err(Error::invalid("not_empty", message()).at(&place.given)) }
 }

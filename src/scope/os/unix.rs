@@ -160,7 +160,7 @@ pub(in crate::scope) fn open_path(path: &AbsPath) -> io::Result<File> {
 }
 
 pub fn read_at(file: &File, buffer: &mut [u8], offset: u64) -> io::Result<usize> {
-    file.read_at(buffer, offset)
+    Ok(rustix::io::pread(file, buffer, offset)?)
 }
 
 pub fn write_at(file: &File, bytes: &[u8], offset: u64) -> io::Result<usize> {

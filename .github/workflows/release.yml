@@ -1,0 +1,98 @@
+name: Build, test and publish
+
+on:
+  pull_request:
+  push:
+    branches: [main]
+    tags: ['v*']
+
+permissions:
+  contents: read
+
+defaults:
+  run:
+    shell: bash
+
+jobs:
+  build:
+    strategy:
+      fail-fast: false
+      matrix:
+        include:
+          - { platform: linux-x64-gnu, os: ubuntu-latest, target: x86_64-unknown-linux-gnu, glibc: '.2.28' }
+          - { platform: linux-arm64-gnu, os: ubuntu-latest, target: aarch64-unknown-linux-gnu, glibc: '.2.28' }
+          - { platform: linux-x64-musl, os: ubuntu-latest, target: x86_64-unknown-linux-musl, flags: '-C target-feature=-crt-static' }
+          - { platform: linux-arm64-musl, os: ubuntu-latest, target: aarch64-unknown-linux-musl, flags: '-C target-feature=-crt-static' }
+          - { platform: darwin-x64, os: macos-latest, target: x86_64-apple-darwin }
+          - { platform: darwin-arm64, os: macos-latest, target: aarch64-apple-darwin }
+          - { platform: win32-x64-msvc, os: windows-latest, target: x86_64-pc-windows-msvc, flags: '-C target-feature=+crt-static' }
+          - { platform: win32-arm64-msvc, os: windows-latest, target: aarch64-pc-windows-msvc, flags: '-C target-feature=+crt-static' }
+    runs-on: ${{ matrix.os }}
+    env:
+      RUSTFLAGS: ${{ matrix.flags }}
+      TARGET: ${{ matrix.target }}
+    steps:
+      - uses: actions/checkout@v4
+      - run: rustup toolchain install 1.95 --profile minimal --target "$TARGET" && rustup default 1.95
+      - if: runner.os == 'Linux'
+        run: pip install ziglang cargo-zigbuild && cargo zigbuild --release --locked --target "$TARGET${{ matrix.glibc }}"
+      - if: runner.os != 'Linux'
+        run: cargo build --release --locked --target "$TARGET"
+      - run: find "target/$TARGET/release" -maxdepth 1 \( -name '*.so' -o -name '*.dylib' -o -name '*.dll' \) -exec cp {} tools-filesystem.${{ matrix.platform }}.node \;
+      - uses: actions/upload-artifact@v4
+        with:
+          name: ${{ matrix.platform }}
+          path: '*.node'
+          if-no-files-found: error
+
+  test:
+    needs: build
+    strategy:
+      fail-fast: false
+      matrix:
+        node: [20, 22, 24]
+        machine:
+          - { os: ubuntu-latest, platform: linux-x64-gnu, local: linux-x64 }
+          - { os: ubuntu-24.04-arm, platform: linux-arm64-gnu, local: linux-arm64 }
+          - { os: macos-latest, platform: darwin-arm64, local: darwin-arm64 }
+          - { os: windows-latest, platform: win32-x64-msvc, local: win32-x64 }
+    runs-on: ${{ matrix.machine.os }}
+    steps:
+      - run: git config --global core.autocrlf false
+      - uses: actions/checkout@v4
+        with:
+          fetch-depth: 0
+      - uses: actions/setup-node@v4
+        with:
+          node-version: ${{ matrix.node }}
+      - uses: actions/download-artifact@v4
+        with:
+          name: ${{ matrix.machine.platform }}
+      - run: node scripts/build.js --shim-only && mv ./*.node dist/tools-filesystem.${{ matrix.machine.local }}.node
+      - run: node scripts/test.js
+      - if: matrix.node == 20
+        run: rustup toolchain install 1.95 --profile minimal && cargo +1.95 test --workspace --locked
+
+  publish:
+    if: startsWith(github.ref, 'refs/tags/v')
+    needs: test
+    runs-on: ubuntu-latest
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/setup-node@v4
+        with:
+          node-version: 24
+      - uses: actions/download-artifact@v4
+        with:
+          path: target/binaries
+          merge-multiple: true
+      - run: test "v$(node -p 'require("./package.json").version')" = "$GITHUB_REF_NAME"
+      - run: node scripts/build.js --shim-only && node scripts/check-prebuilt.js target/binaries/tools-filesystem.linux-x64-gnu.node
+      - run: REQUIRE_ALL_PLATFORMS=1 node scripts/stage-release.js target/binaries target/release-packages
+      - env:
+          NPM_TOKEN: ${{ secrets.NPM_TOKEN }}
+        run: |
+          npm config set "$(npm config get registry | sed 's/^https://'):_authToken" "$NPM_TOKEN"
+          for package in target/release-packages/platforms/* target/release-packages/main; do
+            npm publish "./$package" --access public
+          done
