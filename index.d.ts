@@ -81,11 +81,6 @@ interface Tool<Name extends string, Input extends z.ZodType, Output extends z.Zo
     execute(input: z.input<Input>, context: ToolContext): Promise<ToolResult<z.output<Output>>>;
 }
 
-/** The absolute path that a call is about, or `null` for an unknown tool or a call without one. */
-declare function extractToolFilePath(toolName: string, args: unknown, cwd: string): string | null;
-/** Every absolute path that a call names, for approval policies. A malformed patch, which changes nothing, has none. */
-declare function extractToolFilePaths(toolName: string, args: unknown, cwd: string): string[];
-
 declare const readOnlyTools: {
     read_file: Tool<"read_file", zod.ZodObject<{
         path: zod.ZodString;
@@ -722,6 +717,11 @@ interface Workspace {
     [Symbol.asyncDispose](): Promise<void>;
 }
 declare function openWorkspace(directory: string, options?: WorkspaceOptions): Promise<Workspace>;
+
+/** The absolute path that a call is about, or `null` for an unknown tool or a call without one. */
+declare function extractToolFilePath(toolName: string, args: unknown, cwd: string): string | null;
+/** Every absolute path that a call names, for approval policies. A malformed patch, which changes nothing, has none. */
+declare function extractToolFilePaths(toolName: string, args: unknown, cwd: string): string[];
 
 export { DEFAULT_DENIED_PATTERNS, FILE_ACCESS_RULES_KEY, FilesystemError, createFilesystemToolset, createMakaioIgnoreProvider, extractToolFilePath, extractToolFilePaths, filesystemToolset, formatToolResult, openWorkspace, openWorktrees, readOnlyFilesystemToolset };
 export type { CallOptions, Constraints, ErrorCode, FileAccessRuleProvider, FileAccessRules, FileCapture, FilesystemTools, FormattedResult, NamedPath, Tool, ToolContext, ToolData, ToolError, ToolMetadata, ToolName, ToolResult, Toolset, Watch, WatchEvent, Workspace, WorkspaceEntry, WorkspaceOptions, WorkspacePage, WorkspacePath, WorktreeBinding, WorktreeCapture, Worktrees, WriteOutcome };

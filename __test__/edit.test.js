@@ -41,6 +41,7 @@ test('an edit gives the right bytes', async (t) => {
     ['if a:\n  b\n', 'if a:\n\tb\n', 'if a:\n\tif c:\n\t\tb\n', 'if a:\n  if c:\n    b\n', 'whitespace'],
     ['{\r\n    a\r\n\r\n      b\r\n}', 'a\n\n  b', 'c\n\n  d', '{\r\n    c\r\n\r\n      d\r\n}', 'whitespace'],
     ['a\n  b\n', '    a\n      b\n', '    a\n      b\n      c\n', 'a\n  b\n  c\n', 'whitespace'],
+    ['a\nb\n', 'a\r\nb', 'x\r\ny', 'x\ny\n', 'whitespace'],
     ['a \nb', 'a\nb\n', 'a\nb\nc\n', 'a \nb\nc', 'whitespace'],
     ['x\na \nb\ny\n', 'a\nb\n', '', 'x\ny\n', 'whitespace'],
   ]) {
@@ -187,4 +188,12 @@ test('after an abort at any moment, the outcome matches the disk', async (t) => 
     );
     outcomes.add(success);
   }
+});
+
+test('an error fits the budget too', async (t) => {
+  const text = Array.from({ length: 30 }, (_, index) => `${index} ${'x'.repeat(190)}\n`).join('');
+  const result = await sandbox(t, { f: text })
+    .with({ maxResponseBytes: 1000 })
+    .call('edit_file', input(`${text}more`, ''));
+  assert.ok(Buffer.byteLength(JSON.stringify(result)) <= 1000 && /closest text/.test(result.error.message));
 });

@@ -399,3 +399,21 @@ test('a tracked file that cannot be inspected is an error, not a deletion', linu
   fs.chmodSync(box.path('closed'), 0o755);
   assert.equal(error.details.reason, 'os_denied');
 });
+
+test('a submodule that is denied as a folder is left out', unixOnly, async (t) => {
+  const [library, box] = [sandbox(t), sandbox(t, { '.makaioignore': 'priv/' })];
+  committed(library.root);
+  const git = committed(box.root);
+  for (const args of [
+    ['submodule', 'add', '-q', library.root, 'priv'],
+    ['commit', '-qm', 'Add'],
+    ['rm', '-q', 'priv'],
+  ]) {
+    git(...args);
+    const { entries } = await (await box.withRules()).ok('git_status', {});
+    assert.deepEqual(
+      entries.filter(({ path }) => path !== '.gitmodules'),
+      [],
+    );
+  }
+});

@@ -46,6 +46,8 @@ test('a patch gives the right bytes', async (t) => {
     ['a\nb\nc\nd\n', unified('@@ -70,9 +3,1 @@| c|-d|+D||@@ @@|-a|+A| b'), 'A\nb\nc\nD\n'],
     ['x\nx\nx\n', unified('@@ -2 +2 @@|-x|+y'), 'x\ny\nx\n'],
     ['a\nb\n', unified('@@ -1,0 +2 @@|+n'), 'a\nn\nb\n'],
+    ['a\r\nb\r\n', unified('@@ -1,0 +2 @@|+n'), 'a\r\nn\r\nb\r\n'],
+    ['t\nx\n3\nx\n', unified('@@ -3 +3 @@|-t|+T|@@ -4 +4 @@|-x|+X'), 'T\nx\n3\nX\n'],
     ['-- a\n', unified('@@ -1 +1 @@|--- a|+++ b'), '++ b\n'],
     ['a\n', '--- f.orig\t2020-01-01 10:00:00\n+++ f\t2020-01-01 10:00:00\n@@ -1 +1 @@\n-a\n+b', 'b\n'],
     ['a\n', `Here:\n\`\`\`diff\n${unified('@@ -1 +1 @@|-a|+b')}\`\`\`\n`, 'b\n'],
@@ -127,6 +129,7 @@ test('a patch that fails anywhere changes nothing, and says why', unixOnly, asyn
     ],
     ['', 'invalid_patch', /line 1: the patch is empty/],
     ['hello', 'invalid_patch', /line 1/],
+    [`${unified('@@ -2 +2 @@|-y|+z')}*** Delete File: a\n`, 'invalid_patch', /line 6.*mixed/],
     ['*** Begin Patch\n*** End Patch', 'invalid_patch', /line 2.*empty/],
     ['*** Begin Patch\n*** Delete File: a\n', 'invalid_patch', /line 3.*End Patch/],
     [envelope('*** Rename File: a'), 'invalid_patch', /line 2/],
@@ -243,4 +246,22 @@ test('patches that take the same files in opposite orders all land', unixOnly, a
   );
   assert.equal(box.read('a').split('\n').length, 201);
   assert.equal(box.read('a'), box.read('b'));
+});
+
+test('a plain diff of two folders changes the one that is there', async (t) => {
+  const box = sandbox(t, { f: '1\n', 'src/f': '1\n' });
+  const added = '--- src.orig/n\t1970-01-01 00:00:00\n+++ src/n\n@@ -0,0 +1 @@\n+n\n';
+  await box.ok('apply_patch', { patch: `--- src.orig/f\n+++ src/f\n@@ -1 +1 @@\n-1\n+2\n${added}` });
+  assert.deepEqual(snapshot(box.root), { f: '1\n', src: FOLDER, 'src/f': '2\n', 'src/n': 'n\n' });
+});
+
+test('a private file stays private when it is copied or added again', unixOnly, async (t) => {
+  const box = sandbox(t, { k: 'key\n' });
+  fs.chmodSync(box.path('k'), 0o600);
+  await box.ok('apply_patch', { patch: 'diff --git a/k b/c\ncopy from k\ncopy to c\n' });
+  await box.ok('apply_patch', { patch: envelope('*** Delete File: k|*** Add File: k|+new') });
+  assert.deepEqual(
+    ['k', 'c'].map((name) => fs.statSync(box.path(name)).mode & 0o777),
+    [0o600, 0o600],
+  );
 });

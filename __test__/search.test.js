@@ -335,3 +335,33 @@ test('what cannot be read is listed as skipped', linuxOnly, (t) => {
     ['n\uFFFD', 'open'],
   );
 });
+
+test('a CR ends a line only before an LF', async (t) => {
+  const box = sandbox(t, { f: '10%\rdone\nclean\r\nspace \r\n' });
+  for (const [pattern, lines] of [
+    ['10.*done', [1]],
+    ['%\\sd', [1]],
+    ['^done|%$', []],
+    ['\\s$', [3]],
+    ['clean.', []],
+    ['^[^\\r]+$', [2, 3]],
+  ]) {
+    assert.deepEqual(
+      (await box.ok('grep_files', { pattern, context: 1 })).matches.map(({ line }) => line),
+      lines,
+      pattern,
+    );
+  }
+});
+
+test('a literal prefix does not lead through a denied folder, and a clip shows a multiline match', async (t) => {
+  const box = sandbox(t, { 'secret/sub/x': '', long: `${'x'.repeat(2000)}NEEDLE\nnext\n` });
+  assert.deepEqual(
+    await globbed(box.with({ fileAccessRules: { isDenied: (path) => path === box.path('secret') } }), 'secret/sub/*'),
+    [],
+  );
+  assert.match(
+    (await grepped(box.with({ maxResponseBytes: 2000 }), 'NEEDLE\nnext', { multiline: true }))[0],
+    /NEEDLE$/,
+  );
+});

@@ -33,7 +33,7 @@ test('a version 1 worktree opens from its record and binding', unixOnly, async (
   const { ino, dev, birthtimeNs } = fs.statSync(binding.directory, { bigint: true });
   assert.match(
     directoryIdentity,
-    new RegExp(`^${ino.toString(16)}-[0-9a-f]+-(${birthtimeNs.toString(16)}|${dev.toString(16)})$`),
+    new RegExp(`^${ino.toString(16)}-[0-9a-f]+-(${birthtimeNs.toString(16)}|${dev.toString(16)}|0)$`),
   );
   const record = sample('v1/record', { ...values, IDENTITY: directoryIdentity });
   plant(box.base, {

@@ -114,7 +114,7 @@ test('every way of ending a watch releases it, and the process exits', linuxOnly
     await new Promise((resolve) => setTimeout(resolve, 500));
     report({ mostWatches, leaks, left: resources().watches, threads: watchThreads() });`,
   );
-  assert.deepEqual(outcome, { mostWatches: 2, leaks: 0, left: 0, threads: 0 });
+  assert.deepEqual(outcome, { mostWatches: 3, leaks: 0, left: 0, threads: 0 });
 });
 
 test('a burst with a stalled consumer takes no memory, and ends in a rescan', linuxOnly, (t) => {
@@ -177,4 +177,24 @@ test('ending a worker or the process during a watch and a search is safe', optio
     process.exit();`,
   );
   assert.equal(exits.length, 10);
+});
+
+test('a watch ends when the workspace itself is removed, or the link to its folder is turned', {
+  ...options,
+  ...unixOnly,
+}, async (t) => {
+  const [empty, linked] = [sandbox(t), sandbox(t, { a: FOLDER, b: FOLDER, l: link('a'), next: link('b') })];
+  const watches = [await (await opened(t, empty.root)).watch(), await (await opened(t, linked.root)).watch('l')];
+  fs.rmdirSync(empty.root);
+  fs.renameSync(linked.path('next'), linked.path('l'));
+  for (const watch of watches) assert.equal((await watch.next()).value.kind, 'unavailable');
+});
+
+test('an ignore file above the watched folder takes effect', { ...options, ...linuxOnly }, async (t) => {
+  const box = sandbox(t, { '.gitignore': 'x', 's/x': FOLDER });
+  const watch = await (await opened(t, box.root)).watch('s', { recursive: true });
+  plant(box.root, { '.gitignore': '' });
+  await reported(watch, box.root, 's/');
+  plant(box.root, { 's/x/n': '' });
+  assert.deepEqual(await reported(watch, box.root, 's/'), ['s/x/n']);
 });

@@ -8,7 +8,7 @@ import { changeRandomly } from './support/changes.js';
 import { inChildren, program } from './support/child.js';
 import { committed, gitIn } from './support/git.js';
 import { random } from './support/random.js';
-import { callsIn, link, linuxOnly, opened, plant, sandbox, snapshot, unixOnly } from './support/sandbox.js';
+import { callsIn, link, linuxOnly, opened, plant, raw, sandbox, snapshot, unixOnly } from './support/sandbox.js';
 
 async function setUp(t, files = { f: 'f\n', 'd/g': 'g\n', '.gitignore': 'build/\n' }) {
   const box = sandbox(t, files);
@@ -103,6 +103,18 @@ test('removal refuses to lose work', unixOnly, async (t) => {
     [(root, child) => [plant(root, { f: 'staged' }), child('add', 'f'), plant(root, { f: 'f\n' })], 'uncommitted_work'],
     [(root) => [plant(root, { 'build/nest/x': '' }), committed(join(root, 'build/nest'))], 'nested_repository'],
     [(_, child) => child('submodule', 'update', '-q', '--init'), 'nested_repository'],
+    [
+      (_, child) => [child('submodule', 'update', '-q', '--init'), child('submodule', 'deinit', '-q', 'sub')],
+      'nested_repository',
+    ],
+    [
+      (root, child) => [
+        plant(root, { f: 'stashed' }),
+        child('-c', 'sequence.editor=echo break >', 'rebase', '-qi', '--autostash', 'HEAD'),
+      ],
+      'uncommitted_work',
+    ],
+    [(root, child) => child('worktree', 'lock', root), 'worktree_locked'],
   ]) {
     const binding = await worktrees.create(box.root);
     work(binding.directory, gitIn(binding.directory));
@@ -123,12 +135,13 @@ test('removal refuses to lose work', unixOnly, async (t) => {
 
 test('removal keeps commits, deletes ignored files, and follows no link', unixOnly, async (t) => {
   const { box, git, worktrees } = await setUp(t);
-  for (const isDetached of [false, true]) {
+  for (const [isDetached, isLeft] of [[false], [true], [true, true]]) {
     const binding = await worktrees.create(box.root);
     const child = gitIn(binding.directory);
     if (isDetached) child('checkout', '-q', '--detach');
-    child('commit', '-qm', `Detached: ${isDetached}`, '--allow-empty');
+    child('commit', '-qm', `Detached: ${isDetached} ${isLeft}`, '--allow-empty');
     const commit = child('rev-parse', 'HEAD').trim();
+    if (isLeft) child('checkout', '-q', '-');
     plant(binding.directory, { 'build/out': link(box.outside) });
     await worktrees.remove(binding);
     assert.match(git('branch', '--contains', commit), /makaio-/);
@@ -171,6 +184,8 @@ test('a creation that cannot finish leaves nothing', unixOnly, async (t) => {
   const { box, git, worktrees } = setup;
   await assert.rejects(worktrees.create(box.root, { base: 'HEAD^{tree}' }), { reason: 'invalid_base' });
   await assert.rejects(worktrees.create(box.outside), { reason: 'not_a_repository' });
+  git('init', '-q', '--bare', 'bare');
+  await assert.rejects(worktrees.create(box.path('bare')), { reason: 'git_unsupported' });
   for (let delay = 0; delay < 12; delay++) {
     await worktrees.create(box.root, { signal: AbortSignal.timeout(delay) }).then(
       (binding) => worktrees.remove(binding),
@@ -251,4 +266,16 @@ test('a process that is killed at any step leaves a state that the next call set
   }
   assert.ok(kills > 25, `${kills} kills`);
   git('fsck', '--strict');
+});
+
+test('a capture is exact when attributes convert the files', unixOnly, async (t) => {
+  const attributes = '* text=auto eol=crlf\n*.u text working-tree-encoding=UTF-16LE\n';
+  const { box, worktrees } = await setUp(t, { '.gitattributes': attributes, latin: raw('\xE4\r\n'), text: 'a\r\n' });
+  const [child, byGit, byUs] = await Promise.all([1, 2, 3].map(() => worktrees.create(box.root)));
+  plant(child.directory, { latin: raw('\xE4\r\nmore\r\n'), text: '\0', new: 'n\r\n' });
+  await (await opened(t, byUs.directory)).applyPatch((await worktrees.capture(child)).patch);
+  assert.deepEqual(files(byUs.directory), files(child.directory));
+  plant(child.directory, { 'wide.u': Buffer.from('w\r\n', 'utf16le') });
+  gitIn(byGit.directory)('apply', { input: (await worktrees.capture(child)).patch });
+  assert.deepEqual(files(byGit.directory), files(child.directory));
 });

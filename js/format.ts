@@ -61,7 +61,7 @@ type TextTool = Exclude<ToolName, 'read_image'>;
 
 const FORMATS: { [Name in TextTool]: (data: ToolData<Name>) => Line[] } = {
   read_file: ({ content, size, totalLines, truncated }) => [
-    content || (size === 0 ? '[The file is empty.]' : '[No text at that offset.]'),
+    content || (truncated ? '' : size === 0 ? '[The file is empty.]' : '[No text at that offset.]'),
     truncated && `[More follows, of ${totalLines} lines. Use read_page or offset.]`,
   ],
   read_page: ({ content, offset, returnedLines, totalLines, digest, partialLine, next }) => {

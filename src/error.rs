@@ -5,6 +5,7 @@ use std::io::{self, ErrorKind};
 use serde::Serialize;
 use serde_json::{Map, Value};
 
+use crate::answer::{json_len, json_prefix, to_json};
 use crate::path::AbsPath;
 
 pub type Result<T> = std::result::Result<T, Error>;
@@ -72,6 +73,22 @@ impl Error {
             _ => format!("Could not access {path}: {error}."),
         };
         Self::new(code, reason, message).at(path)
+    }
+
+    /// Cuts the message, and then the lists among the details, to fit `budget` bytes of JSON. The cause always stays.
+    pub fn within(mut self, budget: Option<usize>) -> Self {
+        const LEAST_KEPT: usize = 300;
+        let excess = |error: &Self| {
+            (r#"{"success":false,"error":}"#.len() + to_json(error).len()).saturating_sub(budget.unwrap_or(usize::MAX))
+        };
+        if excess(&self) > json_len(&self.message).saturating_sub(LEAST_KEPT) {
+            self.details.facts.retain(|_, fact| !fact.is_array());
+        }
+        let kept = json_len(&self.message).saturating_sub(excess(&self) + "…".len()).max(LEAST_KEPT);
+        if excess(&self) > 0 && kept < json_len(&self.message) {
+            self.message = format!("{}…", json_prefix(&self.message, kept));
+        }
+        self
     }
 
     pub fn reason(&self) -> &'static str {

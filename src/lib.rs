@@ -16,6 +16,7 @@ mod call;
 mod error;
 mod fresh;
 mod git;
+mod memory;
 #[cfg_attr(test, allow(dead_code, reason = "N-API registers nothing in a test binary"))]
 mod node;
 mod operation;
@@ -29,8 +30,3 @@ mod walk;
 mod workspace;
 mod worktree;
 mod write;
-
-/// Most memory is taken on one thread and freed on another, which glibc and musl are slow at.
-#[cfg(target_os = "linux")]
-#[global_allocator]
-static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;

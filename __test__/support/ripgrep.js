@@ -40,7 +40,9 @@ export function ripgrepFiles(cwd, input = {}) {
 export function ripgrepMatches(cwd, input) {
   const { pattern, literal, case_insensitive, multiline, context = 0, glob } = input;
   const flags = [literal && '-F', case_insensitive && '-i', multiline && '-U'].filter(Boolean);
-  const output = ripgrep(cwd, ['--json', '--crlf', `-C${context}`, ...flags, ...reachFlags(input), '-e', pattern]);
+  // Ripgrep's own CRLF mode would take a lone CR for a line end.
+  const search = multiline ? ['--crlf', '-e', pattern] : ['-e', pattern.replace(/\$$/, '\\r?$')];
+  const output = ripgrep(cwd, ['--json', `-C${context}`, ...flags, ...reachFlags(input), ...search]);
   const globbed = glob && new Set(ripgrep(cwd, ['--files', '-uu', '-g', glob]).split('\n'));
   const matches = [];
   let [lines, numbers] = [new Map(), []];

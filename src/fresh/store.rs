@@ -116,6 +116,7 @@ impl Store {
             self.used.fetch_sub(expired.map(|(_, entry)| entry.memory).sum(), Relaxed);
             shard.shrink_to_fit();
         }
+        crate::memory::trim();
     }
 }
 

@@ -114,7 +114,13 @@ impl<'a> Attributes<'a> {
     }
 
     pub fn is_marked_binary(&mut self, path: &[u8]) -> Result<bool> {
-        self.with_state(path, "diff", |state| state.is_unset())
+        let config = self.repository.gix.config_snapshot();
+        self.with_state(path, "diff", |state| match state {
+            StateRef::Value(driver) => {
+                config.boolean(format!("diff.{}.binary", driver.as_bstr()).as_str()) == Some(true)
+            }
+            _ => state.is_unset(),
+        })
     }
 }
 

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use bstr::ByteSlice;
 use gix::ObjectId;
 use gix::objs::Kind::Blob as BLOB;
 use makaio_patch::Mode;
@@ -136,8 +137,8 @@ impl<'a> Change<'a> {
         read.is_some_and(|len| head[..len].contains(&0))
     }
 
-    /// The working file is converted as git would store it, unless `is_raw`.
-    pub fn load(&self, disk: &mut Disk, is_raw: bool) -> Result<Versions<'a>> {
+    /// The working file is converted as git would store it. With `keeps_endings`, not if only its line endings would change.
+    pub fn load(&self, disk: &mut Disk, keeps_endings: bool) -> Result<Versions<'a>> {
         let repository = disk.repository;
         let stored = |Blob { mode, id }| {
             let bytes = if mode == Mode::Submodule {
@@ -150,7 +151,11 @@ impl<'a> Change<'a> {
         let new = match &self.new {
             Side::Stored(blob) => blob.map(stored).transpose()?,
             Side::Working(found) => {
-                let bytes = disk.content(self.path, found, is_raw)?;
+                let mut bytes = disk.content(self.path, found, false)?;
+                if keeps_endings && bytes.len() as u64 != found.stat.size {
+                    let raw = disk.content(self.path, found, true)?;
+                    bytes = if raw.replace("\r\n", "\n") == bytes { raw } else { bytes };
+                }
                 let id = gix::objs::compute_hash(repository.gix.object_hash(), BLOB, &bytes).map_err(unsupported)?;
                 Some(Content { mode: found.mode, bytes, id })
             }
@@ -171,10 +176,13 @@ impl Versions<'_> {
         old != new
     }
 
+    pub fn hold_nul(&self) -> bool {
+        self.old.iter().chain(&self.new).any(|content| memchr::memchr(0, &content.bytes).is_some())
+    }
+
     pub fn are_text(&self) -> bool {
-        self.old.iter().chain(&self.new).all(|content| {
-            memchr::memchr(0, &content.bytes).is_none() && simdutf8::basic::from_utf8(&content.bytes).is_ok()
-        })
+        !self.hold_nul()
+            && self.old.iter().chain(&self.new).all(|content| simdutf8::basic::from_utf8(&content.bytes).is_ok())
     }
 
     /// Writes hunks with `context` lines around them, or else binary data. Returns the lines added and removed.

@@ -74,6 +74,10 @@ impl Layout {
     pub fn discover(start: &AbsPath, scope: &Scope) -> Result<Self> {
         let mut folder = start.clone();
         while type_of(&folder.join(b".git"))?.is_none() {
+            let bare = Self { root: folder.clone(), git: folder.clone(), common: folder.clone() };
+            if bare.is_complete().unwrap_or(false) {
+                return Err(unsupported(format_args!("{folder} is a git folder, with no working tree")));
+            }
             if folder.is_root() {
                 return Err(not_a_repository(start));
             }
@@ -108,7 +112,8 @@ impl Layout {
     }
 
     fn is_complete(&self) -> Result<bool> {
-        Ok(exists_plainly(&self.git.join(b"HEAD"))?
+        let head = read_control_file(&self.git.join(b"HEAD"))?.unwrap_or_default();
+        Ok((head.starts_with(b"ref:") || gix::ObjectId::from_hex(head.trim_ascii()).is_ok())
             && exists_plainly(&self.common.join(b"objects"))?
             && exists_plainly(&self.common.join(b"refs"))?)
     }

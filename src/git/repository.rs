@@ -63,6 +63,9 @@ impl Repository {
 
     /// The file that `key` names, or else the user's file of this `name`.
     pub fn user_file(&self, key: &str, name: &str) -> Option<AbsPath> {
+        if self.gix.config_snapshot().string(key).is_some_and(|path| path.is_empty()) {
+            return None;
+        }
         let configured = self.gix.config_snapshot().trusted_path(key).ok().flatten();
         let path = configured.or_else(|| gix::path::env::xdg_config(name, &mut gix::path::env::var))?;
         self.layout.root.resolve(path.as_os_str().as_encoded_bytes()).ok()

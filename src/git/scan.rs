@@ -41,6 +41,7 @@ struct Scan<'a> {
     index: &'a Loaded,
     root: &'a AbsPath,
     trust: Trust,
+    case: Case,
     is_sparse: bool,
     checks_executable_bit: bool,
     index_written: i128,
@@ -66,6 +67,7 @@ pub fn scan(call: &Call, repository: &Repository, index: &Index, place: &Place, 
         index: loaded,
         root,
         trust,
+        case: repository.case(),
         is_sparse: repository.flag("core.sparseCheckout", false),
         checks_executable_bit: repository.flag("core.fileMode", true),
         index_written: index.source.as_ref().map_or(0, |source| source.stat.modified),
@@ -208,7 +210,7 @@ impl Visitor for Scan<'_> {
     }
 
     fn choose(&self, scratch: &mut Vec<u8>, folder: &Folder, state: &State, entry: &Entry) -> Choice<State> {
-        if state.is_nested_repository || is_git_name(entry.name) {
+        if state.is_nested_repository || entry.name == b".git" || (self.case == Case::Fold && is_git_name(entry.name)) {
             return Choice::SKIP;
         }
         let is_submodule = || {

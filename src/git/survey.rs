@@ -73,13 +73,19 @@ impl<'a> Survey<'a> {
         if has_results || is_tracked { Ok(()) } else { self.call.scope.existing(&self.place).map(drop) }
     }
 
-    fn admitted<Item>(&self, mut items: Vec<Item>, path_of: impl Fn(&Item) -> &[u8]) -> Result<Vec<Item>> {
+    /// A submodule is judged as a folder.
+    fn admitted<Item>(
+        &self,
+        mut items: Vec<Item>,
+        path_of: impl Fn(&Item) -> &[u8],
+        is_submodule: impl Fn(&Item) -> bool,
+    ) -> Result<Vec<Item>> {
         if !items.iter().all(|item| is_normal(path_of(item))) {
             return Err(unsupported("The git index is corrupt: it holds a path that is not valid"));
         }
         // If the working folder replaced a tracked file, that file is not in it.
         items.retain(|item| path_of(item) != self.under() || self.place.given != *self.call.scope.cwd());
-        let paths: Vec<&[u8]> = items.iter().map(|item| self.below_place(path_of(item))).collect();
+        let paths: Vec<_> = items.iter().map(|item| (self.below_place(path_of(item)), is_submodule(item))).collect();
         let mut verdicts = self.call.scope.admits_below(&self.place, &paths)?.into_iter();
         items.retain(|_| verdicts.next() == Some(true));
         Ok(items)
@@ -89,7 +95,8 @@ impl<'a> Survey<'a> {
     pub fn staged(&self, base: Option<ObjectId>) -> Result<Vec<Delta>> {
         let tree = self.repository.tree_of(base)?;
         let staged = Staged::of(&self.repository, &self.index, tree, self.under(), &self.call.cancel)?;
-        self.admitted(staged.deltas(self.under()).cloned().collect(), |delta| &delta.path)
+        let is_submodule = |delta: &Delta| delta.old.iter().chain(&delta.new).any(|blob| blob.mode == Mode::Submodule);
+        self.admitted(staged.deltas(self.under()).cloned().collect(), |delta| &delta.path, is_submodule)
     }
 
     pub fn disk(&self) -> Result<Disk<'_>> {
@@ -100,7 +107,9 @@ impl<'a> Survey<'a> {
         let Findings { suspects, untracked } = scan(self.call, &self.repository, &self.index, &self.place, trust)?;
         let suspects = suspects.into_iter().map(|position| (position, self.index.state.path(position))).collect();
         let mut changed = BTreeMap::new();
-        for (position, path) in self.admitted(suspects, |suspect| suspect.1)? {
+        for (position, path) in
+            self.admitted(suspects, |suspect| suspect.1, |suspect| self.index.state.mode(suspect.0) == Mode::Submodule)?
+        {
             changed.extend(self.judge(disk, position)?.map(|kind| (path.to_vec(), kind)));
         }
         Ok(Unstaged { changed, untracked })

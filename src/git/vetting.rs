@@ -108,7 +108,7 @@ fn check_config(path: &AbsPath, depth: usize) -> Result<()> {
         return Err(unsupported("The repository stores its refs in the reftable format"));
     }
     let sections = ["include", "includeIf"].into_iter().filter_map(|name| config.sections_by_name(name)).flatten();
-    for included in sections.flat_map(|section| section.values("path")) {
+    for included in sections.flat_map(|section| section.values("path")).filter(|path| path[..] != *b"/dev/null") {
         let home = std::env::home_dir().unwrap_or_default().into_os_string().into_encoded_bytes();
         let included = included.strip_prefix(b"~").map_or(included.to_vec(), |rest| [&home, rest].concat());
         check_config(&real_path(&path.parent().resolve(&included)?), depth + 1)?;

@@ -87,7 +87,10 @@ impl Channel {
                     )
                 }));
                 let outcome = outcome.unwrap_or_else(|panic| Err(Error::panic(&*panic)));
-                shared.settle(id, outcome.map_or_else(Message::Failure, Message::Answer));
+                shared.settle(
+                    id,
+                    outcome.map_or_else(|error| Message::Failure(error.within(room.response_bytes)), Message::Answer),
+                );
                 drop(turn);
             });
         });

@@ -10,6 +10,7 @@ use crate::operation::Lane;
 fn pool(name: &str, most_threads: usize, keep_alive: Duration) -> Runtime {
     let mut builder = Builder::new_current_thread();
     builder.max_blocking_threads(most_threads).thread_keep_alive(keep_alive).thread_name(name);
+    builder.on_thread_stop(crate::memory::trim);
     builder.build().expect("a runtime without drivers makes no system call")
 }
 

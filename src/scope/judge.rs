@@ -39,15 +39,16 @@ impl Scope {
     }
 
     /// Says for each path below `place`, on disk or not, whether a walk would have reached it.
-    pub fn admits_below(&self, place: &super::Place, paths: &[&[u8]]) -> Result<Vec<bool>> {
-        fn with_folders(path: &[u8]) -> impl Iterator<Item = (&[u8], bool)> {
-            memchr::memchr_iter(b'/', path).map(|at| (&path[..at], true)).chain([(path, false)])
+    /// Each comes with whether it is a folder.
+    pub fn admits_below(&self, place: &super::Place, paths: &[(&[u8], bool)]) -> Result<Vec<bool>> {
+        fn with_folders((path, is_folder): (&[u8], bool)) -> impl Iterator<Item = (&[u8], bool)> {
+            memchr::memchr_iter(b'/', path).map(|at| (&path[..at], true)).chain([(path, is_folder)])
         }
         if !self.denies_entries(Intent::Read) {
             return Ok(vec![true; paths.len()]);
         }
         let mut verdicts: HashMap<(&[u8], bool), bool> =
-            paths.iter().flat_map(|path| with_folders(path)).map(|key| (key, true)).collect();
+            paths.iter().flat_map(|path| with_folders(*path)).map(|key| (key, true)).collect();
         let (mut asked, mut spellings) = (Vec::new(), Vec::new());
         for (&(relative, is_folder), is_admitted) in &mut verdicts {
             let both = [place.real.join(relative), place.given.join(relative)];
@@ -72,7 +73,7 @@ impl Scope {
                     .map(|(key, _)| (key, false)),
             );
         }
-        Ok(paths.iter().map(|path| with_folders(path).all(|key| verdicts[&key])).collect())
+        Ok(paths.iter().map(|path| with_folders(*path).all(|key| verdicts[&key])).collect())
     }
 
     /// Everything but the caller's predicate, which a walk asks in batches.

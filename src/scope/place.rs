@@ -30,6 +30,11 @@ impl Place {
         self.real.prefix(self.reached)
     }
 
+    /// Uses the handle that `open` has for the same folder, or adds its own.
+    pub fn share_dir(&mut self, open: &mut foldhash::HashMap<AbsPath, Arc<Dir>>) {
+        self.dir = open.entry(self.dir_path()).or_insert_with(|| self.dir.clone()).clone();
+    }
+
     pub fn name(&self) -> &[u8] {
         if self.reached == self.real.len() { b"." } else { self.real.name() }
     }

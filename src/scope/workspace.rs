@@ -67,15 +67,17 @@ fn is_within(path: &AbsPath, folder: &AbsPath) -> bool {
     }
 }
 
-/// Tells a folder from a later one, even if that reuses its inode number. A device's number may change when the
-/// machine restarts, so it counts only where the file system keeps no birth time.
+/// Tells a folder from a later one, also across restarts.
 pub fn directory_identity(dir: &Dir) -> io::Result<String> {
     let id = stat_file(dir.as_file())?.id;
-    let born = dir.as_file().metadata()?.created().ok().and_then(|time| time.duration_since(UNIX_EPOCH).ok());
-    Ok(format!(
-        "{:x}-{:x}-{:x}",
-        id.inode,
-        super::os::generation(dir),
+    // Only Linux reuses inode numbers, and only there can a birth time never change. Only Windows keeps device numbers.
+    let origin = if cfg!(target_os = "linux") {
+        let born = dir.as_file().metadata()?.created().ok().and_then(|time| time.duration_since(UNIX_EPOCH).ok());
         born.map_or(id.device.into(), |born| born.as_nanos())
-    ))
+    } else if cfg!(windows) {
+        id.device.into()
+    } else {
+        0
+    };
+    Ok(format!("{:x}-{:x}-{origin:x}", id.inode, super::os::generation(dir)))
 }

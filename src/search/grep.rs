@@ -202,6 +202,7 @@ impl Search<'_> {
             ranking,
             decide,
             kept: None,
+            last_kept: 0,
             outcome: Ok(()),
         };
         let searched =

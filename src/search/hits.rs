@@ -7,7 +7,7 @@ use bstr::ByteSlice;
 use grep_matcher::Matcher as _;
 use grep_searcher::{Searcher, Sink, SinkContext, SinkMatch};
 
-use super::matcher::Matcher;
+use super::matcher::{Matcher, without_ending};
 use super::ranking::{Ranking, Weight};
 use crate::answer::Rows;
 use crate::call::Cancel;
@@ -64,6 +64,8 @@ pub struct Collector<'a> {
     /// Which of the file's matches to keep. It is asked at the first one, since most files have none.
     pub decide: &'a dyn Fn() -> Range<u64>,
     pub kept: Option<Range<u64>>,
+    /// The number of the last line that was kept as a match.
+    pub last_kept: u64,
     pub outcome: Result<()>,
 }
 
@@ -73,13 +75,13 @@ impl Collector<'_> {
         Weight { items, heap_cost: Rows::cost_of(self.hits.lines.len(), self.hits.text.len()) }
     }
 
-    fn line(&mut self, number: u64, bytes: &[u8], is_match: bool) {
+    /// `bytes` is the line, and `whole` runs on to the end of its match.
+    fn line(&mut self, number: u64, bytes: &[u8], whole: &[u8], is_match: bool) {
         let kept = self.kept.get_or_insert_with(self.decide).clone();
         let index = self.hits.count;
         self.hits.count += u64::from(is_match);
         let Hits { text, lines, .. } = &mut self.hits;
-        let is_last_context = || lines.iter().rev().take(self.context).position(|line| line.is_kept_match).is_some();
-        if kept.is_empty() || (index >= kept.end && !is_last_context()) {
+        if kept.is_empty() || (index >= kept.end && number - self.last_kept > self.context as u64) {
             return;
         }
         if index <= kept.start && lines.len() > self.context.saturating_mul(2).saturating_add(64) {
@@ -87,11 +89,12 @@ impl Collector<'_> {
             let dropped = text.drain(..lines.first().map_or(text.len(), |line| line.text.start)).as_str().len();
             lines.iter_mut().for_each(|line| line.text = line.text.start - dropped..line.text.end - dropped);
         }
-        let bytes = bytes.strip_suffix(b"\n").map_or(bytes, |bytes| bytes.strip_suffix(b"\r").unwrap_or(bytes));
-        let shown = if self.clips { clip(bytes, self.matcher) } else { bytes };
+        let bytes = without_ending(bytes);
+        let shown = if self.clips { clip(bytes, whole, self.matcher) } else { bytes };
         let start = text.len();
         text.push_str(&shown.to_str_lossy());
         let is_kept_match = is_match && kept.contains(&index);
+        self.last_kept = if is_kept_match { number } else { self.last_kept };
         lines.push(Line { number, text: start..text.len(), is_kept_match, is_clipped: shown.len() < bytes.len() });
         if lines.len().is_multiple_of(1024) || shown.len() > 1 << 16 {
             self.outcome = self.ranking.check_heap(self.weight());
@@ -110,11 +113,11 @@ impl Sink for Collector<'_> {
     fn matched(&mut self, searcher: &Searcher, found: &SinkMatch) -> io::Result<bool> {
         let first = found.line_number().unwrap_or_default();
         if !searcher.multi_line() {
-            self.line(first, found.bytes(), true);
+            self.line(first, found.bytes(), found.bytes(), self.matcher.confirms(found.bytes()));
             return self.goes_on();
         }
         for (number, bytes) in (first..).zip(found.lines()) {
-            self.line(number, bytes, true);
+            self.line(number, bytes, if number == first { found.bytes() } else { bytes }, true);
             if !self.goes_on()? {
                 return Ok(false);
             }
@@ -123,17 +126,17 @@ impl Sink for Collector<'_> {
     }
 
     fn context(&mut self, _: &Searcher, line: &SinkContext) -> io::Result<bool> {
-        self.line(line.line_number().unwrap_or_default(), line.bytes(), false);
+        self.line(line.line_number().unwrap_or_default(), line.bytes(), line.bytes(), false);
         self.goes_on()
     }
 }
 
 /// A window around the line's first match, or at its start.
-fn clip<'a>(line: &'a [u8], matcher: &Matcher) -> &'a [u8] {
+fn clip<'a>(line: &'a [u8], whole: &[u8], matcher: &Matcher) -> &'a [u8] {
     if line.len() <= CLIPPED_LEN {
         return line;
     }
-    let found = matcher.find(line).ok().flatten().map_or(0..0, |found| found.start()..found.end());
+    let found = matcher.find(whole).ok().flatten().map_or(0..0, |found| found.start().min(line.len())..found.end());
     let forward = |start: usize, most| start + bytes_of(line[start..].char_indices(), most);
     let backward = |end: usize, most| end - bytes_of(line[..end].char_indices().rev(), most);
     let start = backward(found.start, CLIPPED_LEN.saturating_sub(found.len()) / 2);

@@ -3,8 +3,10 @@
 //! For `\w+_lock\(` the engine may step through every byte, where a substring search leaps to the few lines that
 //! could match.
 
+use std::sync::{Arc, LazyLock};
+
 use grep_matcher::{ByteSet, LineMatchKind, LineTerminator, Match, NoCaptures, NoError};
-use grep_regex::RegexMatcher;
+use grep_regex::{RegexMatcher, RegexMatcherBuilder};
 use memchr::memmem::Finder;
 use regex_syntax::hir::{Hir, HirKind};
 
@@ -15,11 +17,16 @@ const SHORTEST: usize = 4;
 pub struct Matcher {
     regex: RegexMatcher,
     literal: Option<Finder<'static>>,
+    exact: Option<Arc<Exact>>,
 }
+
+/// The regex that searches takes any CR as a possible line end, and also as a character. This one, which is compiled
+/// only if a line with a CR is found, settles it.
+type Exact = LazyLock<Option<RegexMatcher>, Box<dyn FnOnce() -> Option<RegexMatcher> + Send>>;
 
 impl Matcher {
     /// `parsed` is the same pattern, unless a match can span lines.
-    pub fn new(regex: RegexMatcher, parsed: Option<&Hir>) -> Self {
+    pub fn new(regex: RegexMatcher, parsed: Option<&Hir>, exact: Option<(RegexMatcherBuilder, String)>) -> Self {
         let literals = match parsed.map(Hir::kind) {
             Some(HirKind::Concat(parts)) => parts.iter().map(literal_of).collect(),
             _ => Vec::new(),
@@ -30,8 +37,23 @@ impl Matcher {
             .into_iter()
             .max_by_key(|literal| literal.len())
             .filter(|literal| literal.len() >= SHORTEST && leading < SHORTEST);
-        Self { regex, literal: longest.map(|literal| Finder::new(literal).into_owned()) }
+        let exact = exact.map(|(builder, source)| Arc::new(Exact::new(Box::new(move || builder.build(&source).ok()))));
+        Self { regex, literal: longest.map(|literal| Finder::new(literal).into_owned()), exact }
     }
+
+    /// For a line that was found, with its ending.
+    pub fn confirms(&self, line: &[u8]) -> bool {
+        let exact = self
+            .exact
+            .as_ref()
+            .filter(|_| memchr::memchr(b'\r', line).is_some())
+            .and_then(|exact| exact.as_ref().as_ref());
+        exact.is_none_or(|exact| grep_matcher::Matcher::is_match(exact, without_ending(line)) == Ok(true))
+    }
+}
+
+pub fn without_ending(line: &[u8]) -> &[u8] {
+    line.strip_suffix(b"\n").map_or(line, |line| line.strip_suffix(b"\r").unwrap_or(line))
 }
 
 fn literal_of(part: &Hir) -> &[u8] {

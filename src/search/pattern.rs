@@ -1,9 +1,9 @@
 //! Compiles a grep pattern, and explains one that does not compile.
 
-use grep_matcher::LineTerminator;
 use grep_regex::{ErrorKind, RegexMatcherBuilder};
 use grep_searcher::SearcherBuilder;
 use regex_syntax::ast::ErrorKind::{UnsupportedBackreference, UnsupportedLookAround};
+use regex_syntax::hir::{Hir, HirKind};
 use serde::Deserialize;
 
 use super::matcher::Matcher;
@@ -41,24 +41,14 @@ impl Pattern {
         let parsed =
             parser.utf8(false).case_insensitive(syntax.case_insensitive).build().parse(&source).map_err(explain)?;
 
-        let build = |ends_at_cr: bool| {
-            let mut builder = RegexMatcherBuilder::new();
-            builder
-                .case_insensitive(syntax.case_insensitive)
-                .multi_line(true)
-                .size_limit(LARGEST_COMPILED)
-                .crlf(ends_at_cr);
-            if syntax.multiline || !ends_at_cr {
-                builder.line_terminator((!syntax.multiline).then_some(b'\n'));
-            }
-            let terminator =
-                if ends_at_cr && !syntax.multiline { LineTerminator::crlf() } else { LineTerminator::byte(b'\n') };
-            builder.build(&source).map(|matcher| (matcher, terminator))
-        };
-        // A pattern that asks for a CR can have one only if that does not end the line.
-        let built = build(true)
-            .or_else(|error| if matches!(error.kind(), ErrorKind::NotAllowed(_)) { build(false) } else { Err(error) });
-        let (matcher, terminator) = built.map_err(|error| match error.kind() {
+        let mut builder = RegexMatcherBuilder::new();
+        builder.case_insensitive(syntax.case_insensitive).multi_line(true).size_limit(LARGEST_COMPILED);
+        let terminator = (!syntax.multiline).then_some(b'\n');
+        // A pattern that asks for a CR can have one only if that is no part of the line's end.
+        let sees_crlf = syntax.multiline || !asks_for_cr(&parsed);
+        let exact = (sees_crlf && !syntax.multiline).then(|| (builder.clone(), source.clone()));
+        builder.crlf(sees_crlf).line_terminator(terminator).dot_matches_new_line(!syntax.multiline);
+        let regex = builder.build(&source).map_err(|error| match error.kind() {
             ErrorKind::NotAllowed(_) => Error::invalid(
                 "invalid_pattern",
                 "The pattern holds a line break. Set multiline to match across lines.",
@@ -69,14 +59,19 @@ impl Pattern {
             ),
         })?;
         let mut searcher = SearcherBuilder::new();
-        searcher.line_terminator(terminator).multi_line(syntax.multiline).bom_sniffing(false);
+        searcher.multi_line(syntax.multiline).bom_sniffing(false);
         searcher.before_context(context).after_context(context);
         Ok(Self {
-            matcher: Matcher::new(matcher, (!syntax.multiline).then_some(&parsed)),
+            matcher: Matcher::new(regex, (!syntax.multiline).then_some(&parsed), exact),
             searcher,
             query: Query::of(&parsed),
         })
     }
+}
+
+fn asks_for_cr(regex: &Hir) -> bool {
+    matches!(regex.kind(), HirKind::Literal(literal) if literal.0.contains(&b'\r'))
+        || regex.kind().subs().iter().any(asks_for_cr)
 }
 
 fn explain(error: regex_syntax::Error) -> Error {

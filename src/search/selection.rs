@@ -45,6 +45,9 @@ impl Selection {
                 if root.kind() != Some(Kind::Directory) {
                     return root.stat().err().filter(|error| error.reason() == "os_denied").map_or(Ok(None), Err);
                 }
+                if call.scope.admits_below(&folder, &[(&prefix[..prefix.len() - 1], true)])? != [true] {
+                    return Ok(None);
+                }
                 root
             }
         };

@@ -86,7 +86,7 @@ pub fn capture(survey: &Survey, disk: &mut Disk, unstaged: &Unstaged, base: Obje
         }
         let versions = change.load(disk, is_new)?;
         if versions.differ() {
-            versions.write(&mut patch, versions.are_text().then_some(CONTEXT_LINES), &|| cancel.has_fired())?;
+            versions.write(&mut patch, (!versions.hold_nul()).then_some(CONTEXT_LINES), &|| cancel.has_fired())?;
             files.push(File {
                 name: Named::new(&path),
                 kind: change_kind(change.old.map(|old| old.mode), change.new_mode()),

@@ -3,6 +3,7 @@
 use std::fs;
 use std::io::ErrorKind;
 
+use bstr::ByteSlice;
 use gix::refs::transaction::{Change, PreviousValue, RefEdit, RefLog};
 
 use super::create::add_ref;
@@ -68,16 +69,22 @@ pub fn forget(store: &Store, id: &str) -> Result<()> {
     [".tmp", ".json", ".lock"].iter().try_for_each(|suffix| delete_file(&store.path(id, suffix)))
 }
 
-/// Commits on a branch stay with it. Those on a detached `HEAD` get a branch of their own.
+/// Commits on a branch stay with it. Those on a detached `HEAD`, now or before a checkout left them, get a branch.
 pub fn keep_detached_commits(binding: &Binding) -> Result<()> {
     let admin = binding.admin()?;
-    let head = read_control_file(&admin.join(b"HEAD"))?.unwrap_or_default();
-    match gix::ObjectId::from_hex(head.trim_ascii()).map(|id| id.to_string()) {
-        Ok(commit) if commit != binding.base_commit => {
-            add_ref(binding, &admin, &format!("{}-{}", binding.branch_ref(), &commit[..12]), &commit)
-        }
-        _ => Ok(()),
+    let read = |name: &[u8]| read_control_file(&admin.join(name)).map(Option::unwrap_or_default);
+    let (head, log) = (read(b"HEAD")?, read(b"logs/HEAD")?);
+    let (mut tips, mut last_made) = (vec![head.trim_ascii()], None);
+    for (ids, message) in log.lines().filter_map(|line| line.split_once_str("\t")) {
+        // The message names a branch that is left, and gives only a detached commit by its id.
+        let left = message.strip_prefix(b"checkout: moving from ");
+        tips.extend(left.and_then(|rest| rest.fields().next()).filter(|&left| Some(left) == last_made));
+        last_made = ids.fields().nth(1).filter(|_| left.is_none());
     }
+    let commits = tips.into_iter().filter_map(|tip| gix::ObjectId::from_hex(tip).ok()).map(|id| id.to_string());
+    commits.filter(|commit| *commit != binding.base_commit).try_for_each(|commit| {
+        add_ref(binding, &admin, &format!("{}-{}", binding.branch_ref(), &commit[..12]), &commit)
+    })
 }
 
 /// The branch stays if it has moved, or is checked out elsewhere.

@@ -14,7 +14,7 @@ use crate::git::comparison::{Change, Pair, Source, pairs};
 use crate::git::layout::type_of;
 use crate::git::scan::Trust;
 use crate::git::survey::Survey;
-use crate::path::shown;
+use crate::path::{AbsPath, shown};
 use crate::scope::{Intent, Links, is_git_name};
 use crate::write::Tree;
 
@@ -33,6 +33,7 @@ pub fn run(call: &Call, store: &Store, binding: &Binding, captured_digest: Optio
             let layout = store.verify(binding)?;
             if !force {
                 let survey = survey(call, layout)?;
+                refuse_unfinished(&survey.repository.layout.git)?;
                 refuse_nested(&survey, &mut tree?)?;
                 refuse_uncaptured(&survey, binding, captured_digest)?;
             }
@@ -44,13 +45,32 @@ pub fn run(call: &Call, store: &Store, binding: &Binding, captured_digest: Optio
     cleanup::clear(call, store, &record)
 }
 
+/// Work that lives only in git's administrative folder, which goes with the worktree.
+fn refuse_unfinished(admin: &AbsPath) -> Result<()> {
+    const STASHED: &str = "has changes stashed by an unfinished rebase or merge";
+    for (name, reason, problem) in [
+        ("modules", "nested_repository", "holds a submodule's repository"),
+        ("rebase-merge/autostash", "uncommitted_work", STASHED),
+        ("rebase-apply/autostash", "uncommitted_work", STASHED),
+        ("MERGE_AUTOSTASH", "uncommitted_work", STASHED),
+        ("locked", "worktree_locked", "was locked with git worktree lock"),
+    ] {
+        if type_of(&admin.join(name.as_bytes()))?.is_some() {
+            return Err(Error::invalid(reason, format!("The worktree {problem}. Set force to delete it anyway.")));
+        }
+    }
+    Ok(())
+}
+
 /// Git does not look into a submodule's folder or an ignored one, so their work shows in no comparison.
 fn refuse_nested(survey: &Survey, tree: &mut Tree) -> Result<()> {
     let index = &survey.index.state;
     for run in tree.runs() {
         let folder = run.folder.real.after(survey.place.real.len());
         let is_submodule = index.lookup(folder).is_some_and(|position| index.mode(position) == Mode::Submodule);
-        if is_submodule || (!folder.is_empty() && run.entries.iter().any(|(name, _)| is_git_name(name))) {
+        if is_submodule
+            || run.entries.iter().any(|(name, _)| is_git_name(name) && !(folder.is_empty() && name == b".git"))
+        {
             return Err(nested_repository(folder).advise("Set force to delete it."));
         }
     }

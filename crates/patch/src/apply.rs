@@ -105,9 +105,11 @@ impl<'a> Placer<'a> {
         let wanted = old_lines(&hunk.lines);
         let (start, level) = self.locate(hunk, &wanted)?.ok_or_else(|| self.no_match(&wanted))?;
         self.drift = hunk.stated_start.map_or(0, |stated| (start as isize).wrapping_sub_unsigned(stated));
-        // An unmarked last line shows no ending, so it cannot vouch for those of the new lines.
+        // An unmarked last line shows no ending, and nor does a hunk with no old lines, so neither vouches for a bare LF.
+        let is_blind =
+            wanted.is_empty() && self.lines.len() > 0 && !hunk.lines.iter().any(|line| line.1.ends_with(b"\r"));
         let is_unvouched = is_open && !hunk.old_lacks_newline && start + wanted.len() == self.lines.len();
-        self.record(start, &hunk.lines, level == Level::Bytes && !is_unvouched);
+        self.record(start, &hunk.lines, level == Level::Bytes && !is_unvouched && !is_blind);
         self.cursor = self.splices.last().map_or(0, |splice| splice.old.end);
         Ok(())
     }
@@ -119,7 +121,7 @@ impl<'a> Placer<'a> {
         let is_pinned = hunk.old_lacks_newline || hunk.new_lacks_newline || self.lines.len() == 0;
         let expected = match hunk.stated_start {
             _ if is_pinned => [last_start, None],
-            stated => [stated.and_then(|stated| stated.checked_add_signed(self.drift)), stated],
+            stated => [stated, stated.and_then(|stated| stated.checked_add_signed(self.drift))],
         };
         for start in expected.into_iter().flatten() {
             if let Some(level) = LEVELS.into_iter().find(|&level| self.lines.holds_at(start, wanted, level)) {

@@ -9,6 +9,8 @@ pub struct Patch<'a> {
 
 pub struct FilePatch<'a> {
     pub action: Action,
+    /// A plain diff of two folders names both, each with its slash. The path lies in the first that exists, if one does.
+    pub folders: Vec<Vec<u8>>,
     pub body: Body<'a>,
     pub old_mode: Option<Mode>,
     pub new_mode: Option<Mode>,
@@ -21,7 +23,7 @@ pub struct FilePatch<'a> {
 #[derive(Debug, PartialEq)]
 pub enum Action {
     Add(Vec<u8>),
-    /// A plain diff names two files and may prefix them, so the first of these that exists is meant.
+    /// A plain diff names two files, so the first of these that exists is meant.
     Update(Vec<Vec<u8>>),
     Delete(Vec<u8>),
     Move {
@@ -96,13 +98,16 @@ impl Mode {
 
 impl Patch<'_> {
     /// Every path that applying it could read or change.
-    pub fn paths(&self) -> impl Iterator<Item = &[u8]> {
-        self.batches.iter().flatten().flat_map(|file| file.action.paths())
+    pub fn paths(&self) -> impl Iterator<Item = Vec<u8>> {
+        self.batches.iter().flatten().flat_map(|file| {
+            let folders = || [&[][..]].into_iter().chain(file.folders.iter().map(Vec::as_slice));
+            file.action.paths().into_iter().flat_map(move |path| folders().map(move |folder| [folder, path].concat()))
+        })
     }
 }
 
 impl Action {
-    pub fn paths(&self) -> Vec<&[u8]> {
+    fn paths(&self) -> Vec<&[u8]> {
         match self {
             Self::Add(path) | Self::Delete(path) => vec![path],
             Self::Update(paths) => paths.iter().map(Vec::as_slice).collect(),
@@ -113,7 +118,7 @@ impl Action {
 
 impl<'a> FilePatch<'a> {
     pub(crate) fn new(action: Action, body: Body<'a>) -> Self {
-        Self { action, body, old_mode: None, new_mode: None, old_id: None, is_git: false }
+        Self { action, folders: Vec::new(), body, old_mode: None, new_mode: None, old_id: None, is_git: false }
     }
 }
 

@@ -9,7 +9,7 @@ use parking_lot::{Condvar, Mutex};
 use crate::call::Cancel;
 use crate::error::Result;
 use crate::path::{self, AbsPath};
-use crate::scope::is_git_name;
+use crate::scope::{Place, is_git_name};
 
 pub const MOST_PATHS: usize = 4096;
 /// A first change is delivered at once, and a burst at this pace.
@@ -17,6 +17,8 @@ const LEAST_GAP: Duration = Duration::from_millis(5);
 
 pub struct Inbox {
     pub target: AbsPath,
+    /// The links on the way to it.
+    via: Vec<AbsPath>,
     private: Vec<AbsPath>,
     is_recursive: bool,
     batch: Mutex<Batch>,
@@ -28,14 +30,22 @@ pub struct Batch {
     /// For each path, whether it was created, removed or renamed.
     pub paths: BTreeMap<AbsPath, bool>,
     pub has_overflowed: bool,
-    /// Whether the target or a folder above it was created, removed or renamed.
+    /// Whether the target, or a folder or link on the way to it, was created, removed or renamed.
     pub is_chain_touched: bool,
+    pub has_new_rules: bool,
     not_before: Option<Instant>,
 }
 
 impl Inbox {
-    pub fn new(target: AbsPath, private: Vec<AbsPath>, is_recursive: bool) -> Self {
-        Self { target, private, is_recursive, batch: Mutex::default(), arrived: Condvar::new() }
+    pub fn new(target: &Place, private: Vec<AbsPath>, is_recursive: bool) -> Self {
+        Self {
+            target: target.real.clone(),
+            via: target.via.clone(),
+            private,
+            is_recursive,
+            batch: Mutex::default(),
+            arrived: Condvar::new(),
+        }
     }
 
     pub fn receive(&self, event: notify::Result<notify::Event>) {
@@ -51,7 +61,10 @@ impl Inbox {
                 for path in
                     event.paths.iter().filter_map(|path| AbsPath::parse(path.as_os_str().as_encoded_bytes()).ok())
                 {
-                    if path.holds(&self.target) {
+                    let is_rule_file = matches!(path.name(), b".gitignore" | b".ignore");
+                    let bears_on_target = || self.is_of_interest(&path) || path.parent().holds(&self.target);
+                    batch.has_new_rules |= self.is_recursive && is_rule_file && bears_on_target();
+                    if self.via.iter().chain([&self.target]).any(|way| path.holds(way)) {
                         batch.is_chain_touched |= is_structural;
                     } else if self.is_of_interest(&path) && !batch.has_overflowed {
                         *batch.paths.entry(path).or_default() |= is_structural;
@@ -101,6 +114,6 @@ impl Inbox {
 
 impl Batch {
     fn has_news(&self) -> bool {
-        self.has_overflowed || self.is_chain_touched || !self.paths.is_empty()
+        self.has_overflowed || self.is_chain_touched || self.has_new_rules || !self.paths.is_empty()
     }
 }

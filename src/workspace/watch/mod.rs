@@ -46,7 +46,7 @@ pub fn open(call: &Call, input: Input) -> Result<Answer> {
     let target = super::place(call, &input.path, Intent::Read)?;
     call.scope.existing(&target)?;
     let identity = identity_of(&target)?;
-    let inbox = Arc::new(Inbox::new(target.real.clone(), workspace.private.clone(), input.recursive));
+    let inbox = Arc::new(Inbox::new(&target, workspace.private.clone(), input.recursive));
     let registry = Mutex::new(Registry::new(call, &inbox, &workspace.directory, &target, input.recursive)?);
     let watch = Watch {
         workspace: workspace.config.clone(),
@@ -99,13 +99,12 @@ impl Watch {
     /// Brings the native watches up to date with a batch. `None` if it holds nothing to tell.
     fn digest(&self, call: &Call, target: &Place, batch: Batch) -> Result<Option<Event>> {
         let mut registry = self.registry.lock();
-        let structural = || {
-            batch.paths.iter().filter(|(_, is_structural)| **is_structural && self.is_recursive).map(|(path, _)| path)
-        };
+        let in_tree = || batch.paths.iter().filter(|_| self.is_recursive);
         let found =
             Mutex::new(batch.paths.keys().filter(|path| registry.covers(path)).cloned().collect::<BTreeSet<_>>());
-        structural().for_each(|path| registry.forget(path));
-        for path in structural() {
+        in_tree().filter(|(_, is_structural)| **is_structural).for_each(|(path, _)| registry.forget(path));
+        // A change of permissions may also open a folder that could not be watched before.
+        for (path, _) in in_tree() {
             if registry.covers(path)
                 && !registry.has(path)
                 && let Ok(Some(place)) = call.scope.locate_linkless(path)
@@ -119,9 +118,7 @@ impl Watch {
         }
         // A folder that was moved away and back is the same one, but has lost its watches.
         let has_lost_events = batch.has_overflowed || batch.is_chain_touched;
-        let has_new_rules =
-            self.is_recursive && batch.paths.keys().any(|path| matches!(path.name(), b".gitignore" | b".ignore"));
-        if has_lost_events || has_new_rules {
+        if has_lost_events || batch.has_new_rules {
             *registry = Registry::new(call, &self.inbox, call.scope.cwd(), target, self.is_recursive)?;
         }
 

@@ -47,16 +47,22 @@ impl Registry {
         let registry =
             Self { watcher: Mutex::new(watcher), folders: Mutex::default(), _stopped: Stopped(Mutex::new(stopped)) };
 
-        let mut folder = target.real.clone();
-        let mut mode =
-            if is_recursive && !IS_PER_FOLDER { RecursiveMode::Recursive } else { RecursiveMode::NonRecursive };
-        while top.holds(&folder) {
-            registry.watcher.lock().watch(&folder.to_native(), mode).map_err(explain)?;
-            mode = RecursiveMode::NonRecursive;
-            if folder.is_root() {
-                break;
+        let mode = if is_recursive && !IS_PER_FOLDER { RecursiveMode::Recursive } else { RecursiveMode::NonRecursive };
+        registry.watcher.lock().watch(&target.real.to_native(), mode).map_err(explain)?;
+        let mut above = BTreeSet::new();
+        for mut path in target.via.iter().chain([&target.real]).cloned() {
+            // The workspace's own removal shows only in its parent, since the workspace is held open.
+            while top.holds(&path) && !path.is_root() {
+                path.pop();
+                above.extend((path != target.real).then(|| path.clone()));
             }
-            folder.pop();
+        }
+        for folder in above {
+            let watched =
+                registry.watcher.lock().watch(&folder.to_native(), RecursiveMode::NonRecursive).map_err(explain);
+            watched.or_else(|error| {
+                if top.holds(&folder) || error.code == Code::ResourceExhausted { Err(error) } else { Ok(()) }
+            })?;
         }
         registry.folders.lock().insert(target.real.clone());
         if is_recursive {
@@ -103,7 +109,7 @@ impl Registry {
         walk::walk(call, folder, LinkPolicy::Ignore, &Adopter { registry: self, call, found }, ignores)
     }
 
-    fn add(&self, folders: Vec<AbsPath>) -> Result<()> {
+    fn add(&self, mut folders: Vec<AbsPath>) -> Result<()> {
         let mut wanted: Vec<PathOp> = folders
             .iter()
             .filter(|_| IS_PER_FOLDER)
@@ -117,6 +123,8 @@ impl Registry {
             if !matches!(error.code, Code::ResourceNotFound | Code::PermissionDenied) {
                 return Err(error);
             }
+            folders
+                .retain(|folder| failure.origin.as_ref().is_none_or(|failed| failed.as_path() != folder.to_native()));
             wanted = failure.remaining;
         }
         self.folders.lock().extend(folders);

@@ -1,5 +1,6 @@
 //! Applies one file's part of a patch to its bytes, keeping their encoding.
 
+use bstr::ByteSlice;
 use makaio_patch::{Body, FilePatch};
 
 use crate::call::Call;
@@ -17,7 +18,14 @@ pub fn patched(call: &Call, file: &FilePatch, old: &[u8], path: &AbsPath, is_fro
     let new = match file.body {
         // Binary data has no context, so only the id can tell that it would overwrite someone's change.
         Body::Binary(_) if !old.is_empty() && !is_for_these_bytes() => {
-            return Err(explain(makaio_patch::Error::Conflict("the binary patch was made for other content".into())));
+            // Under `autocrlf`, git knew the file with LF.
+            let with_lf = old.replace("\r\n", "\n");
+            if !file.old_id.is_some_and(|id| blob_id_starts_with(&with_lf, id)) {
+                return Err(explain(makaio_patch::Error::Conflict(
+                    "the binary patch was made for other content".into(),
+                )));
+            }
+            apply(&with_lf)?
         }
         Body::Binary(_) | Body::Unchanged => apply(old)?,
         _ => match Document::decode(old, None, path) {

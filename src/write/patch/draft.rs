@@ -37,6 +37,8 @@ pub struct Drafted {
     pub old: Option<Vec<u8>>,
     pub new: Option<Vec<u8>>,
     pub mode: Option<Mode>,
+    /// Of the file that a new one is a copy of.
+    pub permissions: Option<u32>,
     pub is_link: bool,
 }
 
@@ -139,12 +141,9 @@ impl<'a> Draft<'a> {
             Action::Move { .. } => (report.action, report.from) = ("moved", Some(source.given.shown())),
             Action::Update(_) => report.action = "updated",
             Action::Add(_) | Action::Copy { .. } => {
-                let is_executable = self
-                    .place_of(entry)
-                    .and_then(|place| place.stat().ok())
-                    .is_some_and(|stat| stat.permissions & 0o100 != 0);
-                drafted.mode =
-                    drafted.mode.or(self.files[entry.file].mode).or(is_executable.then_some(Mode::Executable));
+                drafted.permissions =
+                    self.place_of(entry).and_then(|place| place.stat().ok()).map(|stat| stat.permissions);
+                drafted.mode = drafted.mode.or(self.files[entry.file].mode);
             }
         }
         // A link's target cannot be changed in place.

@@ -44,7 +44,7 @@ struct Report {
 }
 
 pub fn paths(patch: &[u8]) -> Vec<Vec<u8>> {
-    makaio_patch::parse(patch).iter().flat_map(|patch| patch.paths()).map(<[u8]>::to_vec).collect()
+    makaio_patch::parse(patch).iter().flat_map(|patch| patch.paths()).collect()
 }
 
 pub fn run(call: &Call, input: Input, patch: &[u8]) -> Result<Answer> {

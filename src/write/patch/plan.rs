@@ -26,7 +26,9 @@ pub fn changes<'a>(draft: &'a Draft) -> Result<Vec<Change<'a>>> {
         }
         let Some(origin) = entry.origin else {
             let bytes = file.new.as_deref().unwrap_or_default();
-            let permissions = if file.mode == Some(Mode::Executable) { 0o777 } else { 0o666 };
+            // A private file stays private when it is copied, or deleted and added again.
+            let replaced = place.stat().ok().filter(|stat| stat.kind == Kind::File).map(|stat| stat.permissions);
+            let permissions = with_mode(file.permissions.or(replaced).unwrap_or(0o666) & 0o777, file.mode);
             let content =
                 if file.is_link { Content::Link { target: bytes } } else { Content::File { bytes, permissions } };
             changes.push(Change::Create { place, content });
@@ -52,16 +54,20 @@ fn change_in_place<'a>(changes: &mut Vec<Change<'a>>, place: &'a Place, file: &'
         changes.push(Change::Rewrite { place, file: place.open_same(Access::Write)?.0, old: file.old.as_deref(), new });
     }
     let before = place.stat()?.permissions;
-    let permissions = match file.mode {
-        // Whoever may read it may run it.
-        Some(Mode::Executable) => before | (before & 0o444) >> 2,
-        Some(_) => before & !0o111,
-        None => before,
-    };
+    let permissions = with_mode(before, file.mode);
     if permissions != before {
         changes.push(Change::SetPermissions { place, file: place.open_same(Access::Read)?.0, permissions });
     }
     Ok(())
+}
+
+fn with_mode(permissions: u32, mode: Option<Mode>) -> u32 {
+    match mode {
+        // Whoever may read it may run it.
+        Some(Mode::Executable) => permissions | (permissions & 0o444) >> 2,
+        Some(_) => permissions & !0o111,
+        None => permissions,
+    }
 }
 
 /// Checks that a file can be put at `place`, and returns what is there on disk.

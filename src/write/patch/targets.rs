@@ -1,12 +1,14 @@
 //! Finds and authorizes each path of a patch, in the tree as the operations before it leave it.
 
+use std::sync::Arc;
+
 use foldhash::HashMap;
 use makaio_patch::{Action, FilePatch, Mode, Patch};
 
 use crate::call::Call;
 use crate::error::{Error, Result};
 use crate::path::AbsPath;
-use crate::scope::{Intent, Kind, Links, Place};
+use crate::scope::{Dir, Intent, Kind, Links, Place};
 
 pub struct Targets<'a> {
     /// One for each real path.
@@ -35,12 +37,21 @@ struct Resolver<'a> {
     by_real_path: HashMap<AbsPath, usize>,
     /// The links that the patch removes, under both spellings.
     gone_links: HashMap<AbsPath, usize>,
+    /// Files in one folder share its handle.
+    dirs: HashMap<AbsPath, Arc<Dir>>,
+    has_missing: bool,
 }
 
 impl<'a> Targets<'a> {
     pub fn authorize(call: &Call, patch: &'a Patch<'a>, may_make_links: bool) -> Result<Self> {
-        let mut resolver =
-            Resolver { call, places: Vec::new(), by_real_path: HashMap::default(), gone_links: HashMap::default() };
+        let mut resolver = Resolver {
+            call,
+            places: Vec::new(),
+            by_real_path: HashMap::default(),
+            gone_links: HashMap::default(),
+            dirs: HashMap::default(),
+            has_missing: false,
+        };
         let mut batches = Vec::new();
         for batch in &patch.batches {
             let sources: Vec<_> = batch.iter().map(|file| resolver.source(file)).collect::<Result<_>>()?;
@@ -52,7 +63,7 @@ impl<'a> Targets<'a> {
             let steps = batch.iter().zip(sources).map(|(file, source)| {
                 let destination = match &file.action {
                     Action::Add(to) | Action::Move { to, .. } | Action::Copy { to, .. } => {
-                        Some(resolver.target(to, Links::Keep)?)
+                        Some(resolver.target(&resolver.spell(file, to), Links::Keep)?)
                     }
                     Action::Update(_) => source.clone(),
                     Action::Delete(_) => None,
@@ -80,10 +91,11 @@ fn check_mode(file: &FilePatch, target: Option<&Target>, may_make_links: bool) -
 
 impl Resolver<'_> {
     fn source(&mut self, file: &FilePatch) -> Result<Option<Target>> {
+        let known_places = self.places.len();
         let mut target = match &file.action {
             Action::Add(_) => return Ok(None),
             Action::Delete(from) | Action::Move { from, .. } | Action::Copy { from, .. } => {
-                self.target(from, Links::Keep)?
+                self.target(&self.spell(file, from), Links::Keep)?
             }
             Action::Update(names) => {
                 let links = if file.old_mode == Some(Mode::Link) { Links::Keep } else { Links::Follow };
@@ -92,11 +104,22 @@ impl Resolver<'_> {
                         .is_ok_and(|place| place.kind().is_some() || self.by_real_path.contains_key(&place.real))
                 };
                 let name = if names.len() > 1 { names.iter().find(exists) } else { None };
-                self.target(name.unwrap_or(&names[0]), links)?
+                self.target(&self.spell(file, name.unwrap_or(&names[0])), links)?
             }
         };
-        target.if_missing = self.call.scope.existing(&self.places[target.place]).err();
+        // A place that an earlier operation named may exist by then. Only the first failure is explained.
+        if target.place == known_places && !self.has_missing {
+            target.if_missing = self.call.scope.existing(&self.places[target.place]).err();
+            self.has_missing = target.if_missing.is_some();
+        }
         Ok(Some(target))
+    }
+
+    fn spell(&self, file: &FilePatch, name: &[u8]) -> Vec<u8> {
+        let exists = |folder: &&Vec<u8>| {
+            self.locate(folder, Links::Follow).is_ok_and(|place| place.kind() == Some(Kind::Directory))
+        };
+        [file.folders.iter().find(exists).map_or(&[][..], Vec::as_slice), name].concat()
     }
 
     fn note_removal(&mut self, source: &Target) {
@@ -108,7 +131,8 @@ impl Resolver<'_> {
 
     fn target(&mut self, path: &[u8], links: Links) -> Result<Target> {
         self.call.cancel.check()?;
-        let found = self.locate(path, links)?;
+        let mut found = self.locate(path, links)?;
+        found.share_dir(&mut self.dirs);
         let given = self.call.scope.cwd().resolve(path)?;
         let place = *self.by_real_path.entry(found.real.clone()).or_insert(self.places.len());
         if place == self.places.len() {

@@ -33,7 +33,7 @@ pub fn edit(text: &str, old: &str, new: &str, replace_all: bool, largest: u64, i
     let is_exact = !spans.is_empty();
     if !is_exact {
         let (span, reindented) = indentation::find(body, old, &new, !replace_all, interrupt)?;
-        (spans, new) = (vec![span], reindented);
+        (spans, new) = (vec![span], reindented.replace("\r\n", "\n"));
     }
     let with_crlf =
         if old.contains(&b'\r') && is_exact { new.clone() } else { new.replace("\r\n", "\n").replace("\n", "\r\n") };

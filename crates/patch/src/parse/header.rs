@@ -9,6 +9,8 @@ use crate::quote::unquote;
 
 pub const GIT: &[u8] = b"diff --git ";
 
+type Names = Vec<Vec<u8>>;
+
 /// One of the `---` and `+++` lines.
 struct Side {
     /// `None` for `/dev/null`.
@@ -58,7 +60,9 @@ pub fn parse<'a>(reader: &mut Reader<'a>) -> Result<FilePatch<'a>> {
         let ranges = reader.peek().unwrap_or_default();
         is_added |= old.name.is_none() || (old.is_at_epoch && ranges.starts_with(b"@@ -0,0 "));
         is_deleted |= new.name.is_none() || (new.is_at_epoch && ranges.contains_str(" +0,0 @@"));
-        names = names.or_else(|| candidates(old.name, new.name));
+        if let Some((named, folders)) = candidates(old.name, new.name).filter(|_| names.is_none() && from.is_none()) {
+            (names, file.folders) = (Some(named), folders);
+        }
     }
     file.action = match (from, to, names, is_added, is_deleted) {
         (Some(from), Some(to), _, false, false) if is_copy => Action::Copy { from, to },
@@ -112,19 +116,26 @@ fn same_name(names: &[u8]) -> Option<Vec<u8>> {
     near_middle.filter(|&at| names[at] == b' ').find_map(|at| shared_name(&names[..at], &names[at + 1..]))
 }
 
-fn candidates(old: Option<Vec<u8>>, new: Option<Vec<u8>>) -> Option<Vec<Vec<u8>>> {
+/// The names that the file may have, and the folders that may go before them.
+fn candidates(old: Option<Vec<u8>>, new: Option<Vec<u8>>) -> Option<(Names, Names)> {
     let bare = |name: &Vec<u8>, prefix: &[u8]| name.strip_prefix(prefix).map(<[u8]>::to_vec);
-    let mut names = match (old, new) {
-        (Some(old), Some(new)) => match (bare(&old, b"a/"), bare(&new, b"b/")) {
-            (Some(old), Some(new)) => vec![old, new],
-            _ => shared_name(&old, &new).into_iter().chain([old, new]).collect(),
-        },
-        (Some(old), None) => vec![bare(&old, b"a/").unwrap_or(old)],
-        (None, Some(new)) => vec![bare(&new, b"b/").unwrap_or(new)],
-        (None, None) => return None,
+    // Of `f.orig` and `f`, or of `src` and `src.new`, the shorter is the one to change.
+    let shorter_first = |mut names: Names| {
+        names.sort_by_key(Vec::len);
+        names.dedup();
+        names
     };
-    // Of `f.orig` and `f`, or of `f` and `f.new`, the shorter is the file.
-    names.sort_by_key(Vec::len);
-    names.dedup();
-    Some(names)
+    Some(match (old, new) {
+        (Some(old), Some(new)) => match (bare(&old, b"a/").zip(bare(&new, b"b/")), shared_name(&old, &new)) {
+            (Some((old, new)), _) => (shorter_first(vec![old, new]), Vec::new()),
+            (None, Some(name)) if old != new && !name.is_empty() => {
+                let folders = [old, new].map(|whole| whole[..whole.len() - name.len()].to_vec());
+                (vec![name], shorter_first(folders.into()))
+            }
+            (None, _) => (shorter_first(vec![old, new]), Vec::new()),
+        },
+        (Some(old), None) => (vec![bare(&old, b"a/").unwrap_or(old)], Vec::new()),
+        (None, Some(new)) => (vec![bare(&new, b"b/").unwrap_or(new)], Vec::new()),
+        (None, None) => return None,
+    })
 }

@@ -28,6 +28,8 @@ pub fn parse<'a>(reader: &mut Reader<'a>) -> Result<Vec<Vec<FilePatch<'a>>>> {
             is_in_message = true;
         } else if line.starts_with(b"Binary files ") {
             return Err(reader.malformed(NO_BINARY_DATA));
+        } else if line.starts_with(b"*** ") && (!is_in_message || line.contains_str(" File:")) {
+            return Err(reader.malformed("a unified diff cannot be mixed with the *** Begin Patch format"));
         } else if line.starts_with(b"@@") && is_in_message {
             return Err(reader.malformed("this hunk has no --- and +++ lines above it"));
         } else if !is_in_message && line != b"-- " {
