@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 use crate::answer::{Answer, Rows, digits, json_len};
 use crate::call::Call;
 use crate::error::{Error, Result};
-use crate::path::{self, AbsPath};
+use crate::path::AbsPath;
 use crate::scope::{Intent, Kind, Links};
 use crate::walk::{self, Choice, Entry, Folder, LinkPolicy, Visitor};
 
@@ -61,7 +61,7 @@ pub fn run(call: &Call, input: Input) -> Result<Answer> {
         }
     }
     call.cancel.check()?;
-    found.items.sort_unstable_by(Item::order);
+    found.items.sort_unstable_by(|one, other| one.order(other));
 
     let mut rows = Rows::default();
     rows.number(found.items.len() as u64);
@@ -102,7 +102,8 @@ struct Found {
 
 /// Entries of one folder, with their names and sort keys in two shared buffers.
 struct Batch {
-    path: AbsPath,
+    /// The folder with a zero after each segment, so that its bytes sort segment by segment.
+    path_key: Vec<u8>,
     /// With a final separator.
     shown: String,
     depth: usize,
@@ -135,8 +136,9 @@ impl Visitor for Lister<'_> {
     }
 
     fn visit(&self, _: &mut (), folder: &Folder, &depth: &usize, entries: &[Entry]) -> Result<()> {
-        let path = folder.gate.given.clone();
-        let mut batch = Batch { shown: folder.shown_prefix(), path, depth, names: String::new(), keys: Vec::new() };
+        let path_key =
+            folder.gate.given.bytes().iter().map(|&byte| if byte == b'/' { 0 } else { byte }).chain([0]).collect();
+        let mut batch = Batch { shown: folder.shown_prefix(), path_key, depth, names: String::new(), keys: Vec::new() };
         let mut spans = Vec::with_capacity(entries.len());
         for entry in entries {
             let (name_start, key_start) = (batch.names.len() as u32, batch.keys.len() as u32);
@@ -200,13 +202,12 @@ impl Item {
     }
 
     /// Folders first, then by name, then by path.
-    fn order(&self, other: &Self) -> Ordering {
+    fn order<'a>(&'a self, other: &'a Self) -> Ordering {
         self.rank.cmp(&other.rank).then_with(|| self.key().cmp(other.key())).then_with(|| {
-            let shared = path::shared_len(self.folder.path.bytes(), other.folder.path.bytes());
-            let (one, two) = (self.folder.path.after(shared), other.folder.path.after(shared));
-            path::segments(one)
-                .chain([self.name().as_bytes()])
-                .cmp(path::segments(two).chain([other.name().as_bytes()]))
+            let (one, two) = (&self.folder.path_key, &other.folder.path_key);
+            let shared = one.len().min(two.len());
+            let rest = |item: &'a Self| item.folder.path_key[shared..].iter().chain(item.name().as_bytes());
+            one[..shared].cmp(&two[..shared]).then_with(|| rest(self).cmp(rest(other)))
         })
     }
 
