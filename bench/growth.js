@@ -36,22 +36,37 @@ async function measure(times) {
   };
   const files = scratch();
   const put = (name, content) => () => fs.writeFileSync(join(files, name), content);
-  const [text, edited, names] = [source(10e6), source(50_000 * times), Array.from({ length: 50 * times }, (_, index) => `p${index}`)];
+  const [text, edited, names] = [
+    source(10e6),
+    source(50_000 * times),
+    Array.from({ length: 50 * times }, (_, index) => `p${index}`),
+  ];
   for (let part = 0; part < 10 * times; part++) fs.appendFileSync(join(files, 'long'), text);
   await time(files, 'write_file', { path: 'f', content: text.repeat(times) });
   await time(files, 'read_file', { path: 'f' });
   await time(files, 'read_page', { path: 'long' });
   await time(files, 'read_image', { path: 'i' }, { before: put('i', pngOf(2000, 1000 * times, 0)) });
-  await time(files, 'edit_file', { path: 'e', old_string: 'item', new_string: 'thing', replace_all: true }, { before: put('e', edited) });
+  await time(
+    files,
+    'edit_file',
+    { path: 'e', old_string: 'item', new_string: 'thing', replace_all: true },
+    { before: put('e', edited) },
+  );
   const patch = `*** Begin Patch\n${names.map((name) => `*** Update File: ${name}\n+more\n`).join('')}*** End Patch`;
-  await time(files, 'apply_patch', { patch }, { before: () => names.map((name) => put(name, text.slice(0, 20_000))()) });
+  await time(
+    files,
+    'apply_patch',
+    { patch },
+    { before: () => names.map((name) => put(name, text.slice(0, 20_000))()) },
+  );
   await time(files, 'delete_file', { path: 'f' }, { rounds: 1 });
 
   const repository = copies('small', 10 * times);
   git(repository, 'init', '-q');
   git(repository, 'add', '-A');
   git(repository, 'commit', '-qm', 'Import');
-  for (let index = 0; index < 25 * times; index++) fs.writeFileSync(join(repository, `new${index}`), text.slice(0, 20_000));
+  for (let index = 0; index < 25 * times; index++)
+    fs.writeFileSync(join(repository, `new${index}`), text.slice(0, 20_000));
   await time(repository, 'git_status', {});
   await time(repository, 'git_diff', {});
 
@@ -66,6 +81,13 @@ async function measure(times) {
 }
 
 const [once, tenfold] = [await measure(1), await measure(10)];
-const rows = Object.keys(once).map((tool) => ({ tool, ms: once[tool], 'ms at 10x': tenfold[tool], growth: tenfold[tool] / once[tool] }));
-console.table(JSON.parse(JSON.stringify(rows, (_, value) => (typeof value === 'number' ? Number(value.toFixed(1)) : value))));
+const rows = Object.keys(once).map((tool) => ({
+  tool,
+  ms: once[tool],
+  'ms at 10x': tenfold[tool],
+  growth: tenfold[tool] / once[tool],
+}));
+console.table(
+  JSON.parse(JSON.stringify(rows, (_, value) => (typeof value === 'number' ? Number(value.toFixed(1)) : value))),
+);
 process.exitCode = Number(rows.some(({ growth }) => growth > MOST_GROWTH));

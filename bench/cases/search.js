@@ -89,7 +89,7 @@ function dropPageCache() {
 }
 
 const grep = (size, label, input, targets, { isRepeated, isCold } = {}) => ({
-  name: `grep ${size}, ${label}${isRepeated ? ', repeated' : ''}`,
+  name: `grep ${size}, ${label}${isRepeated ? ', repeated' : ''}${'fff' in targets ? ', beside fff' : ''}`,
   targets,
   env: isRepeated ? {} : NO_CACHES,
   leastRounds: isCold ? 3 : 7,
@@ -166,9 +166,13 @@ export default [
   ...(process.platform === 'linux' && process.getuid() === 0
     ? [grep('large', 'cold page cache', RARE, { ripgrep: 1 }, { isCold: true })]
     : []),
-  grep('large', 'rare literal', RARE, { ripgrep: 5, fff: null }, { isRepeated }),
-  grep('large', 'regex with a literal', WITH_LITERAL, { ripgrep: 4, fff: null }, { isRepeated }),
-  grep('large', 'any case', ANY_CASE, { ripgrep: 3, fff: null }, { isRepeated }),
+  grep('large', 'rare literal', RARE, { ripgrep: 5 }, { isRepeated }),
+  grep('large', 'regex with a literal', WITH_LITERAL, { ripgrep: 4 }, { isRepeated }),
+  grep('large', 'any case', ANY_CASE, { ripgrep: 3 }, { isRepeated }),
+  // Its background work and its memory slow whatever shares its process, so it has cases of its own.
+  grep('large', 'rare literal', RARE, { fff: null }, { isRepeated }),
+  grep('large', 'regex with a literal', WITH_LITERAL, { fff: null }, { isRepeated }),
+  grep('large', 'any case', ANY_CASE, { fff: null }, { isRepeated }),
   glob('medium', 'js', 1.7),
   glob('large', 'c', 1.7),
   glob('medium', 'js', 4, isRepeated),
