@@ -63,10 +63,9 @@ for (const [index, [name, setUp]] of Object.entries(SETUPS).entries()) {
         const [patched, added] = ['patched', 'added'].map((file) => ({
           env: { ...process.env, GIT_INDEX_FILE: join(box.base, file) },
         }));
-        fs.copyFileSync(
-          git('rev-parse', '--path-format=absolute', '--git-path', 'index').trim(),
-          added.env.GIT_INDEX_FILE,
-        );
+        // Git needs the index's time to notice an edit made in the same second.
+        const index = git('rev-parse', '--path-format=absolute', '--git-path', 'index').trim();
+        fs.cpSync(index, added.env.GIT_INDEX_FILE, { preserveTimestamps: true });
         git('add', '-A', added);
         git('read-tree', 'HEAD', patched);
         git('apply', '--cached', '--allow-empty', {

@@ -4,6 +4,8 @@ import { gitIn } from './git.js';
 import { link, plant, raw, utf16 } from './sandbox.js';
 
 const NAMES = ['a', 'a.b', 'b c', 'é', 'x.log'];
+/** Never the same twice, since git would miss an edit between two equal touches. */
+let lastTouch = 1000;
 
 /** Puts `content` at `name`, whatever is in the way. */
 export function force(root, name, content) {
@@ -53,7 +55,7 @@ export function changeRandomly(dice, root, { merges = false, endings, ignores = 
     () => force(root, path()),
     onExisting((file) => fs.writeFileSync(file, raw(fs.readFileSync(file, 'latin1').replace('foo', 'oof')))),
     onExisting((file) => fs.chmodSync(file, dice.pick([0o644, 0o755]))),
-    onExisting((file) => fs.utimesSync(file, 1000, 1000)),
+    onExisting((file) => fs.utimesSync(file, 1000, ++lastTouch)),
     () => git('add', '-A', dice.pick(['.', path()])),
     () => git('commit', '-qm', 'Staged work'),
     () => git('reset', '-q', '--', path()),
