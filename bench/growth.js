@@ -59,7 +59,7 @@ async function measure(times) {
     { patch },
     { before: () => names.map((name) => put(name, text.slice(0, 20_000))()) },
   );
-  await time(files, 'delete_file', { path: 'f' }, { rounds: 1 });
+  await time(files, 'delete_file', { path: 'd' }, { before: put('d', source(4096 * times)) });
 
   const repository = copies('small', 10 * times);
   git(repository, 'init', '-q');
