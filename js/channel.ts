@@ -1,5 +1,5 @@
 import type { Limits } from './context.js';
-import { refusal, type ToolError, type ToolResult, toToolError } from './errors.js';
+import { aborted, refusal, type ToolError, type ToolResult, toToolError } from './errors.js';
 import { roomOnHeap } from './heap.js';
 import { addon, type Listener, require } from './native.js';
 import { Rows } from './rows.js';
@@ -70,7 +70,7 @@ function forget(id: number, { signal }: Limits): void {
 /** Starts a native call before it returns, so calls queue in the order that they are made. */
 export function call<Data>(request: Request<Data>, limits: Limits): Promise<ToolResult<Data>> {
   const { signal } = limits;
-  if (signal?.aborted) throw refusal('ABORTED', 'aborted', 'The call was aborted, and changed nothing.');
+  if (signal?.aborted) throw aborted();
   const room = { responseBytes: limits.maxResponseBytes, heapBytes: roomOnHeap() };
   const json = JSON.stringify([{ [request.operation]: request.input }, limits.scope, room]);
   do lastId = (lastId + 1) % 2 ** 30;

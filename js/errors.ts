@@ -36,6 +36,10 @@ export function refusal(code: ErrorCode, reason: string, message: string): Files
   return new FilesystemError({ code, message: message.toWellFormed(), details: { reason } });
 }
 
+export function aborted(): FilesystemError {
+  return refusal('ABORTED', 'aborted', 'The call was aborted, and changed nothing.');
+}
+
 /** Anything but our own refusal was thrown by the caller's getter or proxy, or is a value that JSON cannot carry. */
 export function toToolError(thrown: unknown): ToolError {
   const cause = thrown instanceof Error ? thrown.message : 'a value threw when it was read';

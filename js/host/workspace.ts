@@ -1,5 +1,5 @@
 import { readSignal, WORKSPACE_KEY } from '../context.js';
-import { refusal } from '../errors.js';
+import { aborted } from '../errors.js';
 import type { ToolData } from '../format.js';
 import type { EntryType } from '../tools/original.js';
 import {
@@ -185,7 +185,7 @@ function workspaceOn(handle: number, config: Config): Workspace {
         watches.add(watch);
         if (!signal?.aborted) return watch;
         await watch.close();
-        throw refusal('ABORTED', 'aborted', 'The call was aborted, and changed nothing.');
+        throw aborted();
       }),
     close,
     [ASYNC_DISPOSE]: close,

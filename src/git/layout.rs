@@ -34,14 +34,20 @@ pub fn not_plain(path: &AbsPath) -> Error {
     unsupported(format_args!("{path} is a link or a special file, and git's control files must be plain")).at(path)
 }
 
-/// Whether `path` exists. It fails unless that is a regular file or a folder.
+/// As [`type_of`], and it fails for anything but a regular file or a folder.
+fn plain_type_of(path: &AbsPath) -> Result<Option<FileType>> {
+    match type_of(path)? {
+        Some(found) if !found.is_file() && !found.is_dir() => Err(not_plain(path)),
+        found => Ok(found),
+    }
+}
+
 pub fn exists_plainly(path: &AbsPath) -> Result<bool> {
-    type_of(path)?
-        .map_or(Ok(false), |found| if found.is_file() || found.is_dir() { Ok(true) } else { Err(not_plain(path)) })
+    Ok(plain_type_of(path)?.is_some())
 }
 
 pub fn read_control_file(path: &AbsPath) -> Result<Option<Vec<u8>>> {
-    if !exists_plainly(path)? || type_of(path)?.is_some_and(|found| found.is_dir()) {
+    if !plain_type_of(path)?.is_some_and(|found| found.is_file()) {
         return Ok(None);
     }
     let mut content = Vec::new();
