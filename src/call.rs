@@ -7,32 +7,32 @@ use std::sync::atomic::{AtomicBool, AtomicU32, Ordering};
 use foldhash::HashMap;
 use parking_lot::Mutex;
 
-use crate::answer::Room;
+use crate::answer::Budget;
 use crate::error::{Error, Result};
 use crate::scope::Scope;
 
 pub struct Call {
     pub scope: Scope,
-    pub room: Room,
+    pub budget: Budget,
     pub cancel: Cancel,
-    pub held: Arc<Held>,
+    pub handles: Arc<HandleTable>,
 }
 
 impl Call {
     /// The same call under another scope.
     pub fn with_scope(&self, scope: Scope) -> Self {
-        Self { scope, room: self.room, cancel: self.cancel.clone(), held: self.held.clone() }
+        Self { scope, budget: self.budget, cancel: self.cancel.clone(), handles: self.handles.clone() }
     }
 }
 
 /// What stays open between calls, by a number that JS keeps. It all goes when that JS thread ends.
 #[derive(Default)]
-pub struct Held {
+pub struct HandleTable {
     last: AtomicU32,
     resources: Mutex<HashMap<u32, Arc<dyn Any + Send + Sync>>>,
 }
 
-impl Held {
+impl HandleTable {
     pub fn add(&self, resource: Arc<dyn Any + Send + Sync>) -> u32 {
         let handle = self.last.fetch_add(1, Ordering::Relaxed);
         self.resources.lock().insert(handle, resource);

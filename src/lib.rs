@@ -8,13 +8,13 @@
 //!   orders, locks, commits and rolls back every change.
 //! - `workspace` and `worktree` hold the host's calls.
 //! - `walk` is the one traversal.
-//! - `text` decodes, `patterns` matches gitignore syntax, `path` does path arithmetic, `fresh` keeps facts about
+//! - `text` decodes, `patterns` matches gitignore syntax, `path` does path arithmetic, `cache` keeps facts about
 //!   unchanged files, and `answer` sizes results and lays them out for JS.
 
 mod answer;
+mod cache;
 mod call;
 mod error;
-mod fresh;
 mod git;
 mod memory;
 #[cfg_attr(test, allow(dead_code, reason = "N-API registers nothing in a test binary"))]

@@ -105,7 +105,7 @@ impl Operation {
             Self::WatchOpen(input) => workspace::watch::open(call, input),
             Self::WatchNext { handle } => workspace::watch::next(call, handle),
             Self::Release { handle } => {
-                call.held.release(handle);
+                call.handles.release(handle);
                 Ok(Answer::new(&()))
             }
             Self::Worktrees(input) => worktree::run(call, input),

@@ -39,14 +39,14 @@ impl Answer {
 
 #[derive(Clone, Copy, serde::Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Room {
+pub struct Budget {
     /// The host's `maxResponseBytes`.
     pub response_bytes: Option<usize>,
     /// Half of the free JS heap.
     pub heap_bytes: usize,
 }
 
-impl Room {
+impl Budget {
     /// The JSON bytes left for bulk beside `fields`, which hold the bulk as an empty string or list.
     pub fn left_beside(&self, fields: &impl Serialize) -> Option<usize> {
         self.response_bytes.map(|budget| budget.saturating_sub(ENVELOPE + to_json(fields).len()))

@@ -2,7 +2,7 @@
 
 use serde::Deserialize;
 
-use super::Room;
+use super::Budget;
 
 #[derive(Clone, Copy, Default, Deserialize)]
 pub struct Window {
@@ -16,8 +16,8 @@ impl Window {
     }
 
     /// The most items that an answer can hold, if each takes at least `least_bytes` of JSON.
-    pub fn most(&self, room: &Room, least_bytes: usize) -> u64 {
-        let affordable = room.response_bytes.map(|budget| (budget / least_bytes) as u64 + 1);
+    pub fn most(&self, budget: &Budget, least_bytes: usize) -> u64 {
+        let affordable = budget.response_bytes.map(|budget| (budget / least_bytes) as u64 + 1);
         self.limit.unwrap_or(u64::MAX).min(affordable.unwrap_or(u64::MAX))
     }
 }

@@ -10,7 +10,7 @@ use makaio_patch::diff::{Diff, Version, write_binary, write_git_header, write_na
 
 use super::disk::{Disk, Found};
 use super::staged::Delta;
-use super::survey::{Survey, Unstaged};
+use super::view::{RepoView, Unstaged};
 use super::{Blob, Filter, is_same_type, unsupported};
 use crate::error::{Error, Result};
 
@@ -28,8 +28,8 @@ pub enum Source {
 }
 
 /// With `staged`, the old side is its tree, and otherwise the index. A nested repository has no content to pair.
-pub fn pairs(survey: &Survey, staged: &[Delta], unstaged: &Unstaged) -> BTreeMap<Vec<u8>, Pair> {
-    let index = &survey.index.state;
+pub fn pairs(view: &RepoView, staged: &[Delta], unstaged: &Unstaged) -> BTreeMap<Vec<u8>, Pair> {
+    let index = &view.index.state;
     let pair = |delta: &Delta| Pair {
         old: delta.old,
         new: if delta.is_conflicted { Source::Disk } else { Source::Index(delta.new) },
@@ -44,7 +44,7 @@ pub fn pairs(survey: &Survey, staged: &[Delta], unstaged: &Unstaged) -> BTreeMap
 }
 
 /// A path whose two versions may differ.
-pub struct Change<'a> {
+pub struct FileComparison<'a> {
     path: &'a [u8],
     pub old: Option<Blob>,
     new: Side,
@@ -62,16 +62,16 @@ pub struct Content {
     id: ObjectId,
 }
 
-impl<'a> Change<'a> {
-    pub fn new(survey: &Survey, disk: &mut Disk, path: &'a [u8], pair: Pair) -> Result<Self> {
+impl<'a> FileComparison<'a> {
+    pub fn new(view: &RepoView, disk: &mut Disk, path: &'a [u8], pair: Pair) -> Result<Self> {
         let (new, filter) = match pair.new {
             Source::Index(blob) => (Side::Stored(blob), Filter::None),
             Source::Disk => match disk.find(path)? {
                 None => (Side::Stored(None), Filter::None),
                 Some(found) if found.mode == Mode::Submodule => {
                     let head =
-                        survey.submodule(path, &found)?.map(|submodule| submodule.repository.head()).transpose()?;
-                    let staged = survey.index.state.lookup(path).and_then(|position| survey.index.state.blob(position));
+                        view.submodule(path, &found)?.map(|submodule| submodule.repository.head()).transpose()?;
+                    let staged = view.index.state.lookup(path).and_then(|position| view.index.state.blob(position));
                     (
                         Side::Stored(
                             head.and_then(|head| head.commit).map(|id| Blob { mode: Mode::Submodule, id }).or(staged),
@@ -130,7 +130,7 @@ impl<'a> Change<'a> {
     pub fn looks_binary(&self) -> bool {
         let (Side::Working(found), mut head) = (&self.new, [0; 8000]) else { return false };
         let read = found
-            .place
+            .resolved
             .open(crate::scope::Access::Read)
             .ok()
             .and_then(|(file, _)| crate::scope::read_at(&file, &mut head, 0).ok());

@@ -3,10 +3,10 @@
 use serde::{Deserialize, Serialize};
 
 use super::Filter;
-use super::comparison::{Change, Pair, pairs};
+use super::comparison::{FileComparison, Pair, pairs};
 use super::disk::Disk;
 use super::scan::Trust;
-use super::survey::{Survey, Unstaged};
+use super::view::{RepoView, Unstaged};
 use crate::answer::{Answer, Window, json_len, to_json};
 use crate::call::Call;
 use crate::error::{Error, Result};
@@ -65,18 +65,15 @@ pub fn run(call: &Call, input: Input) -> Result<Answer> {
     if input.base.is_some() && matches!(input.area, Area::Worktree | Area::Untracked) {
         return Err(Error::invalid("invalid_input", "base goes only with the areas \"all\" and \"staged\"."));
     }
-    let survey = Survey::of_path(call, &input.path.bytes()?)?;
+    let view = RepoView::of_path(call, &input.path.bytes()?)?;
     let base = match &input.base {
-        Some(revision) => Some(survey.repository.commit_named(revision)?),
-        None => survey.repository.head()?.commit,
+        Some(revision) => Some(view.repository.commit_named(revision)?),
+        None => view.repository.head()?.commit,
     };
-    let mut disk = survey.disk()?;
-    let mut staged = if input.area == Area::Untracked { Vec::new() } else { survey.staged(base)? };
-    let mut unstaged = if input.area == Area::Staged {
-        Unstaged::default()
-    } else {
-        survey.unstaged(&mut disk, Trust::StatOrFlags)?
-    };
+    let mut disk = view.disk()?;
+    let mut staged = if input.area == Area::Untracked { Vec::new() } else { view.staged(base)? };
+    let mut unstaged =
+        if input.area == Area::Staged { Unstaged::default() } else { view.unstaged(&mut disk, Trust::StatOrFlags)? };
     match input.area {
         Area::Worktree => {
             (staged, unstaged.untracked) =
@@ -85,11 +82,11 @@ pub fn run(call: &Call, input: Input) -> Result<Answer> {
         Area::Untracked => unstaged.changed.clear(),
         Area::Staged | Area::All => {}
     }
-    let pairs = pairs(&survey, &staged, &unstaged);
-    survey.require_known(!pairs.is_empty())?;
+    let pairs = pairs(&view, &staged, &unstaged);
+    view.require_known(!pairs.is_empty())?;
 
-    let page = input.window.offset()..input.window.offset().saturating_add(input.window.most(&call.room, 48));
-    let mut differ = Differ { survey: &survey, disk, input: &input, held: 0, is_cut: false };
+    let page = input.window.offset()..input.window.offset().saturating_add(input.window.most(&call.budget, 48));
+    let mut differ = Differ { view: &view, disk, input: &input, held: 0, is_cut: false };
     let mut output = Output::default();
     for (path, pair) in &pairs {
         if page.contains(&output.total_files) {
@@ -97,7 +94,7 @@ pub fn run(call: &Call, input: Input) -> Result<Answer> {
             output.total_files += u64::from(file.is_some());
             output.files.extend(file);
         } else if pair.is_conflicted
-            || Change::new(&survey, &mut differ.disk, path, *pair)?.is_real(&mut differ.disk)?
+            || FileComparison::new(&view, &mut differ.disk, path, *pair)?.is_real(&mut differ.disk)?
         {
             output.total_files += 1;
         }
@@ -105,18 +102,19 @@ pub fn run(call: &Call, input: Input) -> Result<Answer> {
     output.truncated = differ.is_cut;
     fit(call, &mut output)?;
     output.truncated |= page.start.saturating_add(output.files.len() as u64) < output.total_files;
-    call.room.fit_large(&output, WAY_OUT)
+    call.budget.fit_large(&output, WAY_OUT)
 }
 
 /// The list of files comes first, and then each patch that still fits.
 fn fit(call: &Call, output: &mut Output) -> Result<()> {
-    if call.room.response_bytes.is_none() {
+    if call.budget.response_bytes.is_none() {
         return Ok(());
     }
     let mut files = std::mem::take(&mut output.files);
     let patches: Vec<Option<String>> = files.iter_mut().map(|file| file.patch.take()).collect();
-    call.room.cut(&mut files, output)?;
-    let mut left = call.room.left_beside(output).unwrap_or_default().saturating_sub(to_json(&files).len() - "[]".len());
+    call.budget.cut(&mut files, output)?;
+    let mut left =
+        call.budget.left_beside(output).unwrap_or_default().saturating_sub(to_json(&files).len() - "[]".len());
     for (file, patch) in files.iter_mut().zip(patches) {
         match patch.as_ref().map(|patch| left.checked_sub(r#","patch":"""#.len() + json_len(patch))) {
             Some(Some(rest)) => (left, file.patch) = (rest, patch),
@@ -129,7 +127,7 @@ fn fit(call: &Call, output: &mut Output) -> Result<()> {
 }
 
 struct Differ<'a> {
-    survey: &'a Survey<'a>,
+    view: &'a RepoView<'a>,
     disk: Disk<'a>,
     input: &'a Input,
     /// The bytes of the patches so far.
@@ -140,39 +138,39 @@ struct Differ<'a> {
 impl Differ<'_> {
     /// `None` if the versions turn out to be equal.
     fn describe(&mut self, path: &[u8], pair: Pair) -> Result<Option<File>> {
-        let Self { survey, disk, input, .. } = self;
-        let call = survey.call;
-        let without_patch = |kind| File { name: survey.name(path), kind, patch: None, additions: 0, deletions: 0 };
+        let Self { view, disk, input, .. } = self;
+        let call = view.call;
+        let without_patch = |kind| File { name: view.name(path), kind, patch: None, additions: 0, deletions: 0 };
         if pair.is_conflicted {
             return Ok(Some(without_patch("conflicted")));
         }
-        let change = Change::new(survey, disk, path, pair)?;
-        let size = change.size(disk)?;
+        let comparison = FileComparison::new(view, disk, path, pair)?;
+        let size = comparison.size(disk)?;
         let is_too_large = size > call.scope.max_file_size();
-        let unread_kind = match change.filter {
+        let unread_kind = match comparison.filter {
             Filter::External => Some("unverified"),
             Filter::Lfs { .. } => Some("binary"),
             _ if size > LARGEST_COMPARED || disk.attributes.is_marked_binary(path)? => Some("binary"),
-            _ if (size > LARGEST_UNSNIFFED || is_too_large) && change.looks_binary() => Some("binary"),
+            _ if (size > LARGEST_UNSNIFFED || is_too_large) && comparison.looks_binary() => Some("binary"),
             _ => is_too_large.then_some("text"),
         };
         if let Some(kind) = unread_kind {
-            let is_real = change.is_real(disk)?;
+            let is_real = comparison.is_real(disk)?;
             self.is_cut |= is_real && kind == "text";
             return Ok(is_real.then(|| without_patch(kind)));
         }
-        let versions = change.load(disk, false)?;
+        let versions = comparison.load(disk, false)?;
         if !versions.differ() || !versions.are_text() {
             return Ok(versions.differ().then(|| without_patch("binary")));
         }
         let mut patch = Vec::new();
         let (additions, deletions) =
             versions.write(&mut patch, Some(input.context.unwrap_or(3)), &|| call.cancel.has_fired())?;
-        let may_fit = call.room.response_bytes.is_none_or(|budget| self.held + patch.len() <= budget);
+        let may_fit = call.budget.response_bytes.is_none_or(|budget| self.held + patch.len() <= budget);
         self.is_cut |= !may_fit && !input.stat_only;
         let patch = (may_fit && !input.stat_only).then(|| String::from_utf8_lossy(&patch).into_owned());
         self.held += patch.as_ref().map_or(0, String::len);
-        call.room.check_string(self.held, self.held, WAY_OUT)?;
+        call.budget.check_string(self.held, self.held, WAY_OUT)?;
         Ok(Some(File { patch, additions, deletions, ..without_patch("text") }))
     }
 }

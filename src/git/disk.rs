@@ -15,7 +15,7 @@ use super::repository::Repository;
 use super::{Attributes, Blob, Filter, unsupported};
 use crate::call::Call;
 use crate::error::{Code, Error, IoContext, Result};
-use crate::scope::{Access, Kind, Place, Stat};
+use crate::scope::{Access, Kind, ResolvedPath, Stat};
 use crate::text::{hex, read_chunks};
 
 const LARGEST_LFS_POINTER: u64 = 1024;
@@ -32,7 +32,7 @@ pub struct Disk<'a> {
 
 /// A file or link in the working tree.
 pub struct Found {
-    pub place: Place,
+    pub resolved: ResolvedPath,
     pub stat: Stat,
     pub mode: Mode,
 }
@@ -69,12 +69,12 @@ impl<'a> Disk<'a> {
     pub fn find(&self, path: &[u8]) -> Result<Option<Found>> {
         self.call.cancel.check()?;
         let real = self.repository.layout.root.join(path);
-        let place = match self.call.scope.locate_linkless(&real) {
-            Ok(Some(place)) => place,
+        let resolved = match self.call.scope.locate_linkless(&real) {
+            Ok(Some(resolved)) => resolved,
             Err(error) if error.code != Code::ResourceNotFound => return Err(error),
             _ => return Ok(None),
         };
-        let stat = match place.stat() {
+        let stat = match resolved.stat() {
             Err(error) if error.code == Code::ResourceNotFound => return Ok(None),
             stat => stat?,
         };
@@ -88,7 +88,7 @@ impl<'a> Disk<'a> {
             (Kind::File, _) if self.checks_executable_bit && stat.permissions & 0o100 != 0 => Mode::Executable,
             (Kind::File, _) => Mode::File,
         };
-        Ok(Some(Found { place, stat, mode }))
+        Ok(Some(Found { resolved, stat, mode }))
     }
 
     pub fn filter(&mut self, path: &[u8], found: &Found) -> Result<Filter> {
@@ -107,13 +107,13 @@ impl<'a> Disk<'a> {
         is_raw: bool,
         each: &mut dyn FnMut(u64, &[u8]) -> Result<()>,
     ) -> Result<()> {
-        let Found { place, stat, .. } = found;
+        let Found { resolved, stat, .. } = found;
         if stat.kind == Kind::Symlink {
-            let target = place.dir().read_link(place.name()).at(&place.given)?;
+            let target = resolved.dir().read_link(resolved.name()).at(&resolved.given)?;
             let target = crate::path::with_forward_slashes(&target);
             return each(target.len() as u64, &target);
         }
-        let (file, stat) = place.open(Access::Read)?;
+        let (file, stat) = resolved.open(Access::Read)?;
         if !is_raw && found.mode != Mode::Link {
             self.attributes.load(path)?;
             let Self { pipeline, attributes, index, repository, .. } = self;
@@ -128,22 +128,25 @@ impl<'a> Disk<'a> {
                 &mut in_index,
             );
             let converted = converted.map_err(|error| {
-                unsupported(format_args!("{} cannot be converted as its attributes ask: {error}", place.given))
+                unsupported(format_args!("{} cannot be converted as its attributes ask: {error}", resolved.given))
             })?;
             if let ToGitOutcome::Buffer(bytes) = converted {
                 return each(bytes.len() as u64, bytes);
             }
         }
-        read_chunks(self.call, &file, stat.size, &place.given, |bytes, _| each(stat.size, bytes).map(|()| bytes.len()))
-            .map(drop)
+        read_chunks(self.call, &file, stat.size, &resolved.given, |bytes, _| {
+            each(stat.size, bytes).map(|()| bytes.len())
+        })
+        .map(drop)
     }
 
     pub fn content(&mut self, path: &[u8], found: &Found, is_raw: bool) -> Result<Vec<u8>> {
         let mut content = Vec::new();
         self.read(path, found, is_raw, &mut |size, bytes| {
-            let room = content.try_reserve_exact((size as usize).saturating_sub(content.len()));
-            room.map(|()| content.extend_from_slice(bytes))
-                .map_err(|_| Error::io(&std::io::ErrorKind::OutOfMemory.into(), &found.place.given))
+            let reserved = content.try_reserve_exact((size as usize).saturating_sub(content.len()));
+            reserved
+                .map(|()| content.extend_from_slice(bytes))
+                .map_err(|_| Error::io(&std::io::ErrorKind::OutOfMemory.into(), &found.resolved.given))
         })?;
         Ok(content)
     }

@@ -12,9 +12,9 @@ use makaio_patch::Mode;
 
 use super::repository::{Repository, missing};
 use super::{Blob, unsupported};
+use crate::cache::{self, Fact, Stamp};
 use crate::call::Cancel;
 use crate::error::Result;
-use crate::fresh::{self, Fact, Stamp};
 use crate::scope::{Opened, Scope};
 
 /// Git's own default limit.
@@ -47,7 +47,7 @@ impl Index {
         }
         let source = Scope::unrestricted().open(path.bytes())?;
         let stamp = Stamp::take(&source.stat);
-        let state = fresh::recall_or(&source.file, &source.stat, || {
+        let state = cache::recall_or(&source.file, &source.stat, || {
             let is_trusted = repository.gix.git_dir_trust() == gix::sec::Trust::Full;
             let options = gix::index::decode::Options {
                 alloc_limit_bytes: (!is_trusted).then_some(UNTRUSTED_ALLOCATION),

@@ -128,7 +128,7 @@ impl Layout {
         if let Some(dot_git) = read_pointer(&self.git.join(b"gitdir"), "")? {
             return Ok(dot_git == self.root.join(b".git"));
         }
-        let config = super::vetting::parse_config(&self.git.join(b"config"))?;
+        let config = super::preflight::parse_config(&self.git.join(b"config"))?;
         let worktree = config.and_then(|config| config.string("core.worktree"));
         Ok(worktree.is_some_and(|path| self.git.resolve(&path).is_ok_and(|path| real_path(&path) == self.root)))
     }

@@ -1,8 +1,8 @@
 //! Git's answers, from gix, with no program started and nothing written.
 //!
-//! `layout` finds a repository and `vetting` checks its files before `repository` lets gix read them.
+//! `layout` finds a repository and `preflight` checks its files before `repository` lets gix read them.
 //! `staged` compares a tree with the `index`. `scan` finds in one walk what may differ on disk, and `disk` reads
-//! just those files. `survey` joins these under the scope. `status` lists the outcome, and
+//! just those files. `view` joins these under the scope. `status` lists the outcome, and
 //! `comparison` turns it into patches for `diff` and for worktrees.
 
 mod attributes;
@@ -11,12 +11,12 @@ pub mod diff;
 pub mod disk;
 pub mod index;
 pub mod layout;
+mod preflight;
 pub mod repository;
 pub mod scan;
 pub mod staged;
 pub mod status;
-pub mod survey;
-mod vetting;
+pub mod view;
 
 use gix::ObjectId;
 use makaio_patch::Mode;

@@ -5,7 +5,7 @@ use gix::objs::Kind;
 use gix_glob::pattern::Case;
 
 use super::layout::{Layout, exists_plainly};
-use super::{unsupported, vetting};
+use super::{preflight, unsupported};
 use crate::error::{Code, Error, Result};
 use crate::path::AbsPath;
 use crate::scope::real_path;
@@ -25,7 +25,7 @@ pub struct Head {
 
 impl Repository {
     pub fn open(layout: Layout) -> Result<Self> {
-        vetting::check(&layout)?;
+        preflight::check(&layout)?;
         let mut options = gix::open::Options::default().open_path_as_is(true).lossy_config(true);
         // To find this file on Windows, gix would start git.
         if cfg!(windows) {
@@ -91,7 +91,7 @@ impl Repository {
 
     /// A tree or a `rev:path` would show files under other paths than their own, past the deny rules.
     pub fn commit_named(&self, revision: &str) -> Result<ObjectId> {
-        self.vet_all()?;
+        self.check_all_files()?;
         let refuse =
             |code, reason, problem: &str| Error::new(code, reason, format!("base \"{revision:.100}\" {problem}."));
         let id = Some(revision)
@@ -108,8 +108,8 @@ impl Repository {
         }
     }
 
-    pub fn vet_all(&self) -> Result<()> {
-        vetting::check_all(&self.layout)
+    pub fn check_all_files(&self) -> Result<()> {
+        preflight::check_all(&self.layout)
     }
 
     pub fn tree_of(&self, commit: Option<ObjectId>) -> Result<ObjectId> {
@@ -122,7 +122,7 @@ impl Repository {
         if id.is_empty_tree() || id.is_empty_blob() {
             return Ok(Vec::new());
         }
-        self.vet_loose(id)?;
+        self.check_loose_object(id)?;
         let mut object =
             self.gix.find_object(id).ok().filter(|object| object.kind == kind).ok_or_else(|| missing(id))?;
         Ok(std::mem::take(&mut object.data))
@@ -132,11 +132,11 @@ impl Repository {
         if id.is_empty_blob() {
             return Ok(0);
         }
-        self.vet_loose(id)?;
+        self.check_loose_object(id)?;
         self.gix.find_header(id).map(|header| header.size()).map_err(|_| missing(id))
     }
 
-    fn vet_loose(&self, id: ObjectId) -> Result<()> {
+    fn check_loose_object(&self, id: ObjectId) -> Result<()> {
         let hex = id.to_string();
         let folder = self.layout.common.join(b"objects").join(&hex.as_bytes()[..2]);
         if exists_plainly(&folder)? {

@@ -12,12 +12,12 @@ use parking_lot::Mutex;
 use super::index::{Index, Loaded};
 use super::layout::{Layout, exists_plainly, not_plain};
 use super::repository::Repository;
+use crate::cache;
 use crate::call::Call;
 use crate::error::{Code, Error, IoContext, Result};
-use crate::fresh;
 use crate::path::{self, AbsPath};
 use crate::patterns::fold_case;
-use crate::scope::{Kind, Place, Stat, is_git_name};
+use crate::scope::{Kind, ResolvedPath, Stat, is_git_name};
 use crate::walk::{self, Choice, Dialect, Entry, Folder, Ignores, LinkPolicy, Visitor};
 
 /// What is taken as proof that a tracked file is unchanged.
@@ -59,9 +59,15 @@ struct State {
     is_nested_repository: bool,
 }
 
-pub fn scan(call: &Call, repository: &Repository, index: &Index, place: &Place, trust: Trust) -> Result<Findings> {
+pub fn scan(
+    call: &Call,
+    repository: &Repository,
+    index: &Index,
+    resolved: &ResolvedPath,
+    trust: Trust,
+) -> Result<Findings> {
     let (root, loaded) = (&repository.layout.root, &*index.state);
-    let under = place.real.after(root.len());
+    let under = resolved.real.after(root.len());
     let (own, inside) = (loaded.lookup(under), loaded.inside(&loaded.all(), 0, under));
     let scan = Scan {
         index: loaded,
@@ -75,9 +81,9 @@ pub fn scan(call: &Call, repository: &Repository, index: &Index, place: &Place, 
         first: inside.start,
         findings: Mutex::new(Findings::default()),
     };
-    let is_folder = place.kind() == Some(Kind::Directory);
+    let is_folder = resolved.kind() == Some(Kind::Directory);
     let ignores = ignores_at(repository, under, is_folder)?;
-    match (own, place.stat()) {
+    match (own, resolved.stat()) {
         (Some(position), Ok(stat)) if !is_folder => {
             scan.findings.lock().suspects.extend(scan.is_suspect(position, &stat).then_some(position))
         }
@@ -96,7 +102,7 @@ pub fn scan(call: &Call, repository: &Repository, index: &Index, place: &Place, 
     if is_folder {
         walk::walk(
             call,
-            place,
+            resolved,
             LinkPolicy::Ignore,
             &scan,
             State { tracked: inside.clone(), ignores, is_nested_repository: false },
@@ -145,7 +151,7 @@ fn ignores_at(repository: &Repository, under: &[u8], is_folder: bool) -> Result<
 impl Scan<'_> {
     /// How many bytes the index's paths in this folder share.
     fn shared(&self, folder: &Folder) -> usize {
-        folder.gate.real.len() - self.root.len()
+        folder.access.real.len() - self.root.len()
     }
 
     fn may_be_absent(&self, position: usize) -> bool {
@@ -181,7 +187,7 @@ impl Scan<'_> {
             && (entry.stat.size > 0 || entry.id.is_empty_blob())
             && is_at(entry.stat.mtime, stat.modified)
             && (cfg!(windows) || (is_at(entry.stat.ctime, stat.changed) && entry.stat.ino == stat.id.inode as u32))
-            && fresh::was_at_rest(stat, self.index_written, entry.stat.ctime.nsecs == 0 || cfg!(windows));
+            && cache::was_at_rest(stat, self.index_written, entry.stat.ctime.nsecs == 0 || cfg!(windows));
         !is_proven
     }
 }
@@ -192,17 +198,17 @@ impl Visitor for Scan<'_> {
 
     fn enter(&self, folder: &Folder, state: &mut State) -> Result<()> {
         if state.tracked.is_empty()
-            && folder.gate.real != *self.root
+            && folder.access.real != *self.root
             && folder.listing.kind_of(b".git").is_some()
-            && Layout::is_at(&folder.gate.real)
+            && Layout::is_at(&folder.access.real)
         {
             state.is_nested_repository = true;
-            self.findings.lock().untracked.push([folder.gate.real.after(self.root.len()), b"/"].concat());
+            self.findings.lock().untracked.push([folder.access.real.after(self.root.len()), b"/"].concat());
             return Ok(());
         }
         for name in [&b".gitignore"[..], b".gitattributes"] {
             if matches!(folder.listing.kind_of(name), Some(Kind::Symlink | Kind::Other)) {
-                return Err(not_plain(&folder.gate.given.join(name)));
+                return Err(not_plain(&folder.access.given.join(name)));
             }
         }
         state.ignores.iter_mut().for_each(|ignores| ignores.enter(folder));
@@ -246,7 +252,7 @@ impl Visitor for Scan<'_> {
                 if *kind != Kind::Other
                     && state.ignores.as_ref().is_some_and(|ignores| !ignores.covers(scratch, name, false))
                 {
-                    self.findings.lock().untracked.push(folder.gate.real.join(name).after(self.root.len()).to_vec());
+                    self.findings.lock().untracked.push(folder.access.real.join(name).after(self.root.len()).to_vec());
                 }
                 continue;
             };
@@ -254,7 +260,7 @@ impl Visitor for Scan<'_> {
             self.seen[position - self.first].store(true, Relaxed);
             let is_suspect = match folder.dir.stat(name) {
                 Err(error) if error.kind() == std::io::ErrorKind::NotFound => true,
-                Err(error) => return Err(error).at(&folder.gate.given.join(name)),
+                Err(error) => return Err(error).at(&folder.access.given.join(name)),
                 Ok(stat) => self.is_suspect(position, &stat),
             };
             if is_suspect {

@@ -10,9 +10,9 @@ use makaio_patch::Mode;
 use super::Blob;
 use super::index::{Index, Loaded, read_tree};
 use super::repository::Repository;
+use crate::cache::{self, Fact};
 use crate::call::Cancel;
 use crate::error::Result;
-use crate::fresh::{self, Fact};
 use crate::path;
 
 pub struct Staged {
@@ -49,7 +49,7 @@ impl Staged {
         under: &[u8],
         cancel: &Cancel,
     ) -> Result<Arc<Self>> {
-        let known = index.source.as_ref().and_then(|source| fresh::recall::<Self>(&source.stat));
+        let known = index.source.as_ref().and_then(|source| cache::recall::<Self>(&source.stat));
         if let Some(known) = known.filter(|known| known.tree == tree && is_under(&known.under, under)) {
             return Ok(known);
         }

@@ -14,8 +14,8 @@ use serde::Deserialize;
 
 use super::message::{Arguments, Message};
 use super::{pool, throw};
-use crate::answer::Room;
-use crate::call::{Call, Cancel, Held};
+use crate::answer::Budget;
+use crate::call::{Call, Cancel, HandleTable};
 use crate::error::{Error, Result};
 use crate::operation::{Lane, Operation};
 use crate::path::AbsPath;
@@ -28,7 +28,7 @@ const CANCEL_POLL: Duration = Duration::from_millis(2);
 type Listener = ThreadsafeFunction<(u32, Message), Option<String>, Arguments, Status, false, true>;
 
 #[derive(Deserialize)]
-struct Request(Operation, scope::Config, Room);
+struct Request(Operation, scope::Config, Budget);
 
 #[napi]
 pub struct Channel(Arc<Shared>);
@@ -37,7 +37,7 @@ struct Shared {
     listener: Listener,
     calls: Mutex<HashMap<u32, (Cancel, Option<Ticket>)>>,
     settled: Condvar,
-    held: Arc<Held>,
+    handles: Arc<HandleTable>,
 }
 
 #[napi]
@@ -49,7 +49,7 @@ impl Channel {
             .weak::<true>()
             .build_callback(move |context| Ok(context.value.1.into_arguments(context.value.0, has_external_strings)))?;
         let shared =
-            Arc::new(Shared { listener, calls: Mutex::default(), settled: Condvar::new(), held: Arc::default() });
+            Arc::new(Shared { listener, calls: Mutex::default(), settled: Condvar::new(), handles: Arc::default() });
         // Hooks run last first, so this one runs while the listener is still alive.
         env.add_env_cleanup_hook(shared.clone(), |shared| shared.close())?;
         Ok(Self(shared))
@@ -63,7 +63,7 @@ impl Channel {
         payload: Option<Either<String, Uint8ArraySlice>>,
         has_predicate: bool,
     ) -> napi::Result<()> {
-        let Request(operation, config, room) = serde_json::from_str(&request).map_err(throw)?;
+        let Request(operation, config, budget) = serde_json::from_str(&request).map_err(throw)?;
         let payload = match payload {
             Some(Either::A(text)) => text.into_bytes(),
             Some(Either::B(bytes)) => bytes.to_vec(),
@@ -82,14 +82,19 @@ impl Channel {
                     cancel.check()?;
                     let predicate = has_predicate.then(|| shared.clone().predicate(id, cancel.clone()));
                     operation.run(
-                        &Call { scope: Scope::new(&config, predicate)?, room, cancel, held: shared.held.clone() },
+                        &Call {
+                            scope: Scope::new(&config, predicate)?,
+                            budget,
+                            cancel,
+                            handles: shared.handles.clone(),
+                        },
                         &payload,
                     )
                 }));
                 let outcome = outcome.unwrap_or_else(|panic| Err(Error::panic(&*panic)));
                 shared.settle(
                     id,
-                    outcome.map_or_else(|error| Message::Failure(error.within(room.response_bytes)), Message::Answer),
+                    outcome.map_or_else(|error| Message::Failure(error.within(budget.response_bytes)), Message::Answer),
                 );
                 drop(turn);
             });
@@ -134,7 +139,7 @@ impl Shared {
         let ids: Vec<u32> = self.calls.lock().keys().copied().collect();
         ids.into_iter().for_each(|id| self.abort(id));
         self.settled.wait_while(&mut self.calls.lock(), |calls| !calls.is_empty());
-        self.held.release_all();
+        self.handles.release_all();
     }
 
     fn predicate(self: Arc<Self>, id: u32, cancel: Cancel) -> Predicate {

@@ -40,38 +40,39 @@ pub fn run(call: &Call, input: Input) -> Result<Answer> {
     let range = LineRange::new(input.offset, input.limit);
     let (mut content, mut start) = (JsText::default(), String::new());
     let is_whole = range.first == 0 && input.limit.is_none();
-    if is_whole && call.room.response_bytes.is_none() {
+    if is_whole && call.budget.response_bytes.is_none() {
         // Three bytes of UTF-8 make at least one unit, so anything larger can be refused unread.
         let size = usize::try_from(source.stat.size).unwrap_or(usize::MAX);
         call.scope.check_size(source.stat.size, &source.given)?;
-        call.room.check_string(size / 3, size / 2, WAY_OUT)?;
+        call.budget.check_string(size / 3, size / 2, WAY_OUT)?;
         content = JsText::with_capacity(size + 1);
     }
-    let extent = select(call, &source, range, |text| match call.room.response_bytes {
+    let extent = select(call, &source, range, |text| match call.budget.response_bytes {
         Some(budget) if start.len() > budget => Ok(()),
         Some(_) => {
             start.push_str(text);
-            call.room.check_string(start.len() / 3, start.len() / 2, WAY_OUT)
+            call.budget.check_string(start.len() / 3, start.len() / 2, WAY_OUT)
         }
         None => {
             content.push(text);
-            call.room.check_string(content.units(), content.memory(), WAY_OUT)
+            call.budget.check_string(content.units(), content.memory(), WAY_OUT)
         }
     })?;
     (output.size, output.total_lines, output.truncated) = (extent.size, Some(extent.lines), range.end < extent.lines);
 
-    if let Some(left) = call.room.left_beside(&output) {
+    if let Some(left) = call.budget.left_beside(&output) {
         let mut kept = start.as_str();
         if json_prefix(kept, left).len() < kept.len() {
             output.truncated = true;
-            let fitting = json_prefix(kept, call.room.left_beside(&output).unwrap_or(left)).len();
+            let fitting = json_prefix(kept, call.budget.left_beside(&output).unwrap_or(left)).len();
             let last_break = memchr::memrchr(b'\n', &kept.as_bytes()[..kept.len().min(fitting + 1)]);
-            kept = &kept[..last_break.ok_or_else(|| call.room.too_small("Use read_page, which splits long lines."))?];
+            kept =
+                &kept[..last_break.ok_or_else(|| call.budget.too_small("Use read_page, which splits long lines."))?];
         }
         content = kept.into();
-        call.room.check_string(content.units(), content.memory(), WAY_OUT)?;
+        call.budget.check_string(content.units(), content.memory(), WAY_OUT)?;
     }
-    Ok(call.room.fit(&output)?.with_text(content))
+    Ok(call.budget.fit(&output)?.with_text(content))
 }
 
 /// Passes on the lines in `range` without the last one's LF, and a UTF-8 BOM if they start with it.
@@ -87,9 +88,9 @@ fn select(call: &Call, source: &Opened, range: LineRange, mut take: impl FnMut(&
 }
 
 fn read_base64(call: &Call, source: &Opened, mut output: Output) -> Result<Answer> {
-    let check_budget = |output: &Output| match call.room.left_beside(output) {
+    let check_budget = |output: &Output| match call.budget.left_beside(output) {
         Some(left) if output.size.div_ceil(3) * 4 > left as u64 => {
-            Err(call.room.too_small("Base64 is never cut. Use read_page for text, or read_image for an image."))
+            Err(call.budget.too_small("Base64 is never cut. Use read_page for text, or read_image for an image."))
         }
         _ => Ok(()),
     };
@@ -98,5 +99,5 @@ fn read_base64(call: &Call, source: &Opened, mut output: Output) -> Result<Answe
     let (content, size) = super::base64(call, source, WAY_OUT)?;
     output.size = size;
     check_budget(&output)?;
-    Ok(call.room.fit(&output)?.with_text(content))
+    Ok(call.budget.fit(&output)?.with_text(content))
 }

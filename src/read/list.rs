@@ -44,20 +44,20 @@ struct Output {
 
 pub fn run(call: &Call, input: Input) -> Result<Answer> {
     let pattern = input.pattern.as_deref().filter(|pattern| !pattern.is_empty()).map(compile).transpose()?;
-    let place = call.scope.place(input.path.as_bytes(), Links::Follow, Intent::Read)?;
-    call.scope.existing(&place)?;
+    let resolved = call.scope.resolve(input.path.as_bytes(), Links::Follow, Intent::Read)?;
+    call.scope.existing(&resolved)?;
     let lister = Lister { call, input: &input, pattern, found: Mutex::default() };
     let links = if call.scope.is_restricted() { LinkPolicy::Resolve } else { LinkPolicy::Ignore };
-    walk::walk(call, &place, links, &lister, 0)?;
+    walk::walk(call, &resolved, links, &lister, 0)?;
 
     let mut found = lister.found.into_inner();
-    let output = Output { path: place.given.shown(), entries: [], total_count: found.total };
-    if let Some(left) = call.room.left_beside(&output) {
+    let output = Output { path: resolved.given.shown(), entries: [], total_count: found.total };
+    if let Some(left) = call.budget.left_beside(&output) {
         // The last entry needs no comma.
         let fitting = found.fitting(left + 1);
         found.keep(fitting);
         if found.items.is_empty() && found.total > 0 {
-            return Err(call.room.too_small("Not even one entry fits. Raise maxResponseBytes."));
+            return Err(call.budget.too_small("Not even one entry fits. Raise maxResponseBytes."));
         }
     }
     call.cancel.check()?;
@@ -72,7 +72,7 @@ pub fn run(call: &Call, input: Input) -> Result<Answer> {
         rows.number(item.kind as u64);
         rows.number(item.size.map_or(0, |size| size + 1));
     }
-    Ok(call.room.fit(&output)?.with_rows(rows))
+    Ok(call.budget.fit(&output)?.with_rows(rows))
 }
 
 /// Only `*` and `?` are special.
@@ -137,7 +137,7 @@ impl Visitor for Lister<'_> {
 
     fn visit(&self, _: &mut (), folder: &Folder, &depth: &usize, entries: &[Entry]) -> Result<()> {
         let path_key =
-            folder.gate.given.bytes().iter().map(|&byte| if byte == b'/' { 0 } else { byte }).chain([0]).collect();
+            folder.access.given.bytes().iter().map(|&byte| if byte == b'/' { 0 } else { byte }).chain([0]).collect();
         let mut batch = Batch { shown: folder.shown_prefix(), path_key, depth, names: String::new(), keys: Vec::new() };
         let mut spans = Vec::with_capacity(entries.len());
         for entry in entries {
@@ -157,12 +157,12 @@ impl Visitor for Lister<'_> {
         found.items.extend(spans.into_iter().map(|(name, key, kind, size)| Item::new(&batch, name, key, kind, size)));
         found.total += entries.len();
         found.text_bytes += text_bytes;
-        if let Some(budget) = self.call.room.response_bytes.filter(|budget| found.text_bytes / 4 > *budget) {
+        if let Some(budget) = self.call.budget.response_bytes.filter(|budget| found.text_bytes / 4 > *budget) {
             // The first entry past the budget stays, so that no later one can take its place.
             let fitting = found.fitting(budget);
             found.keep(fitting + 1);
         }
-        self.call.room.check_heap(Rows::cost_of(2 * found.items.len(), found.text_bytes), WAY_OUT)
+        self.call.budget.check_heap(Rows::cost_of(2 * found.items.len(), found.text_bytes), WAY_OUT)
     }
 
     /// An unreadable subfolder is listed but not entered.

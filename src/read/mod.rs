@@ -26,7 +26,7 @@ pub fn base64(call: &Call, source: &Opened, way_out: &str) -> Result<(JsText, u6
     let encoded_len = |size: u64| {
         call.scope.check_size(size, &source.given)?;
         let len = usize::try_from(size.div_ceil(3) * 4).unwrap_or(usize::MAX);
-        call.room.check_string(len, len, way_out).map(|()| len)
+        call.budget.check_string(len, len, way_out).map(|()| len)
     };
     let mut encoded = large_buffer(encoded_len(source.stat.size)?);
     let mut total = 0;

@@ -8,10 +8,10 @@ use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
 use super::cursor::Cursor;
-use crate::answer::{Answer, Room, digits, is_false, json_len, json_prefix};
+use crate::answer::{Answer, Budget, digits, is_false, json_len, json_prefix};
+use crate::cache::{self, Fact, Stamp};
 use crate::call::Call;
 use crate::error::{Error, Result};
-use crate::fresh::{self, Fact, Stamp};
 use crate::scope::{Opened, stat_file};
 use crate::text::{Extent, LineRange, Piece, Position, count_line_feeds, encoding_for, hex, scan_text, scan_text_from};
 
@@ -97,7 +97,10 @@ pub fn run(call: &Call, input: Input) -> Result<Answer> {
         next: None,
     };
     fill(
-        &Room { response_bytes: Some(call.room.response_bytes.unwrap_or(usize::MAX).min(LARGEST_PAGE)), ..call.room },
+        &Budget {
+            response_bytes: Some(call.budget.response_bytes.unwrap_or(usize::MAX).min(LARGEST_PAGE)),
+            ..call.budget
+        },
         output,
         &excerpt.text,
         start,
@@ -154,7 +157,7 @@ fn recall(
     asked: Option<&'static Encoding>,
     mut excerpt: Excerpt,
 ) -> Option<(Arc<Outline>, Excerpt)> {
-    let outline = fresh::recall::<Outline>(&source.stat).filter(|outline| outline.asked == asked)?;
+    let outline = cache::recall::<Outline>(&source.stat).filter(|outline| outline.asked == asked)?;
     let marks = &outline.marks;
     let mut start = marks[marks.partition_point(|mark| mark.line_feeds < excerpt.lines.first).saturating_sub(1)];
     let read = |start: Position, each: &mut dyn FnMut(&Piece) -> bool| {
@@ -168,10 +171,10 @@ fn recall(
             line_start = piece.start.in_text + within.start as u64;
             piece.start.line_feeds + piece.line_feeds < excerpt.lines.first
         })?;
-        let place = line_start.saturating_add(excerpt.column);
-        let nearest = marks[marks.partition_point(|mark| mark.in_text <= place).saturating_sub(1)];
+        let wanted = line_start.saturating_add(excerpt.column);
+        let nearest = marks[marks.partition_point(|mark| mark.in_text <= wanted).saturating_sub(1)];
         if nearest.in_text > line_start {
-            (start, excerpt.column) = (nearest, place - nearest.in_text);
+            (start, excerpt.column) = (nearest, wanted - nearest.in_text);
         }
     }
     read(start, &mut |piece| excerpt.take(piece))?;
@@ -179,7 +182,7 @@ fn recall(
 }
 
 /// Takes as many whole lines of `text` as fit, or else a part of the first.
-fn fill(room: &Room, mut output: Output, text: &str, start: Cursor) -> Result<Answer> {
+fn fill(budget: &Budget, mut output: Output, text: &str, start: Cursor) -> Result<Answer> {
     let widest = Cursor { line: output.total_lines, column: 3 * output.size, ..start };
     let framing = Output {
         path: output.path.clone(),
@@ -188,7 +191,7 @@ fn fill(room: &Room, mut output: Output, text: &str, start: Cursor) -> Result<An
         next: Some(widest.to_string()),
         ..output
     };
-    let mut left = room.left_beside(&framing).unwrap_or_default();
+    let mut left = budget.left_beside(&framing).unwrap_or_default();
 
     let (mut numbered, mut taken) = (String::new(), 0);
     if start.numbers_lines {
@@ -215,7 +218,7 @@ fn fill(room: &Room, mut output: Output, text: &str, start: Cursor) -> Result<An
         };
     }
     if taken == 0 && !text.is_empty() {
-        return Err(room.too_small("Raise maxResponseBytes."));
+        return Err(budget.too_small("Raise maxResponseBytes."));
     }
 
     let (page, is_last) = (&text[..taken], taken == text.len());
@@ -224,5 +227,5 @@ fn fill(room: &Room, mut output: Output, text: &str, start: Cursor) -> Result<An
     output.partial_line |= ends_mid_line && !is_last;
     let column = if ends_mid_line { start.column + taken as u64 } else { 0 };
     output.next = (!is_last).then(|| Cursor { line: start.line + line_feeds, column, ..start }.to_string());
-    Ok(room.fit(&output)?.with_text(if start.numbers_lines { &numbered } else { page }))
+    Ok(budget.fit(&output)?.with_text(if start.numbers_lines { &numbered } else { page }))
 }

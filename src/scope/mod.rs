@@ -1,11 +1,11 @@
-//! The only code that turns a path into a handle. A [`Place`], an [`Opened`] file or a [`Gate`] is the proof
+//! The only code that turns a path into a handle. A [`ResolvedPath`], an [`Opened`] file or a [`DirAccess`] is the proof
 //! that access was granted.
 
-mod gate;
-mod judge;
+mod dir_access;
 mod os;
-mod place;
+mod policy;
 mod resolve;
+mod resolved_path;
 mod rule_file;
 mod rules;
 mod suggest;
@@ -16,13 +16,13 @@ use std::sync::{Arc, OnceLock};
 
 use serde::Deserialize;
 
-pub use self::gate::{Candidate, Gate, LinkTarget};
-pub use self::judge::{Intent, is_git_name};
+pub use self::dir_access::{Candidate, DirAccess, LinkTarget};
 pub use self::os::{
     Access, Dir, FileId, Kind, Stat, has_reliable_times, read_at, set_permissions, stat_file, write_at,
 };
-pub use self::place::{Place, require_file};
+pub use self::policy::{Intent, is_git_name};
 pub use self::resolve::Links;
+pub use self::resolved_path::{ResolvedPath, require_file};
 pub use self::rule_file::{RuleFile, read_rule_file};
 pub use self::rules::{DEFAULT_PATTERNS, Rules};
 pub use self::workspace::{Config as WorkspaceConfig, Workspace, directory_identity};
@@ -94,21 +94,21 @@ impl Scope {
     }
 
     /// Finds where `path` leads, whether or not anything is there.
-    pub fn place(&self, path: &[u8], links: Links, intent: Intent) -> Result<Place> {
-        let place = self.locate(self.cwd.resolve(path)?, links)?;
-        self.judge(&place.given, &place.real, place.kind() == Some(Kind::Directory), intent)?;
-        Ok(place)
+    pub fn resolve(&self, path: &[u8], links: Links, intent: Intent) -> Result<ResolvedPath> {
+        let resolved = self.locate(self.cwd.resolve(path)?, links)?;
+        self.judge(&resolved.given, &resolved.real, resolved.kind() == Some(Kind::Directory), intent)?;
+        Ok(resolved)
     }
 
     /// The place that `relative` will have below `entry`, once that is replaced by a folder.
-    pub fn place_below(&self, entry: &Place, relative: &[u8]) -> Result<Place> {
+    pub fn resolve_below(&self, entry: &ResolvedPath, relative: &[u8]) -> Result<ResolvedPath> {
         let (given, real) = (entry.given.join(relative), entry.real.join(relative));
         if !self.contains(&real) {
             return Err(self.outside(&given));
         }
         self.judge(&given, &real, false, Intent::Change)?;
         let found = Err(Error::io(&std::io::ErrorKind::NotADirectory.into(), &given));
-        Ok(Place { given, real, found, ..entry.clone() })
+        Ok(ResolvedPath { given, real, found, ..entry.clone() })
     }
 
     /// Opens a regular file for reading.
@@ -122,15 +122,15 @@ impl Scope {
             require_file(&stat, &given)?;
             return Ok(Opened { file, stat, real: given.clone(), given });
         }
-        let place = self.place(path, Links::Follow, Intent::Read)?;
-        require_file(&self.existing(&place)?, &place.given)?;
-        let (file, stat) = place.open(Access::Read)?;
-        Ok(Opened { file, stat, given: place.given, real: place.real })
+        let resolved = self.resolve(path, Links::Follow, Intent::Read)?;
+        require_file(&self.existing(&resolved)?, &resolved.given)?;
+        let (file, stat) = resolved.open(Access::Read)?;
+        Ok(Opened { file, stat, given: resolved.given, real: resolved.real })
     }
 
-    /// What is at `place`, or an error that suggests similar names.
-    pub fn existing(&self, place: &Place) -> Result<Stat> {
-        place.stat().map_err(|error| match suggest::similar_names(self, place) {
+    /// What is at `resolved`, or an error that suggests similar names.
+    pub fn existing(&self, resolved: &ResolvedPath) -> Result<Stat> {
+        resolved.stat().map_err(|error| match suggest::similar_names(self, resolved) {
             Some(advice) => error.advise(&advice),
             None => error,
         })
@@ -204,7 +204,7 @@ impl Roots {
 
 /// `path` with its links resolved, as far as it exists.
 pub fn real_path(path: &AbsPath) -> AbsPath {
-    Scope::unrestricted().locate(path.clone(), Links::Follow).map_or_else(|_| path.clone(), |place| place.real)
+    Scope::unrestricted().locate(path.clone(), Links::Follow).map_or_else(|_| path.clone(), |resolved| resolved.real)
 }
 
 impl Scope {

@@ -4,7 +4,7 @@ use std::io::{self, ErrorKind};
 use std::sync::Arc;
 
 use super::os::{self, Access, Dir, Kind};
-use super::{Place, Scope};
+use super::{ResolvedPath, Scope};
 use crate::error::{Error, IoContext, Result};
 use crate::path::{self, AbsPath};
 
@@ -19,13 +19,13 @@ pub enum Links {
 }
 
 /// A position in the tree and the names still to go, last first.
-struct Trail {
+struct Cursor {
     dir: Arc<Dir>,
     real: AbsPath,
     ahead: Vec<Vec<u8>>,
 }
 
-impl Trail {
+impl Cursor {
     fn prepend(&mut self, relative: &[u8]) {
         self.ahead.extend(path::segments(relative).rev().map(<[u8]>::to_vec));
     }
@@ -50,22 +50,28 @@ impl Scope {
     }
 
     /// Finds a place in the allowed folders. No deny rule has been asked yet.
-    pub(super) fn locate(&self, given: AbsPath, links: Links) -> Result<Place> {
+    pub(super) fn locate(&self, given: AbsPath, links: Links) -> Result<ResolvedPath> {
         let parent = self.shortcut(&given, given.parent_len());
-        let trail = match parent.and_then(|(base, path)| os::traverse_linkless(base.map(Arc::as_ref), path)) {
-            Some(dir) => Trail { dir: Arc::new(dir), real: given.parent(), ahead: vec![given.name().to_vec()] },
+        let cursor = match parent.and_then(|(base, path)| os::traverse_linkless(base.map(Arc::as_ref), path)) {
+            Some(dir) => Cursor { dir: Arc::new(dir), real: given.parent(), ahead: vec![given.name().to_vec()] },
             None => self.start(&given, Vec::new(), &given)?,
         };
-        self.follow(trail, given, links)
+        self.follow(cursor, given, links)
     }
 
     /// Finds where the link `name` leads, starting at the folder that holds it.
-    pub(super) fn locate_link(&self, dir: &Arc<Dir>, folder: &AbsPath, name: &[u8], given: AbsPath) -> Result<Place> {
-        self.follow(Trail { dir: dir.clone(), real: folder.clone(), ahead: vec![name.to_vec()] }, given, Links::Follow)
+    pub(super) fn locate_link(
+        &self,
+        dir: &Arc<Dir>,
+        folder: &AbsPath,
+        name: &[u8],
+        given: AbsPath,
+    ) -> Result<ResolvedPath> {
+        self.follow(Cursor { dir: dir.clone(), real: folder.clone(), ahead: vec![name.to_vec()] }, given, Links::Follow)
     }
 
     /// A trail to `path` from the workspace's handle, or else from the root.
-    fn start(&self, path: &AbsPath, ahead: Vec<Vec<u8>>, given: &AbsPath) -> Result<Trail> {
+    fn start(&self, path: &AbsPath, ahead: Vec<Vec<u8>>, given: &AbsPath) -> Result<Cursor> {
         let (dir, real) = match &self.workspace {
             Some(workspace) if workspace.directory.holds(path) => (workspace.dir.clone(), workspace.directory.clone()),
             _ => {
@@ -83,92 +89,94 @@ impl Scope {
             }
         };
         let rest = path.after(real.len());
-        let mut trail = Trail { dir, real, ahead };
-        trail.prepend(rest);
-        Ok(trail)
+        let mut cursor = Cursor { dir, real, ahead };
+        cursor.prepend(rest);
+        Ok(cursor)
     }
 
-    fn follow(&self, mut trail: Trail, given: AbsPath, links: Links) -> Result<Place> {
+    fn follow(&self, mut cursor: Cursor, given: AbsPath, links: Links) -> Result<ResolvedPath> {
         let (mut detours, mut via) = (0, Vec::new());
         loop {
-            if let Some(workspace) = self.workspace.as_ref().filter(|workspace| workspace.directory == trail.real) {
-                trail.dir = workspace.dir.clone();
+            if let Some(workspace) = self.workspace.as_ref().filter(|workspace| workspace.directory == cursor.real) {
+                cursor.dir = workspace.dir.clone();
             }
-            let Some(name) = trail.ahead.pop() else {
-                let found = os::stat_file(trail.dir.as_file());
-                return self.arrive(trail, None, found, given, via);
+            let Some(name) = cursor.ahead.pop() else {
+                let found = os::stat_file(cursor.dir.as_file());
+                return self.arrive(cursor, None, found, given, via);
             };
             if name == b".." {
-                trail = self.climb(trail, &given)?;
+                cursor = self.climb(cursor, &given)?;
                 continue;
             }
-            let is_last = trail.ahead.is_empty();
-            let entered = (!is_last).then(|| trail.dir.open_dir(&name, Access::Traverse));
+            let is_last = cursor.ahead.is_empty();
+            let entered = (!is_last).then(|| cursor.dir.open_dir(&name, Access::Traverse));
             let refusal = match entered {
                 Some(Ok(next)) => {
                     let stored =
-                        trail.dir.stored_name(name).map_err(|error| self.stuck(&error, &trail.real, &given))?;
-                    trail.real.push(&stored);
-                    trail.dir = Arc::new(next);
+                        cursor.dir.stored_name(name).map_err(|error| self.stuck(&error, &cursor.real, &given))?;
+                    cursor.real.push(&stored);
+                    cursor.dir = Arc::new(next);
                     continue;
                 }
                 other => other.and_then(io::Result::err),
             };
-            let found = trail.dir.stat(&name);
+            let found = cursor.dir.stat(&name);
             let kind = found.as_ref().ok().map(|stat| stat.kind);
             let is_link = kind == Some(Kind::Symlink) && (!is_last || links == Links::Follow);
             let was_swapped = kind == Some(Kind::Directory)
                 && refusal.as_ref().is_some_and(|error| error.kind() != ErrorKind::PermissionDenied);
             if !is_link && !was_swapped {
                 let name = match kind {
-                    Some(_) => trail.dir.stored_name(name).map_err(|error| self.stuck(&error, &trail.real, &given))?,
+                    Some(_) => {
+                        cursor.dir.stored_name(name).map_err(|error| self.stuck(&error, &cursor.real, &given))?
+                    }
                     None => name,
                 };
-                return self.arrive(trail, Some(name), refusal.map_or(found, Err), given, via);
+                return self.arrive(cursor, Some(name), refusal.map_or(found, Err), given, via);
             }
             detours += 1;
             if detours > MOST_LINKS {
                 let error = refusal.filter(|_| was_swapped).unwrap_or(io::Error::other("too many levels of links"));
-                return Err(self.stuck(&error, &trail.real.join(&name), &given));
+                return Err(self.stuck(&error, &cursor.real.join(&name), &given));
             }
-            match trail.dir.read_link(&name) {
+            match cursor.dir.read_link(&name) {
                 Ok(target) => {
-                    via.push(trail.real.join(&name));
+                    via.push(cursor.real.join(&name));
                     let target = path::with_forward_slashes(&target);
-                    let (root, rest) = trail.real.split_root(&target);
-                    trail.prepend(rest);
+                    let (root, rest) = cursor.real.split_root(&target);
+                    cursor.prepend(rest);
                     if let Some(root) = root {
-                        trail = self.start(&root, trail.ahead, &given)?;
+                        cursor = self.start(&root, cursor.ahead, &given)?;
                     }
                 }
-                Err(_) => trail.ahead.push(name),
+                Err(_) => cursor.ahead.push(name),
             }
         }
     }
 
     /// Goes up by starting again from the top: the handle's own `..` may have been moved elsewhere.
-    fn climb(&self, mut trail: Trail, given: &AbsPath) -> Result<Trail> {
+    fn climb(&self, mut cursor: Cursor, given: &AbsPath) -> Result<Cursor> {
         loop {
             // Coming back out of a folder beyond the scope would tell that it exists.
-            if !self.contains(&trail.real) && !self.roots().any(|root| trail.real.holds(root)) {
+            if !self.contains(&cursor.real) && !self.roots().any(|root| cursor.real.holds(root)) {
                 return Err(self.outside(given));
             }
-            trail.real.pop();
-            if trail.ahead.pop_if(|name| name == b"..").is_none() {
-                return self.start(&trail.real, trail.ahead, given);
+            cursor.real.pop();
+            if cursor.ahead.pop_if(|name| name == b"..").is_none() {
+                return self.start(&cursor.real, cursor.ahead, given);
             }
         }
     }
 
     fn arrive(
         &self,
-        trail: Trail,
+        cursor: Cursor,
         name: Option<Vec<u8>>,
         found: io::Result<os::Stat>,
         given: AbsPath,
         via: Vec<AbsPath>,
-    ) -> Result<Place> {
-        let Trail { mut dir, mut real, ahead } = trail;
+    ) -> Result<ResolvedPath> {
+        let Cursor { mut dir, mut real, ahead } = cursor;
         let mut reached = real.len();
         real.push(&name.unwrap_or_default());
         let first_missing_is_in_scope = self.contains(&real);
@@ -190,7 +198,7 @@ impl Scope {
         if let Some(workspace) = self.workspace.as_ref().filter(|workspace| workspace.directory == real) {
             (dir, reached) = (workspace.dir.clone(), real.len());
         }
-        Ok(Place { found: found.at(&given), given, real, dir, reached, via })
+        Ok(ResolvedPath { found: found.at(&given), given, real, dir, reached, via })
     }
 
     /// The cause, if it lies in scope. Otherwise the same answer as for any path outside.

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use gix_glob::pattern::Case;
 
 use super::os::{self, Access, Dir, FileId, Kind};
-use crate::fresh::{self, Fact};
+use crate::cache::{self, Fact};
 use crate::path::AbsPath;
 use crate::patterns::Patterns;
 
@@ -42,7 +42,7 @@ fn load<const FOLD: bool>(dir: Option<&Dir>, path: &AbsPath, case: Case) -> io::
     if stat.kind != Kind::File {
         return Ok(None);
     }
-    if let Some(known) = fresh::recall::<Compiled<FOLD>>(&stat) {
+    if let Some(known) = cache::recall::<Compiled<FOLD>>(&stat) {
         return Ok(Some(RuleFile { patterns: known.0.clone(), id: stat.id }));
     }
     let file = dir.map_or_else(|| os::open_path(path), |dir| dir.open(path.name(), Access::Read))?;
@@ -50,7 +50,7 @@ fn load<const FOLD: bool>(dir: Option<&Dir>, path: &AbsPath, case: Case) -> io::
     if stat.kind != Kind::File {
         return Ok(None);
     }
-    let compiled = fresh::recall_or(&file, &stat, || compile(&file, stat.size, case).map(Compiled::<FOLD>))?;
+    let compiled = cache::recall_or(&file, &stat, || compile(&file, stat.size, case).map(Compiled::<FOLD>))?;
     Ok(Some(RuleFile { patterns: compiled.0.clone(), id: stat.id }))
 }
 

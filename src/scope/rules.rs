@@ -69,7 +69,7 @@ pub struct Rules {
 
 /// The rules in force inside one folder, under one spelling of it.
 #[derive(Clone)]
-pub struct Standing {
+pub struct RuleStack {
     folded: Vec<u8>,
     layers: Layers,
 }
@@ -99,8 +99,8 @@ impl Reach {
     /// Moves down one name, to `folder`.
     fn advance(self, folder: &AbsPath) -> Self {
         let from_the_top = || {
-            let place = Scope::unrestricted().locate(folder.clone(), Links::Follow).ok()?;
-            place.open_dir(Access::Traverse).ok()
+            let resolved = Scope::unrestricted().locate(folder.clone(), Links::Follow).ok()?;
+            resolved.open_dir(Access::Traverse).ok()
         };
         let dir = match self {
             Self::ByPath if folder.len() > Self::LONGEST_SPELLED => from_the_top(),
@@ -146,40 +146,40 @@ impl Rules {
     }
 
     /// Judges each name on the way to `path`. The standing that results lacks the rule file of `path` itself.
-    pub fn descend(&self, path: &AbsPath, is_folder: bool) -> Result<std::result::Result<Standing, Denial>> {
+    pub fn descend(&self, path: &AbsPath, is_folder: bool) -> Result<std::result::Result<RuleStack, Denial>> {
         let mut folder = path.root();
-        let mut standing = Standing { folded: fold_case(folder.bytes()).into_owned(), layers: Layers::default() };
+        let mut stack = RuleStack { folded: fold_case(folder.bytes()).into_owned(), layers: Layers::default() };
         let mut reach = Reach::ByPath;
         for name in path.segments() {
             reach = reach.advance(&folder);
-            standing.add(self.rule_file_of(&folder, &reach)?);
+            stack.add(self.rule_file_of(&folder, &reach)?);
             folder.push(name);
-            if let Some((rule, source)) = self.enter(&mut standing, name, is_folder || folder.len() < path.len())? {
+            if let Some((rule, source)) = self.enter(&mut stack, name, is_folder || folder.len() < path.len())? {
                 let pattern = rule.text.to_string();
                 let source = match source {
                     Source::Defaults => "the default rules".into(),
                     Source::Global => self.global_path.iter().map(ToString::to_string).collect(),
                     Source::Folder(base_len) => {
-                        path::segments(&standing.folded[base_len..]).for_each(|_| folder.pop());
+                        path::segments(&stack.folded[base_len..]).for_each(|_| folder.pop());
                         folder.join(RULE_FILE_NAME).to_string()
                     }
                 };
                 return Ok(Err(Denial { pattern, source }));
             }
         }
-        Ok(Ok(standing))
+        Ok(Ok(stack))
     }
 
-    /// Moves `standing` to its entry `name`, and finds the rule that denies it.
+    /// Moves `stack` to its entry `name`, and finds the rule that denies it.
     fn enter<'a>(
         &'a self,
-        standing: &'a mut Standing,
+        stack: &'a mut RuleStack,
         name: &[u8],
         is_folder: bool,
     ) -> Result<Option<(&'a Rule, Source)>> {
-        let folder_len = standing.folded.len();
-        standing.step(name);
-        let Standing { folded, layers } = standing;
+        let folder_len = stack.folded.len();
+        stack.step(name);
+        let RuleStack { folded, layers } = stack;
         let name_len = folded.len() - folder_len - 1;
         let base_len = self.base_len(folded);
         let relative = folded.get(base_len + 1..).unwrap_or_default();
@@ -195,10 +195,10 @@ impl Rules {
         Ok(rule.excludes().then_some((rule, source)))
     }
 
-    pub fn denies_entry(&self, standing: &mut Standing, name: &[u8], is_folder: bool) -> Result<bool> {
-        let folder_len = standing.folded.len();
-        let is_denied = self.enter(standing, name, is_folder)?.is_some();
-        standing.folded.truncate(folder_len);
+    pub fn denies_entry(&self, stack: &mut RuleStack, name: &[u8], is_folder: bool) -> Result<bool> {
+        let folder_len = stack.folded.len();
+        let is_denied = self.enter(stack, name, is_folder)?.is_some();
+        stack.folded.truncate(folder_len);
         Ok(is_denied)
     }
 
@@ -245,8 +245,8 @@ impl Rules {
             })),
             // Past the system's longest path, a file can still be reached name by name.
             Err(error) if error.kind() == ErrorKind::InvalidFilename && dir.is_none() => {
-                let place = Scope::unrestricted().locate(path.clone(), Links::Follow)?;
-                if place.kind().is_some() { self.read(Some(&place.dir), &place.real) } else { Ok(None) }
+                let resolved = Scope::unrestricted().locate(path.clone(), Links::Follow)?;
+                if resolved.kind().is_some() { self.read(Some(&resolved.dir), &resolved.real) } else { Ok(None) }
             }
             Err(error) => {
                 let message = format!("The rule file {path} cannot be read, so access is refused: {error}.");
@@ -256,7 +256,7 @@ impl Rules {
     }
 }
 
-impl Standing {
+impl RuleStack {
     pub fn step(&mut self, name: &[u8]) {
         self.folded.push(b'/');
         if name.is_ascii() {

@@ -5,7 +5,7 @@ use std::fmt::Write;
 use bstr::ByteSlice;
 
 use super::os::{Access, Kind};
-use super::{Candidate, Intent, Place, Scope};
+use super::{Candidate, Intent, ResolvedPath, Scope};
 use crate::path;
 use crate::patterns::fold_case;
 
@@ -14,21 +14,22 @@ const MOST_SUGGESTIONS: usize = 3;
 const MOST_NAMES_COMPARED: usize = 20_000;
 const LEAST_SIMILARITY: f64 = 0.7;
 
-pub fn similar_names(scope: &Scope, place: &Place) -> Option<String> {
-    let real = place.dir_path();
-    let missing = place.real.after(real.len());
+pub fn similar_names(scope: &Scope, resolved: &ResolvedPath) -> Option<String> {
+    let real = resolved.dir_path();
+    let missing = resolved.real.after(real.len());
     let wanted = comparable(path::segments(missing).next().filter(|name| name.len() <= 255)?);
-    let given = match place.given.bytes().ends_with(missing) {
-        true => place.given.prefix(place.given.len().checked_sub(missing.len() + 1)?),
+    let given = match resolved.given.bytes().ends_with(missing) {
+        true => resolved.given.prefix(resolved.given.len().checked_sub(missing.len() + 1)?),
         false => real.clone(),
     };
-    if place.occupant().is_err() || !scope.contains(&real) || scope.judge(&given, &real, true, Intent::Read).is_err() {
+    if resolved.occupant().is_err() || !scope.contains(&real) || scope.judge(&given, &real, true, Intent::Read).is_err()
+    {
         return None;
     }
 
     let mut close = Vec::new();
     let mut compared = 0;
-    let listed = place.dir.open_dir(b".", Access::List).ok()?.list(|name, kind| {
+    let listed = resolved.dir.open_dir(b".", Access::List).ok()?.list(|name, kind| {
         let similarity = similarity(&wanted, &comparable(name));
         if similarity >= LEAST_SIMILARITY {
             close.push((similarity, name.to_vec(), kind));
@@ -40,14 +41,16 @@ pub fn similar_names(scope: &Scope, place: &Place) -> Option<String> {
     close.sort_by(|one, other| other.0.total_cmp(&one.0).then_with(|| one.1.cmp(&other.1)));
     close.truncate(10 * MOST_SUGGESTIONS);
 
-    let mut gate = scope.gate_at(given, real).ok()?;
-    scope.load_rules(&mut gate, &place.dir, |name| place.dir.stat(name).ok().map(|stat| stat.kind)).ok()?;
+    let mut access = scope.dir_access_at(given, real).ok()?;
+    scope.load_rules(&mut access, &resolved.dir, |name| resolved.dir.stat(name).ok().map(|stat| stat.kind)).ok()?;
     let reachable: Vec<_> = close
         .iter()
         .filter_map(|(_, name, kind)| match kind {
-            Kind::Symlink => {
-                Some((name, kind, Some(scope.link_target(&gate, &place.dir, name).filter(|to| to.stat.is_some())?)))
-            }
+            Kind::Symlink => Some((
+                name,
+                kind,
+                Some(scope.link_target(&access, &resolved.dir, name).filter(|to| to.stat.is_some())?),
+            )),
             _ => Some((name, kind, None)),
         })
         .collect();
@@ -55,10 +58,10 @@ pub fn similar_names(scope: &Scope, place: &Place) -> Option<String> {
         .iter()
         .map(|(name, kind, link)| Candidate { name, is_folder: **kind == Kind::Directory, link: link.as_ref() })
         .collect();
-    let denied = scope.deny_entries(&gate, &candidates, Intent::Read).ok()?;
+    let denied = scope.deny_entries(&access, &candidates, Intent::Read).ok()?;
     let allowed = candidates.iter().zip(denied).filter(|(_, denied)| !denied);
     let names: Vec<String> = allowed.take(MOST_SUGGESTIONS).map(|(candidate, _)| spell_out(candidate.name)).collect();
-    (!names.is_empty()).then(|| format!("Did you mean {} in {}?", names.join(" or "), gate.given))
+    (!names.is_empty()).then(|| format!("Did you mean {} in {}?", names.join(" or "), access.given))
 }
 
 fn comparable(name: &[u8]) -> String {

@@ -30,8 +30,10 @@ pub struct Workspace {
 impl Workspace {
     pub fn hold(config: &Config) -> Result<Self> {
         let directory = AbsPath::parse(config.directory.as_bytes())?;
-        let place = Scope::unrestricted().locate(directory.clone(), Links::Keep).ok();
-        let dir = place.filter(|place| place.real == directory).and_then(|place| place.open_dir(Access::List).ok());
+        let resolved = Scope::unrestricted().locate(directory.clone(), Links::Keep).ok();
+        let dir = resolved
+            .filter(|resolved| resolved.real == directory)
+            .and_then(|resolved| resolved.open_dir(Access::List).ok());
         let Some(dir) = dir.filter(|dir| directory_identity(dir).is_ok_and(|identity| identity == config.identity))
         else {
             return Err(Self::changed(&directory));

@@ -7,7 +7,7 @@ use encoding_rs_io::DecodeReaderBytesBuilder;
 
 use crate::call::Cancel;
 use crate::scope::read_at;
-use crate::text::Form;
+use crate::text::TextEncoding;
 
 /// A file up to this size is searched in one piece.
 const HEAD: usize = 256 * 1024;
@@ -36,7 +36,7 @@ pub fn read<'a>(
     let mut rest = Positioned { file, offset: 0 };
     while (rest.offset as usize) < HEAD && rest.read(&mut buffer[rest.offset as usize..])? > 0 && !is_local {}
     let head = &buffer[..rest.offset as usize];
-    let form = Form::of(head, None);
+    let form = TextEncoding::of(head, None);
     let head = &head[form.bom_len..];
     if form.is_utf16() {
         let decoded =

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::glob_syntax::Glob;
 use super::ranking::{Ranking, Weight};
 use super::selection::{Options, Selection, State};
-use super::summary::{Summary, Tally};
+use super::summary::{Summary, Totals};
 use crate::answer::{Answer, Rows, Window, json_len};
 use crate::call::Call;
 use crate::error::{Error, Result};
@@ -41,22 +41,22 @@ struct Lists {
 pub fn run(call: &Call, input: Input) -> Result<Answer> {
     let glob = Glob::parse(&input.pattern, false)?;
     let wanted = input.r#type.unwrap_or(if glob.ends_in_slash { Type::Directory } else { Type::File });
-    let folder = call.scope.place(input.cwd.unwrap_or_default().as_bytes(), Links::Follow, Intent::Read)?;
+    let folder = call.scope.resolve(input.cwd.unwrap_or_default().as_bytes(), Links::Follow, Intent::Read)?;
     call.scope.existing(&folder)?;
     folder.require_folder()?;
-    let (offset, most) = (input.window.offset(), input.window.most(&call.room, folder.given.len() + 4));
+    let (offset, most) = (input.window.offset(), input.window.most(&call.budget, folder.given.len() + 4));
     let finder = Finder {
         selection: Selection::new(glob, false, input.options),
         wanted,
         is_by_time: input.sort.as_deref() == Some("modified"),
-        ranking: Ranking::new(&call.room, offset, most),
-        tally: Tally::default(),
+        ranking: Ranking::new(&call.budget, offset, most),
+        totals: Totals::default(),
     };
     if let Some((root, state)) = finder.selection.start(call, folder)? {
         walk::walk(call, &root, finder.selection.link_policy(true), &finder, state)?;
     }
 
-    let mut summary = Summary::new(&call.room, Lists { paths: [] }, finder.tally, input.options);
+    let mut summary = Summary::new(&call.budget, Lists { paths: [] }, finder.totals, input.options);
     let groups: Vec<Group> = finder.ranking.into_groups().map(|(_, group)| group).collect();
     let paths = groups
         .iter()
@@ -76,7 +76,7 @@ struct Finder<'a> {
     wanted: Type,
     is_by_time: bool,
     ranking: Ranking<'a, Group>,
-    tally: Tally,
+    totals: Totals,
 }
 
 struct Group {
@@ -121,8 +121,8 @@ impl Visitor for Finder<'_> {
     }
 
     fn visit(&self, _: &mut Vec<u8>, folder: &Folder, _: &State, entries: &[Entry]) -> Result<()> {
-        self.tally.count(entries.len() as u64);
-        let path_of = |entry: &Entry| folder.gate.given.join(entry.name).into_bytes();
+        self.totals.count(entries.len() as u64);
+        let path_of = |entry: &Entry| folder.access.given.join(entry.name).into_bytes();
         if !self.is_by_time {
             return self.keep(path_of(&entries[0]), folder, entries);
         }
@@ -134,6 +134,6 @@ impl Visitor for Finder<'_> {
     }
 
     fn unreadable(&self, path: &AbsPath, error: Error) -> Result<()> {
-        self.tally.skip(path, error)
+        self.totals.skip(path, error)
     }
 }

@@ -15,7 +15,7 @@ use super::matcher::Matcher;
 use super::pattern::{Pattern, Syntax};
 use super::ranking::{Ranking, Weight};
 use super::selection::{Options, Selection, State};
-use super::summary::{Summary, Tally};
+use super::summary::{Summary, Totals};
 use crate::answer::{Answer, Rows, Window, digits, json_len};
 use crate::call::Call;
 use crate::error::{Error, IoContext, Result};
@@ -58,21 +58,28 @@ pub fn run(call: &Call, input: Input) -> Result<Answer> {
         glob.starts_with('!'),
         input.options,
     );
-    let (offset, most) = (input.window.offset(), input.window.most(&call.room, r#"{"file":"/","count":1}"#.len()));
+    let (offset, most) = (input.window.offset(), input.window.most(&call.budget, r#"{"file":"/","count":1}"#.len()));
     let search = |goal, ranking| {
-        let search =
-            Search { call, pattern: &pattern, selection: &selection, context, goal, ranking, tally: Tally::default() };
-        search.run(input.path.as_deref().unwrap_or_default().as_bytes()).map(|()| (search.ranking, search.tally))
+        let search = Search {
+            call,
+            pattern: &pattern,
+            selection: &selection,
+            context,
+            goal,
+            ranking,
+            totals: Totals::default(),
+        };
+        search.run(input.path.as_deref().unwrap_or_default().as_bytes()).map(|()| (search.ranking, search.totals))
     };
     let lists = Lists { matches: [], files: lists_files.then_some([]) };
 
     if lists_files {
-        let (ranking, tally) = search(Goal::Files, Ranking::new(&call.room, offset, most.saturating_add(1)))?;
-        return list_files(Summary::new(&call.room, lists, tally, input.options), ranking, offset, most);
+        let (ranking, totals) = search(Goal::Files, Ranking::new(&call.budget, offset, most.saturating_add(1)))?;
+        return list_files(Summary::new(&call.budget, lists, totals, input.options), ranking, offset, most);
     }
     let (mut first, mut skipped) = ((Vec::new(), 0), offset);
     if offset > LARGEST_HELD_OFFSET {
-        for (path, hits) in search(Goal::Files, Ranking::new(&call.room, u64::MAX, 0))?.0.into_groups() {
+        for (path, hits) in search(Goal::Files, Ranking::new(&call.budget, u64::MAX, 0))?.0.into_groups() {
             first = (path, skipped.min(hits.count));
             skipped -= first.1;
             if skipped == 0 {
@@ -80,8 +87,8 @@ pub fn run(call: &Call, input: Input) -> Result<Answer> {
             }
         }
     }
-    let (ranking, tally) = search(Goal::Lines { first }, Ranking::new(&call.room, skipped, most))?;
-    let mut summary = Summary::new(&call.room, lists, tally, input.options);
+    let (ranking, totals) = search(Goal::Lines { first }, Ranking::new(&call.budget, skipped, most))?;
+    let mut summary = Summary::new(&call.budget, lists, totals, input.options);
     list_lines(call, &mut summary, ranking, skipped..skipped.saturating_add(most), context)?;
     let available = summary.total().saturating_sub(offset);
     summary.finish(available)
@@ -166,7 +173,7 @@ struct Search<'a> {
     context: usize,
     goal: Goal,
     ranking: Ranking<'a, Hits>,
-    tally: Tally,
+    totals: Totals,
 }
 
 #[derive(Default)]
@@ -180,11 +187,11 @@ struct Worker {
 
 impl Search<'_> {
     fn run(&self, path: &[u8]) -> Result<()> {
-        let place = self.call.scope.place(path, Links::Follow, Intent::Read)?;
-        if self.call.scope.existing(&place)?.kind != Kind::Directory {
-            return self.search(&mut Worker::default(), &place.open(Access::Read)?.0, &|| place.given.clone());
+        let resolved = self.call.scope.resolve(path, Links::Follow, Intent::Read)?;
+        if self.call.scope.existing(&resolved)?.kind != Kind::Directory {
+            return self.search(&mut Worker::default(), &resolved.open(Access::Read)?.0, &|| resolved.given.clone());
         }
-        let Some((root, state)) = self.selection.start(self.call, place)? else { return Ok(()) };
+        let Some((root, state)) = self.selection.start(self.call, resolved)? else { return Ok(()) };
         walk::walk(self.call, &root, self.selection.link_policy(false), self, state)
     }
 
@@ -192,7 +199,7 @@ impl Search<'_> {
         let Self { call, context, ranking, .. } = self;
         let (searcher, matcher) =
             worker.engine.get_or_insert_with(|| (self.pattern.searcher.build(), self.pattern.matcher.clone()));
-        let (clips, cancel, decide) = (call.room.response_bytes.is_some(), &call.cancel, &|| self.kept_in(&path()));
+        let (clips, cancel, decide) = (call.budget.response_bytes.is_some(), &call.cancel, &|| self.kept_in(&path()));
         let mut sink = Collector {
             hits: Hits::default(),
             matcher,
@@ -220,7 +227,7 @@ impl Search<'_> {
             Ok(()) if sink.hits.count == 0 => return Ok(()),
             Ok(()) => sink.outcome.clone()?,
         }
-        self.tally.count(sink.hits.count);
+        self.totals.count(sink.hits.count);
         let path = path().into_bytes();
         let weight = match self.goal {
             Goal::Files => Weight { items: 1, heap_cost: Rows::cost_of(1, path.len()) },
@@ -266,21 +273,24 @@ impl Visitor for Search<'_> {
                 Some(Verdict::WorthIndexing) => unindexed.push(entry.name.to_vec()),
                 Some(Verdict::MayMatch) | None => {}
             }
-            let path = || folder.gate.given.join(entry.name);
+            let path = || folder.access.given.join(entry.name);
             worker.is_local = entry.link.is_none() && *is_local;
             let file = match entry.link {
-                Some(target) => {
-                    self.call.scope.revisit(&path(), &target.real).and_then(|place| Ok(place.open(Access::Read)?.0))
-                }
+                Some(target) => self
+                    .call
+                    .scope
+                    .reopen(&path(), &target.real)
+                    .and_then(|resolved| Ok(resolved.open(Access::Read)?.0)),
                 None => folder.dir.open(entry.name, Access::Read).or_else(|error| Err(error).at(&path())),
             };
-            file.and_then(|file| self.search(worker, &file, &path)).or_else(|error| self.tally.skip(&path(), error))?;
+            file.and_then(|file| self.search(worker, &file, &path))
+                .or_else(|error| self.totals.skip(&path(), error))?;
         }
-        indexer::request(&folder.gate.real, unindexed);
+        indexer::request(&folder.access.real, unindexed);
         Ok(())
     }
 
     fn unreadable(&self, path: &AbsPath, error: Error) -> Result<()> {
-        self.tally.skip(path, error)
+        self.totals.skip(path, error)
     }
 }

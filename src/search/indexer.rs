@@ -10,8 +10,8 @@ use parking_lot::Mutex;
 
 use super::content::{self, Content};
 use super::trigrams::{Builder, Filter, Query};
+use crate::cache::{self, Stamp};
 use crate::call::Cancel;
-use crate::fresh::{self, Stamp};
 use crate::path::AbsPath;
 use crate::scope::{Access, Dir, Kind, Scope, stat_file};
 use crate::walk;
@@ -30,7 +30,7 @@ pub enum Verdict {
 
 pub fn consult(dir: &Dir, name: &[u8], query: &Query) -> Verdict {
     let Ok(stat) = dir.stat(name) else { return Verdict::MayMatch };
-    match fresh::peek(&stat, |filter: &Filter| query.may_match(filter)) {
+    match cache::peek(&stat, |filter: &Filter| query.may_match(filter)) {
         Some(false) => Verdict::CannotMatch,
         None if stat.size <= LARGEST_FILE && Stamp::take(&stat).is_some() => Verdict::WorthIndexing,
         _ => Verdict::MayMatch,
@@ -46,7 +46,7 @@ struct Backlog {
 static BACKLOG: Mutex<Backlog> = Mutex::new(Backlog { runs: BTreeMap::new(), has_thread: false });
 
 pub fn request(folder: &AbsPath, names: Vec<Vec<u8>>) {
-    let Some(first) = names.first().filter(|_| fresh::has_room()) else { return };
+    let Some(first) = names.first().filter(|_| cache::has_room()) else { return };
     let mut backlog = BACKLOG.lock();
     backlog.runs.insert((folder.clone(), first.clone()), names);
     // A native thread does not keep the process alive.
@@ -64,11 +64,11 @@ fn work() {
             return;
         };
         drop(backlog);
-        // The search was allowed this real path, and `revisit` goes nowhere else.
-        let Ok(dir) = scope.revisit(&folder, &folder).and_then(|place| place.open_dir(Access::Traverse)) else {
+        // The search was allowed this real path, and `reopen` goes nowhere else.
+        let Ok(dir) = scope.reopen(&folder, &folder).and_then(|resolved| resolved.open_dir(Access::Traverse)) else {
             continue;
         };
-        names.iter().take_while(|_| fresh::has_room()).for_each(|name| drop(indexer.index(&dir, name)));
+        names.iter().take_while(|_| cache::has_room()).for_each(|name| drop(indexer.index(&dir, name)));
     }
 }
 
@@ -83,7 +83,7 @@ impl Indexer {
         let file = dir.open(name, Access::Read)?;
         let stat = stat_file(&file)?;
         let is_wanted =
-            stat.kind == Kind::File && stat.size <= LARGEST_FILE && fresh::peek(&stat, |_: &Filter| ()).is_none();
+            stat.kind == Kind::File && stat.size <= LARGEST_FILE && cache::peek(&stat, |_: &Filter| ()).is_none();
         let Some(stamp) = Stamp::take(&stat).filter(|_| is_wanted) else { return Ok(()) };
         let mut builder = Builder::new(stat.size);
         let mut add = |bytes: &[u8]| {

@@ -4,14 +4,14 @@ use std::collections::BTreeMap;
 
 use parking_lot::Mutex;
 
-use crate::answer::Room;
+use crate::answer::Budget;
 use crate::error::Result;
 
 pub const WAY_OUT: &str = "Pass a limit, or narrow the pattern or the path.";
 
 /// Holds groups of items that sort next to each other.
 pub struct Ranking<'a, Group> {
-    room: &'a Room,
+    budget: &'a Budget,
     skipped: u64,
     wanted: u64,
     kept: Mutex<Kept<Group>>,
@@ -30,9 +30,9 @@ pub struct Weight {
 
 impl<'a, Group> Ranking<'a, Group> {
     /// For a page of `most` items that follows `skipped` others.
-    pub fn new(room: &'a Room, skipped: u64, most: u64) -> Self {
+    pub fn new(budget: &'a Budget, skipped: u64, most: u64) -> Self {
         let kept = Mutex::new(Kept { groups: BTreeMap::new(), weight: Weight::default() });
-        Self { room, skipped, wanted: skipped.saturating_add(most), kept }
+        Self { budget, skipped, wanted: skipped.saturating_add(most), kept }
     }
 
     /// How many items of a group at `key` could still be among the first.
@@ -59,7 +59,7 @@ impl<'a, Group> Ranking<'a, Group> {
     /// Only the items on the page will reach JS.
     pub fn check_heap(&self, weight: Weight) -> Result<()> {
         let share = weight.items.min(self.wanted).saturating_sub(self.skipped) as f64 / weight.items.max(1) as f64;
-        self.room.check_heap((weight.heap_cost as f64 * share) as usize, WAY_OUT)
+        self.budget.check_heap((weight.heap_cost as f64 * share) as usize, WAY_OUT)
     }
 
     pub fn into_groups(self) -> impl Iterator<Item = (Vec<u8>, Group)> {

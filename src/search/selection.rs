@@ -5,7 +5,7 @@ use serde::Deserialize;
 use super::glob_syntax::{Glob, Node, Segment};
 use crate::call::Call;
 use crate::error::Result;
-use crate::scope::{Intent, Kind, Links, Place};
+use crate::scope::{Intent, Kind, Links, ResolvedPath};
 use crate::walk::{Choice, Entry, Folder, Ignores, LinkPolicy};
 
 #[derive(Clone, Copy, Default, Deserialize)]
@@ -36,12 +36,12 @@ impl Selection {
     }
 
     /// Where the walk starts: below `folder`, at the glob's literal prefix. `None` if that is no folder.
-    pub fn start(&self, call: &Call, folder: Place) -> Result<Option<(Place, State)>> {
+    pub fn start(&self, call: &Call, folder: ResolvedPath) -> Result<Option<(ResolvedPath, State)>> {
         let (prefix, node) = if self.excludes { (Vec::new(), 0) } else { self.glob.literal_prefix() };
         let root = match prefix.is_empty() {
             true => folder,
             false => {
-                let root = call.scope.place(folder.given.join(&prefix).bytes(), Links::Follow, Intent::Read)?;
+                let root = call.scope.resolve(folder.given.join(&prefix).bytes(), Links::Follow, Intent::Read)?;
                 if root.kind() != Some(Kind::Directory) {
                     return root.stat().err().filter(|error| error.reason() == "os_denied").map_or(Ok(None), Err);
                 }

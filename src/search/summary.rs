@@ -7,12 +7,12 @@ use serde::Serialize;
 
 use super::ranking::WAY_OUT;
 use super::selection::Options;
-use crate::answer::{Answer, Room, Rows, fitting};
+use crate::answer::{Answer, Budget, Rows, fitting};
 use crate::error::{Code, Error, Result};
 use crate::path::AbsPath;
 
 #[derive(Default)]
-pub struct Tally {
+pub struct Totals {
     total: AtomicU64,
     skipped: Mutex<Vec<Skipped>>,
 }
@@ -23,7 +23,7 @@ struct Skipped {
     reason: &'static str,
 }
 
-impl Tally {
+impl Totals {
     pub fn count(&self, matches: u64) {
         self.total.fetch_add(matches, Relaxed);
     }
@@ -55,7 +55,7 @@ struct Fields<Lists> {
 
 /// An answer whose items are being added, in order.
 pub struct Summary<'a, Lists> {
-    room: &'a Room,
+    budget: &'a Budget,
     fields: Fields<Lists>,
     left: Option<usize>,
     shown: u64,
@@ -64,12 +64,12 @@ pub struct Summary<'a, Lists> {
 
 impl<'a, Lists: Serialize> Summary<'a, Lists> {
     /// `lists` holds the answer's lists, empty.
-    pub fn new(room: &'a Room, lists: Lists, tally: Tally, options: Options) -> Self {
-        let (total_matches, mut skipped) = (tally.total.into_inner(), tally.skipped.into_inner());
+    pub fn new(budget: &'a Budget, lists: Lists, totals: Totals, options: Options) -> Self {
+        let (total_matches, mut skipped) = (totals.total.into_inner(), totals.skipped.into_inner());
         skipped.sort_unstable();
         let all = skipped.len();
         // The matches matter more.
-        skipped.truncate(fitting(&skipped, room.response_bytes.map_or(room.heap_bytes, |budget| budget / 4)));
+        skipped.truncate(fitting(&skipped, budget.response_bytes.map_or(budget.heap_bytes, |budget| budget / 4)));
         let note = match (options.include_hidden, options.include_ignored) {
             (false, false) => {
                 Some("Hidden and ignored files were skipped. Set include_hidden or include_ignored to search them.")
@@ -86,8 +86,8 @@ impl<'a, Lists: Serialize> Summary<'a, Lists> {
             note: note.filter(|_| total_matches == 0),
         };
         // The last item needs no comma.
-        let left = room.left_beside(&fields).map(|left| left + 1);
-        Self { room, fields, left, shown: 0, rows: Rows::default() }
+        let left = budget.left_beside(&fields).map(|left| left + 1);
+        Self { budget, fields, left, shown: 0, rows: Rows::default() }
     }
 
     /// Takes the room for one more item, whose JSON is `json_len` bytes long. False if there is none.
@@ -97,7 +97,7 @@ impl<'a, Lists: Serialize> Summary<'a, Lists> {
                 Some(rest) => *left = rest,
                 None if self.shown == 0 => {
                     return Err(self
-                        .room
+                        .budget
                         .too_small("Not even one match fits. Ask for no context, or raise maxResponseBytes."));
                 }
                 None => return Ok(false),
@@ -105,7 +105,7 @@ impl<'a, Lists: Serialize> Summary<'a, Lists> {
         }
         self.shown += 1;
         if self.shown.is_multiple_of(256) {
-            self.room.check_heap(self.rows.heap_cost(), WAY_OUT)?;
+            self.budget.check_heap(self.rows.heap_cost(), WAY_OUT)?;
         }
         Ok(true)
     }
@@ -113,8 +113,8 @@ impl<'a, Lists: Serialize> Summary<'a, Lists> {
     /// `available` is the number of items from the page's first on.
     pub fn finish(mut self, available: u64) -> Result<Answer> {
         self.fields.truncated |= self.shown < available;
-        self.room.check_heap(self.rows.heap_cost(), WAY_OUT)?;
-        Ok(self.room.fit(&self.fields)?.with_rows(self.rows.counted(self.shown)))
+        self.budget.check_heap(self.rows.heap_cost(), WAY_OUT)?;
+        Ok(self.budget.fit(&self.fields)?.with_rows(self.rows.counted(self.shown)))
     }
 
     pub fn total(&self) -> u64 {

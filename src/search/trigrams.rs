@@ -4,7 +4,7 @@
 
 use regex_syntax::hir::{Class, Hir, HirKind};
 
-use crate::fresh::Fact;
+use crate::cache::Fact;
 
 const MOST_BITS: usize = 1 << 22;
 /// A class with more members than this says too little.

@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use encoding_rs::{Encoding, UTF_8, UTF_16LE};
 
-use super::Form;
+use super::TextEncoding;
 use crate::error::{Error, Result};
 use crate::path::AbsPath;
 
@@ -18,7 +18,7 @@ pub struct Document<'a> {
 
 impl<'a> Document<'a> {
     pub fn decode(bytes: &'a [u8], asked: Option<&'static Encoding>, path: &'a AbsPath) -> Result<Self> {
-        let form = Form::of(bytes, asked);
+        let form = TextEncoding::of(bytes, asked);
         let (utf16_bom, body) = bytes.split_at(if form.is_utf16() { form.bom_len } else { 0 });
         let text = form.decode(body).map_err(|fault| fault.into_error(form, path, bytes.len() as u64))?;
         Ok(Self { text, encoding: form.encoding, utf16_bom, path })

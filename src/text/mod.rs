@@ -18,7 +18,7 @@ use crate::path::AbsPath;
 
 /// How a file stores its text.
 #[derive(Clone, Copy)]
-pub struct Form {
+pub struct TextEncoding {
     pub encoding: &'static Encoding,
     pub bom_len: usize,
 }
@@ -52,7 +52,7 @@ pub fn digest(bytes: &[u8], cancel: &Cancel) -> Result<String> {
     Ok(hex(&hasher.finalize()))
 }
 
-impl Form {
+impl TextEncoding {
     /// `head` is the start of the file. A BOM outranks the caller's encoding.
     pub fn of(head: &[u8], asked: Option<&'static Encoding>) -> Self {
         let (encoding, bom_len) = Encoding::for_bom(head).unwrap_or((asked.unwrap_or(UTF_8), 0));
@@ -104,7 +104,7 @@ impl Form {
 }
 
 impl Fault {
-    pub fn into_error(self, form: Form, path: &AbsPath, size: u64) -> Error {
+    pub fn into_error(self, form: TextEncoding, path: &AbsPath, size: u64) -> Error {
         let line = self.line_feeds + 1;
         let error = if self.is_binary {
             let message = format!("{path} is a binary file of {size} bytes, not text (line {line}).");

@@ -6,7 +6,7 @@ use std::io::ErrorKind;
 
 use encoding_rs::Encoding;
 
-use super::{Form, count_line_feeds};
+use super::{TextEncoding, count_line_feeds};
 use crate::call::Call;
 use crate::error::{Error, IoContext, Result};
 use crate::path::AbsPath;
@@ -86,7 +86,7 @@ pub struct Piece<'a> {
     pub bytes: &'a [u8],
     pub start: Position,
     pub line_feeds: u64,
-    pub form: Form,
+    pub form: TextEncoding,
 }
 
 #[derive(Clone, Copy)]
@@ -115,12 +115,12 @@ pub fn scan_text_from(
 ) -> Result<Extent> {
     let Opened { file, stat, given, .. } = source;
     call.scope.check_size(stat.size, given)?;
-    let mut known_form = (start.in_file > 0).then(|| Form::of(b"", encoding));
+    let mut known_form = (start.in_file > 0).then(|| TextEncoding::of(b"", encoding));
     let size = read_chunks_from(call, file, start.in_file, stat.size, given, |bytes, is_last| {
         if bytes.len() < 4 && !is_last {
             return Ok(Some(0));
         }
-        let form = *known_form.get_or_insert_with(|| Form::of(bytes, encoding));
+        let form = *known_form.get_or_insert_with(|| TextEncoding::of(bytes, encoding));
         let bytes = if is_last { bytes } else { &bytes[..form.whole_characters(bytes)] };
         call.scope.check_size(start.in_file + bytes.len() as u64, given)?;
         let text = form.decode(&bytes[if start.in_file == 0 { form.bom_len } else { 0 }..]).map_err(|mut fault| {

@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use super::{Entry, Folder, LinkPolicy, Listing, Visitor, Walk};
 use crate::error::{IoContext, Result};
-use crate::scope::{Access, Candidate, Dir, FileId, Gate, Intent, Kind, LinkTarget, stat_file};
+use crate::scope::{Access, Candidate, Dir, DirAccess, FileId, Intent, Kind, LinkTarget, stat_file};
 
 /// How many folders, across all walks, stay open for the sake of subfolders that are still to come.
 const MOST_ANCHORS: usize = 48;
@@ -14,15 +14,15 @@ const MOST_ANCHORS: usize = 48;
 static ANCHORS: AtomicUsize = AtomicUsize::new(0);
 
 pub enum Task<State> {
-    Root { dir: Dir, gate: Gate, state: State },
+    Root { dir: Dir, access: DirAccess, state: State },
     Enter { parent: Arc<Parent>, index: usize, link: Option<LinkTarget>, state: State },
-    Visit { sifted: Arc<Sifted<State>>, run: Range<usize> },
+    Visit { selected: Arc<Selected<State>>, run: Range<usize> },
 }
 
 pub struct Parent {
     /// Without it, subfolders are found again from the top.
     anchor: Option<Anchor>,
-    gate: Arc<Gate>,
+    access: Arc<DirAccess>,
     listing: Arc<Listing>,
     /// The folders on the way here, when links could lead back to one.
     ancestry: Vec<FileId>,
@@ -43,7 +43,7 @@ impl Drop for Anchor {
     }
 }
 
-pub struct Sifted<State> {
+pub struct Selected<State> {
     folder: Folder,
     state: State,
     visited: Vec<Pick>,
@@ -65,63 +65,66 @@ impl<V: Visitor> Walk<'_, V> {
     pub(super) fn perform(&self, worker: &mut V::Worker, task: Task<V::State>) -> Result<()> {
         self.call.cancel.check()?;
         match task {
-            Task::Root { dir, gate, state } => {
-                let listing = self.list(&dir, &gate)?;
-                self.sift(worker, dir, gate, listing, Vec::new(), state)
+            Task::Root { dir, access, state } => {
+                let listing = self.list(&dir, &access)?;
+                self.select(worker, dir, access, listing, Vec::new(), state)
             }
             Task::Enter { parent, index, link, state } => {
                 let name = parent.listing.get(index).0;
-                let gate = match &link {
-                    Some(target) => self.call.scope.gate_through(&parent.gate, name, target)?,
-                    None => parent.gate.child(name),
+                let access = match &link {
+                    Some(target) => self.call.scope.dir_access_through(&parent.access, name, target)?,
+                    None => parent.access.child(name),
                 };
                 let dir = match parent.anchor.as_ref().filter(|_| link.is_none()) {
-                    Some(anchor) => anchor.0.open_dir(name, Access::List).at(&gate.given),
-                    None => {
-                        self.call.scope.revisit(&gate.given, &gate.real).and_then(|place| place.open_dir(Access::List))
-                    }
+                    Some(anchor) => anchor.0.open_dir(name, Access::List).at(&access.given),
+                    None => self
+                        .call
+                        .scope
+                        .reopen(&access.given, &access.real)
+                        .and_then(|resolved| resolved.open_dir(Access::List)),
                 };
                 let ancestry = parent.ancestry.clone();
                 drop(parent);
-                match dir.and_then(|dir| Ok((self.list(&dir, &gate)?, dir))) {
-                    Ok((listing, dir)) => self.sift(worker, dir, gate, listing, ancestry, state),
-                    Err(error) => self.call.cancel.check().and_then(|()| self.visitor.unreadable(&gate.given, error)),
+                match dir.and_then(|dir| Ok((self.list(&dir, &access)?, dir))) {
+                    Ok((listing, dir)) => self.select(worker, dir, access, listing, ancestry, state),
+                    Err(error) => self.call.cancel.check().and_then(|()| self.visitor.unreadable(&access.given, error)),
                 }
             }
-            Task::Visit { sifted, run } => self.visit(worker, &sifted, run),
+            Task::Visit { selected, run } => self.visit(worker, &selected, run),
         }
     }
 
-    fn list(&self, dir: &Dir, gate: &Gate) -> Result<Arc<Listing>> {
+    fn list(&self, dir: &Dir, access: &DirAccess) -> Result<Arc<Listing>> {
         match self.uses_caches {
-            true => Listing::recall_or_read(dir, &gate.given, &self.call.cancel),
-            false => Listing::read(dir, &gate.given, &self.call.cancel).map(Arc::new),
+            true => Listing::recall_or_read(dir, &access.given, &self.call.cancel),
+            false => Listing::read(dir, &access.given, &self.call.cancel).map(Arc::new),
         }
     }
 
-    fn visit(&self, worker: &mut V::Worker, sifted: &Sifted<V::State>, run: Range<usize>) -> Result<()> {
-        let entries: Vec<Entry> = sifted.visited[run].iter().map(|pick| pick.entry(&sifted.folder.listing)).collect();
-        self.visitor.visit(worker, &sifted.folder, &sifted.state, &entries)
+    fn visit(&self, worker: &mut V::Worker, selected: &Selected<V::State>, run: Range<usize>) -> Result<()> {
+        let entries: Vec<Entry> =
+            selected.visited[run].iter().map(|pick| pick.entry(&selected.folder.listing)).collect();
+        self.visitor.visit(worker, &selected.folder, &selected.state, &entries)
     }
 
-    fn sift(
+    fn select(
         &self,
         worker: &mut V::Worker,
         dir: Dir,
-        mut gate: Gate,
+        mut access: DirAccess,
         listing: Arc<Listing>,
         mut ancestry: Vec<FileId>,
         mut state: V::State,
     ) -> Result<()> {
         if self.links == LinkPolicy::Follow {
-            let id = stat_file(dir.as_file()).at(&gate.given)?.id;
+            let id = stat_file(dir.as_file()).at(&access.given)?.id;
             if ancestry.contains(&id) {
                 return Ok(());
             }
             ancestry.push(id);
         }
-        self.call.scope.load_rules(&mut gate, &dir, |name| listing.kind_of(name))?;
-        let folder = Folder { dir: Arc::new(dir), gate: Arc::new(gate), listing, uses_caches: self.uses_caches };
+        self.call.scope.load_rules(&mut access, &dir, |name| listing.kind_of(name))?;
+        let folder = Folder { dir: Arc::new(dir), access: Arc::new(access), listing, uses_caches: self.uses_caches };
         self.visitor.enter(&folder, &mut state)?;
 
         let (mut visited, mut entered) = (Vec::new(), Vec::new());
@@ -137,16 +140,16 @@ impl<V: Visitor> Walk<'_, V> {
         if !entered.is_empty() {
             let anchor = Anchor::try_hold(&folder.dir);
             let parent =
-                Arc::new(Parent { anchor, gate: folder.gate.clone(), listing: folder.listing.clone(), ancestry });
+                Arc::new(Parent { anchor, access: folder.access.clone(), listing: folder.listing.clone(), ancestry });
             let enter = |(index, link, state)| Task::Enter { parent: parent.clone(), index, link, state };
-            self.crew.push_later(entered.into_iter().rev().map(enter));
+            self.work_queue.push_later(entered.into_iter().rev().map(enter));
         }
-        let sifted = Sifted { folder, state, visited };
-        if sifted.visited.len() <= V::LONGEST_RUN {
-            return runs.into_iter().try_for_each(|run| self.visit(worker, &sifted, run));
+        let selected = Selected { folder, state, visited };
+        if selected.visited.len() <= V::LONGEST_RUN {
+            return runs.into_iter().try_for_each(|run| self.visit(worker, &selected, run));
         }
-        let sifted = Arc::new(sifted);
-        self.crew.push_next(runs.into_iter().rev().map(|run| Task::Visit { sifted: sifted.clone(), run }));
+        let selected = Arc::new(selected);
+        self.work_queue.push_next(runs.into_iter().rev().map(|run| Task::Visit { selected: selected.clone(), run }));
         Ok(())
     }
 
@@ -164,7 +167,7 @@ impl<V: Visitor> Walk<'_, V> {
             let (name, kind) = folder.listing.get(index);
             let mut pick = Pick { index, link: None };
             if kind == Kind::Symlink && self.links != LinkPolicy::Ignore {
-                let Some(target) = scope.link_target(&folder.gate, &folder.dir, name) else { continue };
+                let Some(target) = scope.link_target(&folder.access, &folder.dir, name) else { continue };
                 pick.link = Some(Box::new(target));
             }
             let choice = self.visitor.choose(worker, folder, state, &Entry { name, kind, link: pick.link.as_deref() });
@@ -182,7 +185,7 @@ impl<V: Visitor> Walk<'_, V> {
                 Candidate { name, is_folder: kind == Kind::Directory || choice.enter.is_some(), link }
             })
             .collect();
-        let denied = scope.deny_entries(&folder.gate, &candidates, V::INTENT)?;
+        let denied = scope.deny_entries(&folder.access, &candidates, V::INTENT)?;
         if denied.contains(&true) {
             self.visitor.denied(folder)?;
             let mut denied = denied.into_iter();

@@ -60,7 +60,7 @@ impl Ignores {
     /// Adds the folder's own files.
     pub fn enter(&mut self, folder: &Folder) {
         let is_listed = |name: &[u8]| folder.listing.kind_of(name).is_some_and(|kind| kind != Kind::Symlink);
-        self.load(Some(&folder.dir), &folder.gate.real, is_listed);
+        self.load(Some(&folder.dir), &folder.access.real, is_listed);
     }
 
     /// As [`Self::enter`], outside a walk.

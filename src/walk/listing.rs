@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
+use crate::cache::{self, Fact};
 use crate::call::Cancel;
 use crate::error::{IoContext, Result};
-use crate::fresh::{self, Fact};
 use crate::path::AbsPath;
 use crate::scope::{Dir, Kind, stat_file};
 
@@ -23,7 +23,7 @@ struct Slot {
 impl Listing {
     pub fn recall_or_read(dir: &Dir, path: &AbsPath, cancel: &Cancel) -> Result<Arc<Self>> {
         let stat = stat_file(dir.as_file()).at(path)?;
-        fresh::recall_or(dir.as_file(), &stat, || Self::read(dir, path, cancel))
+        cache::recall_or(dir.as_file(), &stat, || Self::read(dir, path, cancel))
     }
 
     pub fn read(dir: &Dir, path: &AbsPath, cancel: &Cancel) -> Result<Self> {

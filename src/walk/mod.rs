@@ -3,23 +3,23 @@
 //! A [`Visitor`] chooses among each folder's entries, and is then handed the chosen ones in runs. No other
 //! visited path sorts between two entries of a run, so sorting runs by their first path sorts everything.
 
-mod crew;
 mod folder;
 mod ignores;
 mod listing;
+mod work_queue;
 
 use std::sync::Arc;
 
-use self::crew::Crew;
-pub use self::crew::is_any_underway;
 use self::folder::Task;
 pub use self::ignores::{Dialect, Ignores};
 pub use self::listing::Listing;
+use self::work_queue::WorkQueue;
+pub use self::work_queue::is_any_underway;
+use crate::cache;
 use crate::call::Call;
 use crate::error::{Error, Result};
-use crate::fresh;
 use crate::path::AbsPath;
-use crate::scope::{Access, Dir, Gate, Intent, Kind, LinkTarget, Place, has_reliable_times};
+use crate::scope::{Access, Dir, DirAccess, Intent, Kind, LinkTarget, ResolvedPath, has_reliable_times};
 
 pub trait Visitor: Sync + Sized {
     /// What a folder hands down to its subfolders.
@@ -78,7 +78,7 @@ impl<State> Choice<State> {
 
 pub struct Folder {
     pub dir: Arc<Dir>,
-    pub gate: Arc<Gate>,
+    pub access: Arc<DirAccess>,
     pub listing: Arc<Listing>,
     /// Whether this tree was walked before, so that facts about it are worth looking up and keeping.
     pub uses_caches: bool,
@@ -100,8 +100,8 @@ impl Entry<'_> {
 impl Folder {
     /// What goes before a name in a result's path.
     pub fn shown_prefix(&self) -> String {
-        let mut prefix = self.gate.given.shown();
-        if !self.gate.given.is_root() {
+        let mut prefix = self.access.given.shown();
+        if !self.access.given.is_root() {
             prefix.push(std::path::MAIN_SEPARATOR);
         }
         prefix
@@ -113,14 +113,21 @@ struct Walk<'a, V: Visitor> {
     visitor: &'a V,
     links: LinkPolicy,
     uses_caches: bool,
-    crew: Crew<Task<V::State>>,
+    work_queue: WorkQueue<Task<V::State>>,
 }
 
 /// Walks the folder at `root`. It returns once every thread has stopped and every handle is closed.
-pub fn walk<V: Visitor>(call: &Call, root: &Place, links: LinkPolicy, visitor: &V, state: V::State) -> Result<()> {
+pub fn walk<V: Visitor>(
+    call: &Call,
+    root: &ResolvedPath,
+    links: LinkPolicy,
+    visitor: &V,
+    state: V::State,
+) -> Result<()> {
     let dir = root.open_dir(Access::List)?;
-    let uses_caches = V::INTENT == Intent::Read && fresh::is_revisit(&root.real) && has_reliable_times(dir.as_file());
-    let walk = Walk { call, visitor, links, uses_caches, crew: Crew::new() };
-    let first = Task::Root { dir, gate: call.scope.gate(root)?, state };
-    walk.crew.run(first, |worker, task| walk.perform(worker, task))
+    let uses_caches =
+        V::INTENT == Intent::Read && cache::was_walked_before(&root.real) && has_reliable_times(dir.as_file());
+    let walk = Walk { call, visitor, links, uses_caches, work_queue: WorkQueue::new() };
+    let first = Task::Root { dir, access: call.scope.dir_access(root)?, state };
+    walk.work_queue.run(first, |worker, task| walk.perform(worker, task))
 }

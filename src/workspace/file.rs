@@ -28,13 +28,13 @@ fn version_of(digest: &str) -> String {
 
 pub fn capture(call: &Call, input: Input) -> Result<Answer> {
     let only = |kind: &str| Ok(Answer::new(&json!({ "kind": kind })));
-    let place = super::place(call, &input.path, Intent::Read)?;
-    match place.stat() {
+    let resolved = super::resolve(call, &input.path, Intent::Read)?;
+    match resolved.stat() {
         Err(error) if error.code == Code::ResourceNotFound => return only("absent"),
         stat if stat.clone()?.kind != Kind::File => return only("unsupported"),
         _ => {}
     }
-    let (source, _lock) = match read::open(call, place.real.bytes()) {
+    let (source, _lock) = match read::open(call, resolved.real.bytes()) {
         Err(error) if error.code == Code::ResourceNotFound => return only("absent"),
         opened => opened?,
     };
@@ -69,7 +69,7 @@ fn text_of(call: &Call, source: &Opened) -> Result<Option<JsText>> {
     let scanned = scan_text(call, source, None, |piece| {
         text.push(if piece.start.in_file == 0 && piece.form.has_utf8_bom() { "\u{FEFF}" } else { "" });
         text.push(piece.text);
-        call.room.check_string(text.units(), text.memory(), WAY_OUT)
+        call.budget.check_string(text.units(), text.memory(), WAY_OUT)
     });
     match scanned {
         Err(error) if error.code == Code::ValidationFailed => Ok(None),
@@ -78,11 +78,11 @@ fn text_of(call: &Call, source: &Opened) -> Result<Option<JsText>> {
 }
 
 pub fn write(call: &Call, input: Input, content: &[u8]) -> Result<Answer> {
-    let mut places = [super::place(call, &input.path, Intent::Change)?];
+    let mut places = [super::resolve(call, &input.path, Intent::Change)?];
     let _lock = Lock::exclusive(&mut places, &call.cancel)?;
-    let [place] = &places;
-    let existing = place.occupant()?.map(|_| place.open_same(Access::ReadWrite)).transpose()?;
-    let old = existing.as_ref().map(|(file, stat)| read_all(call, file, stat.size, &place.given)).transpose()?;
+    let [resolved] = &places;
+    let existing = resolved.occupant()?.map(|_| resolved.open_same(Access::ReadWrite)).transpose()?;
+    let old = existing.as_ref().map(|(file, stat)| read_all(call, file, stat.size, &resolved.given)).transpose()?;
     if let Some(expected) = input.expected_version
         && old
             .as_ref()
@@ -90,17 +90,17 @@ pub fn write(call: &Call, input: Input, content: &[u8]) -> Result<Answer> {
             .transpose()?
             .is_none_or(|digest| version_of(&digest) != expected)
     {
-        return Err(Error::content_changed(&place.given));
+        return Err(Error::content_changed(&resolved.given));
     }
 
     let version = version_of(&digest(content, &call.cancel)?);
     let mut fields = json!({ "bytesWritten": content.len(), "created": old.is_none(), "version": version });
     let previous = old
         .as_ref()
-        .and_then(|old| Document::decode(old, None, &place.given).ok())
+        .and_then(|old| Document::decode(old, None, &resolved.given).ok())
         .map(|document| JsText::from(&*document.text));
     if let Some(previous) = &previous {
-        call.room.check_string(
+        call.budget.check_string(
             previous.units(),
             previous.memory(),
             "The old text cannot be returned. Use write_file.",
@@ -108,8 +108,8 @@ pub fn write(call: &Call, input: Input, content: &[u8]) -> Result<Answer> {
         fields["previousContent"] = "".into();
     }
     let change = match existing {
-        Some((file, _)) => Change::Rewrite { place, file, old: old.as_deref(), new: content },
-        None => write::file::replacing(call, place, content, true)?,
+        Some((file, _)) => Change::Rewrite { resolved, file, old: old.as_deref(), new: content },
+        None => write::file::replacing(call, resolved, content, true)?,
     };
     commit(&[change], &call.cancel).map(|()| Answer::new(&fields).with_text(previous.unwrap_or_default()))
 }

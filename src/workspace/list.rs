@@ -36,20 +36,20 @@ struct Entry {
 }
 
 pub fn run(call: &Call, input: Input) -> Result<Answer> {
-    let place = super::place(call, &input.path, Intent::Read)?;
-    call.scope.existing(&place)?;
-    let dir = place.open_dir(Access::List)?;
-    let identity = directory_identity(&dir).at(&place.given)?;
-    let seal = digest(&[place.given.bytes(), identity.as_bytes()].concat(), &call.cancel)?[..16].to_owned();
+    let resolved = super::resolve(call, &input.path, Intent::Read)?;
+    call.scope.existing(&resolved)?;
+    let dir = resolved.open_dir(Access::List)?;
+    let identity = directory_identity(&dir).at(&resolved.given)?;
+    let seal = digest(&[resolved.given.bytes(), identity.as_bytes()].concat(), &call.cancel)?[..16].to_owned();
     let last_name = |cursor: &str| base64_simd::URL_SAFE_NO_PAD.decode_to_vec(cursor.strip_prefix(&seal)?).ok();
-    let foreign = || Error::invalid("invalid_cursor", format!("The cursor is not one for {}.", place.given));
+    let foreign = || Error::invalid("invalid_cursor", format!("The cursor is not one for {}.", resolved.given));
     let after = input.cursor.map(|cursor| last_name(&cursor).ok_or_else(foreign)).transpose()?.unwrap_or_default();
 
     // One more than a page, to tell whether another follows.
     let mut first = BTreeMap::<Vec<u8>, Kind>::new();
     let listed = dir.list(|name, kind| {
         let is_early = first.len() <= MOST_ENTRIES || first.last_key_value().is_some_and(|(last, _)| name < &last[..]);
-        if name > &after[..] && is_early && !is_git_name(name) && !call.scope.is_private(&place.real.join(name)) {
+        if name > &after[..] && is_early && !is_git_name(name) && !call.scope.is_private(&resolved.real.join(name)) {
             first.insert(name.to_vec(), kind);
             if first.len() > MOST_ENTRIES + 1 {
                 first.pop_last();
@@ -57,13 +57,13 @@ pub fn run(call: &Call, input: Input) -> Result<Answer> {
         }
         !call.cancel.has_fired()
     });
-    listed.at(&place.given).and_then(|()| call.cancel.check())?;
+    listed.at(&resolved.given).and_then(|()| call.cancel.check())?;
 
-    let (mut ignores, is_ignored) = Ignores::above(&place.real);
-    ignores.load(Some(&dir), &place.real, |name| dir.stat(name).is_ok());
+    let (mut ignores, is_ignored) = Ignores::above(&resolved.real);
+    ignores.load(Some(&dir), &resolved.real, |name| dir.stat(name).is_ok());
     let (root_len, mut scratch) = (call.scope.cwd().len(), Vec::new());
     let entries = first.iter().take(MOST_ENTRIES).map(|(name, &kind)| Entry {
-        name: Named::new(place.given.join(name).after(root_len)),
+        name: Named::new(resolved.given.join(name).after(root_len)),
         kind,
         ignored: is_ignored || ignores.covers(&mut scratch, name, kind == Kind::Directory),
     });

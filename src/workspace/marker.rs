@@ -77,8 +77,9 @@ fn publish(dir: &Dir) -> io::Result<()> {
 
 fn exclude(layout: &Layout) -> Result<()> {
     let path = layout.common.join(b"info/exclude");
-    let common =
-        Scope::unrestricted().place(layout.common.bytes(), Links::Follow, Intent::Read)?.open_dir(Access::Traverse)?;
+    let common = Scope::unrestricted()
+        .resolve(layout.common.bytes(), Links::Follow, Intent::Read)?
+        .open_dir(Access::Traverse)?;
     let unless_present = |made: io::Result<()>| {
         made.or_else(|error| if error.kind() == ErrorKind::AlreadyExists { Ok(()) } else { Err(error) })
     };

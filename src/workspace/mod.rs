@@ -11,14 +11,14 @@ use bstr::ByteSlice;
 use crate::call::Call;
 use crate::error::{Error, Result};
 use crate::path::Named;
-use crate::scope::{Intent, Links, Place, Workspace, is_git_name};
+use crate::scope::{Intent, Links, ResolvedPath, Workspace, is_git_name};
 
 fn workspace_of(call: &Call) -> Result<&Workspace> {
     call.scope.workspace().ok_or_else(|| Error::invalid("invalid_context", "This call needs a workspace."))
 }
 
 /// Checks that `path` is a workspace path, and finds where it leads.
-fn place(call: &Call, path: &Named, intent: Intent) -> Result<Place> {
+fn resolve(call: &Call, path: &Named, intent: Intent) -> Result<ResolvedPath> {
     let path = path.bytes()?;
     let is_valid = crate::git::index::is_normal(&path)
         && !path.split_str("/").any(is_git_name)
@@ -30,11 +30,12 @@ fn place(call: &Call, path: &Named, intent: Intent) -> Result<Place> {
         );
         return Err(Error::invalid("invalid_path", message));
     }
-    let place = call.scope.place(&path, Links::Follow, intent)?;
-    match place.real.after(workspace_of(call)?.directory.len()).split_str("/").any(is_git_name) {
+    let resolved = call.scope.resolve(&path, Links::Follow, intent)?;
+    match resolved.real.after(workspace_of(call)?.directory.len()).split_str("/").any(is_git_name) {
         true => {
-            Err(Error::denied("protected_path", format!("{} leads into git metadata.", place.given)).at(&place.given))
+            Err(Error::denied("protected_path", format!("{} leads into git metadata.", resolved.given))
+                .at(&resolved.given))
         }
-        false => Ok(place),
+        false => Ok(resolved),
     }
 }

@@ -9,12 +9,12 @@ use super::store::Store;
 use crate::answer::Answer;
 use crate::call::Call;
 use crate::error::{Error, Result};
-use crate::git::comparison::{Change, Pair, Source, pairs};
+use crate::git::comparison::{FileComparison, Pair, Source, pairs};
 use crate::git::disk::Disk;
 use crate::git::layout::Layout;
 use crate::git::repository::Repository;
 use crate::git::scan::Trust;
-use crate::git::survey::{Survey, Unstaged};
+use crate::git::view::{RepoView, Unstaged};
 use crate::git::{change_kind, unsupported};
 use crate::path::{Named, shown};
 use crate::scope::{Intent, Links};
@@ -38,15 +38,15 @@ struct File {
 }
 
 pub fn run(call: &Call, store: &Store, binding: &Binding) -> Result<Answer> {
-    let survey = survey(call, store.verify(binding)?)?;
+    let view = open_view(call, store.verify(binding)?)?;
     let state = || -> Result<_> {
-        let index = call.scope.place(survey.repository.layout.git.join(b"index").bytes(), Links::Keep, Intent::Read)?;
-        Ok((survey.repository.head()?, index.occupant()?))
+        let index = call.scope.resolve(view.repository.layout.git.join(b"index").bytes(), Links::Keep, Intent::Read)?;
+        Ok((view.repository.head()?, index.occupant()?))
     };
-    let before = (survey.repository.head()?, survey.index.source.as_ref().map(|source| source.stat));
-    let mut disk = survey.disk()?;
-    let unstaged = survey.unstaged(&mut disk, Trust::Stat)?;
-    let capture = capture(&survey, &mut disk, &unstaged, binding.base()?)?;
+    let before = (view.repository.head()?, view.index.source.as_ref().map(|source| source.stat));
+    let mut disk = view.disk()?;
+    let unstaged = view.unstaged(&mut disk, Trust::Stat)?;
+    let capture = capture(&view, &mut disk, &unstaged, binding.base()?)?;
     store.verify(binding)?;
     if state()? != before {
         return Err(Error::invalid(
@@ -54,13 +54,13 @@ pub fn run(call: &Call, store: &Store, binding: &Binding) -> Result<Answer> {
             "HEAD or the index changed during the capture. Let git finish, then retry.",
         ));
     }
-    let answer = call.room.fit_large(&capture, "Ignore generated files in the worktree.")?;
+    let answer = call.budget.fit_large(&capture, "Ignore generated files in the worktree.")?;
     Ok(Answer { bytes: Some(capture.patch), ..answer })
 }
 
-pub fn survey(call: &Call, layout: Layout) -> Result<Survey<'_>> {
-    let root = call.scope.place(layout.root.bytes(), Links::Keep, Intent::Read)?;
-    Survey::new(call, Repository::open(layout)?, root)
+pub fn open_view(call: &Call, layout: Layout) -> Result<RepoView<'_>> {
+    let root = call.scope.resolve(layout.root.bytes(), Links::Keep, Intent::Read)?;
+    RepoView::new(call, Repository::open(layout)?, root)
 }
 
 pub fn nested_repository(path: &[u8]) -> Error {
@@ -69,27 +69,28 @@ pub fn nested_repository(path: &[u8]) -> Error {
         .with("path", &*path)
 }
 
-pub fn capture(survey: &Survey, disk: &mut Disk, unstaged: &Unstaged, base: ObjectId) -> Result<Capture> {
+pub fn capture(view: &RepoView, disk: &mut Disk, unstaged: &Unstaged, base: ObjectId) -> Result<Capture> {
     if let Some(path) = unstaged.untracked.iter().find(|path| path.ends_with(b"/")) {
         return Err(nested_repository(path));
     }
-    let (mut patch, mut files, cancel) = (Vec::new(), Vec::new(), &survey.call.cancel);
-    for (path, pair) in pairs(survey, &survey.staged(Some(base))?, unstaged) {
+    let (mut patch, mut files, cancel) = (Vec::new(), Vec::new(), &view.call.cancel);
+    for (path, pair) in pairs(view, &view.staged(Some(base))?, unstaged) {
         // A new file is taken from the disk as it is, so that the patch gives the same bytes under any `autocrlf`.
         let is_new = pair.old.is_none() && disk.find(&path)?.is_some();
-        let change = Change::new(survey, disk, &path, if is_new { Pair { new: Source::Disk, ..pair } } else { pair })?;
-        if change.new_mode() == Some(Mode::Submodule) {
+        let comparison =
+            FileComparison::new(view, disk, &path, if is_new { Pair { new: Source::Disk, ..pair } } else { pair })?;
+        if comparison.new_mode() == Some(Mode::Submodule) {
             return Err(nested_repository(&path));
         }
-        if change.filter.needs_program() {
+        if comparison.filter.needs_program() {
             return Err(unsupported(format_args!("{} needs an external filter to be captured", shown(&path))));
         }
-        let versions = change.load(disk, is_new)?;
+        let versions = comparison.load(disk, is_new)?;
         if versions.differ() {
             versions.write(&mut patch, (!versions.hold_nul()).then_some(CONTEXT_LINES), &|| cancel.has_fired())?;
             files.push(File {
                 name: Named::new(&path),
-                kind: change_kind(change.old.map(|old| old.mode), change.new_mode()),
+                kind: change_kind(comparison.old.map(|old| old.mode), comparison.new_mode()),
             });
         }
     }

@@ -131,6 +131,6 @@ fn delete_file(path: &AbsPath) -> Result<()> {
 }
 
 fn delete_tree(call: &Call, folder: &AbsPath) -> Result<()> {
-    let place = call.scope.place(folder.bytes(), Links::Keep, Intent::Change)?;
-    if place.kind().is_some() { Tree::survey(call, &place)?.remove() } else { Ok(()) }
+    let resolved = call.scope.resolve(folder.bytes(), Links::Keep, Intent::Change)?;
+    if resolved.kind().is_some() { Tree::read(call, &resolved)?.remove() } else { Ok(()) }
 }

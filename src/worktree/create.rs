@@ -15,7 +15,7 @@ use crate::path::AbsPath;
 use crate::scope::{Intent, Links};
 
 pub fn run(call: &Call, store: &Store, source: &str, base: Option<&str>) -> Result<Binding> {
-    let source = call.scope.place(source.as_bytes(), Links::Follow, Intent::Read)?;
+    let source = call.scope.resolve(source.as_bytes(), Links::Follow, Intent::Read)?;
     source.require_folder()?;
     let repository = Repository::open(Layout::discover(&source.real, &call.scope)?)?;
     if base.is_none() && repository.head()?.commit.is_none() {

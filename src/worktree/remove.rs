@@ -4,16 +4,16 @@ use std::fs;
 
 use makaio_patch::Mode;
 
-use super::capture::{capture, nested_repository, survey};
+use super::capture::{capture, nested_repository, open_view};
 use super::cleanup::{self, DISCARDED};
 use super::record::Binding;
 use super::store::Store;
 use crate::call::Call;
 use crate::error::{Error, IoContext, Result};
-use crate::git::comparison::{Change, Pair, Source, pairs};
+use crate::git::comparison::{FileComparison, Pair, Source, pairs};
 use crate::git::layout::type_of;
 use crate::git::scan::Trust;
-use crate::git::survey::Survey;
+use crate::git::view::RepoView;
 use crate::path::{AbsPath, shown};
 use crate::scope::{Intent, Links, is_git_name};
 use crate::write::Tree;
@@ -25,17 +25,17 @@ pub fn run(call: &Call, store: &Store, binding: &Binding, captured_digest: Optio
     let root = store.path(&binding.id, "");
     if type_of(&root)?.is_some() {
         store.verify_folder(&record)?;
-        let place = call.scope.place(root.bytes(), Links::Keep, Intent::Change)?;
-        let mut tree = Tree::survey(call, &place);
+        let resolved = call.scope.resolve(root.bytes(), Links::Keep, Intent::Change)?;
+        let mut tree = Tree::read(call, &resolved);
         tree.as_mut().map_or(Ok(()), Tree::refuse_mounts)?;
         // With its repository gone, only the record beside it is left to check.
         if !force || type_of(&binding.common()?)?.is_some() {
             let layout = store.verify(binding)?;
             if !force {
-                let survey = survey(call, layout)?;
-                refuse_unfinished(&survey.repository.layout.git)?;
-                refuse_nested(&survey, &mut tree?)?;
-                refuse_uncaptured(&survey, binding, captured_digest)?;
+                let view = open_view(call, layout)?;
+                refuse_unfinished(&view.repository.layout.git)?;
+                refuse_nested(&view, &mut tree?)?;
+                refuse_uncaptured(&view, binding, captured_digest)?;
             }
             cleanup::keep_detached_commits(binding)?;
         }
@@ -63,10 +63,10 @@ fn refuse_unfinished(admin: &AbsPath) -> Result<()> {
 }
 
 /// Git does not look into a submodule's folder or an ignored one, so their work shows in no comparison.
-fn refuse_nested(survey: &Survey, tree: &mut Tree) -> Result<()> {
-    let index = &survey.index.state;
+fn refuse_nested(view: &RepoView, tree: &mut Tree) -> Result<()> {
+    let index = &view.index.state;
     for run in tree.runs() {
-        let folder = run.folder.real.after(survey.place.real.len());
+        let folder = run.folder.real.after(view.resolved.real.len());
         let is_submodule = index.lookup(folder).is_some_and(|position| index.mode(position) == Mode::Submodule);
         if is_submodule
             || run.entries.iter().any(|(name, _)| is_git_name(name) && !(folder.is_empty() && name == b".git"))
@@ -77,27 +77,30 @@ fn refuse_nested(survey: &Survey, tree: &mut Tree) -> Result<()> {
     Ok(())
 }
 
-fn refuse_uncaptured(survey: &Survey, binding: &Binding, captured_digest: Option<&str>) -> Result<()> {
+fn refuse_uncaptured(view: &RepoView, binding: &Binding, captured_digest: Option<&str>) -> Result<()> {
     let refuse = |path: &[u8], what: &str| {
         let message = format!("{} {what}. Capture the worktree and pass that digest, or set force.", shown(path));
         Err(Error::invalid("uncommitted_work", message).with("path", &*shown(path)))
     };
-    let mut disk = survey.disk()?;
-    let (staged, unstaged) =
-        (survey.staged(survey.repository.head()?.commit)?, survey.unstaged(&mut disk, Trust::Nothing)?);
+    let mut disk = view.disk()?;
+    let (staged, unstaged) = (view.staged(view.repository.head()?.commit)?, view.unstaged(&mut disk, Trust::Nothing)?);
     for delta in staged.iter().filter(|delta| delta.new.is_some()) {
-        let on_disk =
-            Change::new(survey, &mut disk, &delta.path, Pair { old: None, new: Source::Disk, is_conflicted: false })?
-                .new_blob(&mut disk)?;
+        let on_disk = FileComparison::new(
+            view,
+            &mut disk,
+            &delta.path,
+            Pair { old: None, new: Source::Disk, is_conflicted: false },
+        )?
+        .new_blob(&mut disk)?;
         let staged_id = delta.new.map(|blob| blob.id);
         if ![on_disk, delta.old].iter().any(|blob| blob.map(|blob| blob.id) == staged_id) {
             return refuse(&delta.path, "has staged content that is in neither HEAD nor the file");
         }
     }
-    for (path, pair) in pairs(survey, &staged, &unstaged) {
-        if Change::new(survey, &mut disk, &path, pair)?.is_real(&mut disk)? {
+    for (path, pair) in pairs(view, &staged, &unstaged) {
+        if FileComparison::new(view, &mut disk, &path, pair)?.is_real(&mut disk)? {
             return match captured_digest {
-                Some(digest) if capture(survey, &mut disk, &unstaged, binding.base()?)?.digest == digest => Ok(()),
+                Some(digest) if capture(view, &mut disk, &unstaged, binding.base()?)?.digest == digest => Ok(()),
                 Some(_) => refuse(&path, "is not committed, and the files are no longer what was captured"),
                 None => refuse(&path, "has changes that are not committed"),
             };

@@ -73,7 +73,7 @@ impl Store {
             Ok(()) => {}
         }
         // The last holder may have deleted the file that we opened.
-        let named = Scope::unrestricted().place(path.bytes(), Links::Keep, Intent::Read)?.id();
+        let named = Scope::unrestricted().resolve(path.bytes(), Links::Keep, Intent::Read)?.id();
         Ok((named == Some(stat_file(&file).at(&path)?.id)).then_some(file))
     }
 
@@ -123,7 +123,7 @@ impl Store {
 }
 
 pub fn identity_of(folder: &AbsPath) -> Result<String> {
-    directory_identity(&Scope::unrestricted().revisit(folder, folder)?.open_dir(Access::List)?).at(folder)
+    directory_identity(&Scope::unrestricted().reopen(folder, folder)?.open_dir(Access::List)?).at(folder)
 }
 
 /// Writes a file of our own, never through a link.

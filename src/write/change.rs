@@ -3,40 +3,40 @@
 use std::fs::File;
 
 use crate::error::{Error, Result};
-use crate::scope::{Place, Stat};
+use crate::scope::{ResolvedPath, Stat};
 
 pub enum Change<'a> {
     /// Makes the missing folders too.
     Create {
-        place: &'a Place,
+        resolved: &'a ResolvedPath,
         content: Content<'a>,
     },
     /// In place, through a handle that is open for writing. `old` is the content that `new` was derived from.
     Rewrite {
-        place: &'a Place,
+        resolved: &'a ResolvedPath,
         file: File,
         old: Option<&'a [u8]>,
         new: &'a [u8],
     },
     Append {
-        place: &'a Place,
+        resolved: &'a ResolvedPath,
         file: File,
         bytes: &'a [u8],
     },
     SetPermissions {
-        place: &'a Place,
+        resolved: &'a ResolvedPath,
         file: File,
         permissions: u32,
     },
     /// A file, a link, or a folder that the other changes empty. `was_read` if its content decided the matter.
     Remove {
-        place: &'a Place,
+        resolved: &'a ResolvedPath,
         was_read: bool,
     },
     /// Makes the missing folders too.
     Move {
-        from: &'a Place,
-        to: &'a Place,
+        from: &'a ResolvedPath,
+        to: &'a ResolvedPath,
     },
 }
 
@@ -47,28 +47,28 @@ pub enum Content<'a> {
 
 impl Change<'_> {
     /// The place that must be free.
-    pub(super) fn destination(&self) -> Option<&Place> {
+    pub(super) fn destination(&self) -> Option<&ResolvedPath> {
         match self {
-            Self::Create { place, .. } | Self::Move { to: place, .. } => Some(place),
+            Self::Create { resolved, .. } | Self::Move { to: resolved, .. } => Some(resolved),
             _ => None,
         }
     }
 
     /// Checks that the name still leads to the file that the change was prepared for.
     pub(super) fn verify(&self) -> Result<()> {
-        let (place, was_read) = match self {
+        let (resolved, was_read) = match self {
             Self::Create { .. } => return Ok(()),
-            Self::Rewrite { place, old, .. } => (place, old.is_some()),
-            Self::Remove { place, was_read } => (place, *was_read),
-            Self::Append { place, .. } | Self::SetPermissions { place, .. } | Self::Move { from: place, .. } => {
-                (place, false)
-            }
+            Self::Rewrite { resolved, old, .. } => (resolved, old.is_some()),
+            Self::Remove { resolved, was_read } => (resolved, *was_read),
+            Self::Append { resolved, .. }
+            | Self::SetPermissions { resolved, .. }
+            | Self::Move { from: resolved, .. } => (resolved, false),
         };
-        let then = place.stat()?;
+        let then = resolved.stat()?;
         let is_same = |now: &Stat| if was_read { *now == then } else { now.id == then.id && now.kind == then.kind };
-        match place.dir().stat(place.name()) {
+        match resolved.dir().stat(resolved.name()) {
             Ok(now) if is_same(&now) => Ok(()),
-            _ => Err(Error::content_changed(&place.given)),
+            _ => Err(Error::content_changed(&resolved.given)),
         }
     }
 }

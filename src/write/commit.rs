@@ -14,7 +14,7 @@ use super::{Change, Content};
 use crate::call::Cancel;
 use crate::error::{Code, Error, IoContext, Result};
 use crate::path::AbsPath;
-use crate::scope::{Access, Dir, Kind, Place, read_at, set_permissions, stat_file, write_at};
+use crate::scope::{Access, Dir, Kind, ResolvedPath, read_at, set_permissions, stat_file, write_at};
 
 pub fn commit(changes: &[Change], cancel: &Cancel) -> Result<()> {
     let _underway = begin_change()?;
@@ -30,7 +30,7 @@ pub fn commit(changes: &[Change], cancel: &Cancel) -> Result<()> {
 #[derive(Default)]
 struct Log<'a> {
     undo: Vec<(&'a AbsPath, Undo<'a>)>,
-    removed: Vec<(&'a Place, Name)>,
+    removed: Vec<(&'a ResolvedPath, Name)>,
 }
 
 pub fn temporary_name() -> Vec<u8> {
@@ -41,23 +41,23 @@ pub fn is_temporary_name(name: &[u8]) -> bool {
     name.strip_prefix(b".makaio-").and_then(|rest| rest.strip_suffix(b".tmp")).is_some_and(|id| id.len() == 32)
 }
 
-fn name_of(place: &Place) -> Name {
-    Name { dir: place.dir().clone(), name: place.name().to_vec() }
+fn name_of(resolved: &ResolvedPath) -> Name {
+    Name { dir: resolved.dir().clone(), name: resolved.name().to_vec() }
 }
 
 impl<'a> Log<'a> {
     fn apply(&mut self, changes: &'a [Change]) -> Result<()> {
-        if let [Change::Remove { place, .. }] = changes {
-            let kind = place.stat()?.kind;
-            return step().and_then(|()| place.dir().remove(place.name(), kind)).at(&place.given);
+        if let [Change::Remove { resolved, .. }] = changes {
+            let kind = resolved.stat()?.kind;
+            return step().and_then(|()| resolved.dir().remove(resolved.name(), kind)).at(&resolved.given);
         }
         // When a destination is still taken, moved files step aside first, so that they can trade places.
         let is_crowded = changes.len() > 1
-            && changes.iter().filter_map(Change::destination).any(|place| !matches!(place.occupant(), Ok(None)));
+            && changes.iter().filter_map(Change::destination).any(|resolved| !matches!(resolved.occupant(), Ok(None)));
         let mut moves = Vec::new();
         for change in changes {
             match change {
-                Change::Remove { place, .. } => self.remove(place, name_of(place))?,
+                Change::Remove { resolved, .. } => self.remove(resolved, name_of(resolved))?,
                 Change::Move { from, to } if is_crowded => moves.push((from, self.set_aside(from, name_of(from))?, to)),
                 Change::Move { from, to } => moves.push((from, name_of(from), to)),
                 _ => {}
@@ -66,87 +66,87 @@ impl<'a> Log<'a> {
         let mut tails = Vec::new();
         for change in changes {
             match change {
-                Change::Create { place, content } => self.create(place, content).at(&place.given)?,
-                Change::Append { place, file, bytes } => self.append(place, file, bytes).at(&place.given)?,
-                Change::SetPermissions { place, file, permissions } => {
-                    let before = place.stat()?.permissions;
-                    step().and_then(|()| set_permissions(file, *permissions)).at(&place.given)?;
-                    self.undo.push((&place.given, Undo::Permissions { file, permissions: before }));
+                Change::Create { resolved, content } => self.create(resolved, content).at(&resolved.given)?,
+                Change::Append { resolved, file, bytes } => self.append(resolved, file, bytes).at(&resolved.given)?,
+                Change::SetPermissions { resolved, file, permissions } => {
+                    let before = resolved.stat()?.permissions;
+                    step().and_then(|()| set_permissions(file, *permissions)).at(&resolved.given)?;
+                    self.undo.push((&resolved.given, Undo::Permissions { file, permissions: before }));
                 }
-                Change::Rewrite { place, file, old, new } => {
-                    let old_len = self.rewrite(place, file, *old, new).at(&place.given)?;
-                    tails.extend((old_len > new.len() as u64).then_some((place, file, old, new.len())));
+                Change::Rewrite { resolved, file, old, new } => {
+                    let old_len = self.rewrite(resolved, file, *old, new).at(&resolved.given)?;
+                    tails.extend((old_len > new.len() as u64).then_some((resolved, file, old, new.len())));
                 }
                 Change::Remove { .. } | Change::Move { .. } => {}
             }
         }
-        for (place, file, old, len) in tails {
-            step().and_then(|()| file.set_len(len as u64)).at(&place.given)?;
+        for (resolved, file, old, len) in tails {
+            step().and_then(|()| file.set_len(len as u64)).at(&resolved.given)?;
             let restore = old.map(|old| Undo::Restore { file, offset: len as u64, bytes: old[len..].into() });
-            self.undo.push((&place.given, restore.unwrap_or(Undo::Impossible)));
+            self.undo.push((&resolved.given, restore.unwrap_or(Undo::Impossible)));
         }
         // Last, so that a copy to another file system carries the new content.
         moves.into_iter().try_for_each(|(from, source, to)| self.relocate(from, source, to))
     }
 
-    fn remove(&mut self, place: &'a Place, name: Name) -> Result<()> {
-        let aside = self.set_aside(place, name)?;
-        self.removed.push((place, aside));
+    fn remove(&mut self, resolved: &'a ResolvedPath, name: Name) -> Result<()> {
+        let aside = self.set_aside(resolved, name)?;
+        self.removed.push((resolved, aside));
         Ok(())
     }
 
-    fn set_aside(&mut self, place: &'a Place, before: Name) -> Result<Name> {
+    fn set_aside(&mut self, resolved: &'a ResolvedPath, before: Name) -> Result<Name> {
         let now = Name { dir: before.dir.clone(), name: temporary_name() };
-        self.rename(place, before, now.clone()).at(&place.given)?;
+        self.rename(resolved, before, now.clone()).at(&resolved.given)?;
         Ok(now)
     }
 
-    fn rename(&mut self, place: &'a Place, before: Name, now: Name) -> io::Result<()> {
+    fn rename(&mut self, resolved: &'a ResolvedPath, before: Name, now: Name) -> io::Result<()> {
         step()?;
         before.dir.rename(&before.name, &now.dir, &now.name)?;
-        self.undo.push((&place.given, Undo::Rename { now, before }));
+        self.undo.push((&resolved.given, Undo::Rename { now, before }));
         Ok(())
     }
 
-    /// Makes the folders above `place`, and returns its name in the last of them.
-    fn make_way(&mut self, place: &'a Place) -> io::Result<Name> {
-        let mut dir = place.dir().clone();
-        for name in place.missing_folders() {
+    /// Makes the folders above `resolved`, and returns its name in the last of them.
+    fn make_way(&mut self, resolved: &'a ResolvedPath) -> io::Result<Name> {
+        let mut dir = resolved.dir().clone();
+        for name in resolved.missing_folders() {
             match step().and_then(|()| dir.create_dir(name)) {
                 Ok(()) => {
                     let made = Name { dir: dir.clone(), name: name.to_vec() };
-                    self.undo.push((&place.given, Undo::Remove(made, Kind::Directory)));
+                    self.undo.push((&resolved.given, Undo::Remove(made, Kind::Directory)));
                 }
                 Err(error) if error.kind() == ErrorKind::AlreadyExists => {}
                 Err(error) => return Err(error),
             }
             dir = Arc::new(dir.open_dir(name, Access::Traverse)?);
         }
-        Ok(Name { dir, name: place.name().to_vec() })
+        Ok(Name { dir, name: resolved.name().to_vec() })
     }
 
-    fn create_file(&mut self, place: &'a Place, at: Name, permissions: u32) -> io::Result<File> {
+    fn create_file(&mut self, resolved: &'a ResolvedPath, at: Name, permissions: u32) -> io::Result<File> {
         let file = step().and_then(|()| at.dir.open(&at.name, Access::Create(permissions)))?;
-        self.undo.push((&place.given, Undo::Remove(at, Kind::File)));
+        self.undo.push((&resolved.given, Undo::Remove(at, Kind::File)));
         Ok(file)
     }
 
-    fn create(&mut self, place: &'a Place, content: &Content) -> io::Result<()> {
-        let at = self.make_way(place)?;
+    fn create(&mut self, resolved: &'a ResolvedPath, content: &Content) -> io::Result<()> {
+        let at = self.make_way(resolved)?;
         match content {
             Content::File { bytes, permissions } => {
-                let mut file = self.create_file(place, at, *permissions)?;
+                let mut file = self.create_file(resolved, at, *permissions)?;
                 step().and_then(|()| file.write_all(bytes))
             }
             Content::Link { target } => {
                 step().and_then(|()| at.dir.create_link(&at.name, target))?;
-                self.undo.push((&place.given, Undo::Remove(at, Kind::Symlink)));
+                self.undo.push((&resolved.given, Undo::Remove(at, Kind::Symlink)));
                 Ok(())
             }
         }
     }
 
-    fn relocate(&mut self, from: &'a Place, source: Name, to: &'a Place) -> Result<()> {
+    fn relocate(&mut self, from: &'a ResolvedPath, source: Name, to: &'a ResolvedPath) -> Result<()> {
         let destination = self.make_way(to).at(&to.given)?;
         let stat = from.stat()?;
         match self.rename(from, source.clone(), destination.clone()) {
@@ -168,17 +168,23 @@ impl<'a> Log<'a> {
         }
     }
 
-    fn append(&mut self, place: &'a Place, file: &'a File, bytes: &[u8]) -> io::Result<()> {
+    fn append(&mut self, resolved: &'a ResolvedPath, file: &'a File, bytes: &[u8]) -> io::Result<()> {
         let len = stat_file(file)?.size;
         let (count, outcome) = write_counted(bytes, |rest, _| step().and_then(|()| { file }.write(rest)));
         if count > 0 {
-            self.undo.push((&place.given, Undo::Unappend { file, len, grown_len: len + count as u64 }));
+            self.undo.push((&resolved.given, Undo::Unappend { file, len, grown_len: len + count as u64 }));
         }
         outcome
     }
 
     /// Writes `new` over the file, leaving any longer tail. Returns the old length.
-    fn rewrite(&mut self, place: &'a Place, file: &'a File, old: Option<&'a [u8]>, new: &[u8]) -> io::Result<u64> {
+    fn rewrite(
+        &mut self,
+        resolved: &'a ResolvedPath,
+        file: &'a File,
+        old: Option<&'a [u8]>,
+        new: &[u8],
+    ) -> io::Result<u64> {
         let old_len = old.map_or_else(|| stat_file(file).map(|stat| stat.size), |old| Ok(old.len() as u64))?;
         let overlap = old_len.min(new.len() as u64) as usize;
         let (start, replaced) = match old {
@@ -194,7 +200,7 @@ impl<'a> Log<'a> {
 
         let (count, outcome) = write(&new[overlap..], overlap);
         if count > 0 {
-            self.undo.push((&place.given, Undo::Truncate { file, len: old_len }));
+            self.undo.push((&resolved.given, Undo::Truncate { file, len: old_len }));
         }
         outcome?;
         let (count, outcome) =
@@ -208,7 +214,7 @@ impl<'a> Log<'a> {
                 }
             });
             let undo = restore.map_or(Undo::Impossible, |bytes| Undo::Restore { file, offset: start as u64, bytes });
-            self.undo.push((&place.given, undo));
+            self.undo.push((&resolved.given, undo));
         }
         outcome.map(|()| old_len)
     }
@@ -216,9 +222,9 @@ impl<'a> Log<'a> {
     fn discard_removed(self) -> Result<()> {
         drop(self.undo);
         let mut left = Vec::new();
-        for (place, Name { dir, name }) in self.removed {
-            if discard(&dir, &name, place.stat()?.kind).is_err() {
-                left.push(place.given.parent().join(&name).shown());
+        for (resolved, Name { dir, name }) in self.removed {
+            if discard(&dir, &name, resolved.stat()?.kind).is_err() {
+                left.push(resolved.given.parent().join(&name).shown());
             }
         }
         match left.is_empty() {

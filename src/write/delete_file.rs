@@ -19,11 +19,11 @@ struct Output {
 }
 
 pub fn run(call: &Call, input: Input) -> Result<Answer> {
-    let mut places = [call.scope.place(input.path.as_bytes(), Links::Keep, Intent::Change)?];
+    let mut places = [call.scope.resolve(input.path.as_bytes(), Links::Keep, Intent::Change)?];
     require_file(&call.scope.existing(&places[0])?, &places[0].given)?;
     let _lock = Lock::exclusive(&mut places, &call.cancel)?;
-    let [place] = &places;
-    require_file(&place.stat()?, &place.given)?;
-    let answer = call.room.fit(&Output { path: place.given.shown() })?;
-    commit(&[Change::Remove { place, was_read: false }], &call.cancel).map(|()| answer)
+    let [resolved] = &places;
+    require_file(&resolved.stat()?, &resolved.given)?;
+    let answer = call.budget.fit(&Output { path: resolved.given.shown() })?;
+    commit(&[Change::Remove { resolved, was_read: false }], &call.cancel).map(|()| answer)
 }

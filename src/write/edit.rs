@@ -48,20 +48,20 @@ pub fn run(call: &Call, input: Input) -> Result<Answer> {
         ));
     }
     let encoding = encoding_for(input.encoding.as_deref())?;
-    let mut places = [call.scope.place(input.path.as_bytes(), Links::Follow, Intent::Change)?];
+    let mut places = [call.scope.resolve(input.path.as_bytes(), Links::Follow, Intent::Change)?];
     call.scope.existing(&places[0])?;
     let _lock = Lock::exclusive(&mut places, &call.cancel)?;
-    let [place] = &places;
-    let (file, stat) = place.open_same(Access::ReadWrite)?;
-    let old = read_all(call, &file, stat.size, &place.given)?;
+    let [resolved] = &places;
+    let (file, stat) = resolved.open_same(Access::ReadWrite)?;
+    let old = read_all(call, &file, stat.size, &resolved.given)?;
     if let Some(expected) = &input.expected_digest
         && !digest(&old, &call.cancel)?.eq_ignore_ascii_case(expected)
     {
-        return Err(Error::content_changed(&place.given));
+        return Err(Error::content_changed(&resolved.given));
     }
 
-    let document = Document::decode(&old, encoding, &place.given)?;
-    let (interrupt, explain) = (&|| call.cancel.has_fired(), |error| mismatch::explain(error, call, &place.given));
+    let document = Document::decode(&old, encoding, &resolved.given)?;
+    let (interrupt, explain) = (&|| call.cancel.has_fired(), |error| mismatch::explain(error, call, &resolved.given));
     let Input { old_string, new_string, replace_all, .. } = &input;
     let edited = makaio_patch::edit(
         &document.text,
@@ -74,17 +74,17 @@ pub fn run(call: &Call, input: Input) -> Result<Answer> {
     .map_err(explain)?;
     let encoded = document.encode(&edited.text)?;
     let new = encoded.as_ref().unwrap_or(&edited.text);
-    call.scope.check_size(new.len() as u64, &place.given)?;
+    call.scope.check_size(new.len() as u64, &resolved.given)?;
 
     let changes = Diff::within(document.text.as_bytes(), &edited.text, &edited.regions, interrupt).map_err(explain)?;
     let mut diff = Vec::new();
     if !changes.is_empty() {
-        write_names(&mut diff, name_in_diff(call, &place.given), true, true);
+        write_names(&mut diff, name_in_diff(call, &resolved.given), true, true);
         changes.write_hunks(&mut diff, CONTEXT_LINES);
     }
     let diff = String::from_utf8_lossy(&diff);
     let mut output = Output {
-        path: place.given.shown(),
+        path: resolved.given.shown(),
         replacements: edited.regions.len(),
         matched_via: if edited.is_exact { "exact" } else { "whitespace" },
         start_line: edited.start_line,
@@ -92,15 +92,16 @@ pub fn run(call: &Call, input: Input) -> Result<Answer> {
         digest: digest(new, &call.cancel)?,
         truncated: false,
     };
-    let answer =
-        if call.room.has_space_for(&diff, &output) && call.room.check_string(diff.len(), 2 * diff.len(), "").is_ok() {
-            call.room.fit(&output)?.with_text(&*diff)
-        } else {
-            (output.diff, output.truncated) = (None, true);
-            call.room.fit(&output)?
-        };
+    let answer = if call.budget.has_space_for(&diff, &output)
+        && call.budget.check_string(diff.len(), 2 * diff.len(), "").is_ok()
+    {
+        call.budget.fit(&output)?.with_text(&*diff)
+    } else {
+        (output.diff, output.truncated) = (None, true);
+        call.budget.fit(&output)?
+    };
     if !input.dry_run {
-        commit(&[Change::Rewrite { place, file, old: Some(&old), new }], &call.cancel)?;
+        commit(&[Change::Rewrite { resolved, file, old: Some(&old), new }], &call.cancel)?;
     }
     Ok(answer)
 }

@@ -13,7 +13,7 @@ use parking_lot::{Condvar, Mutex};
 use crate::call::Cancel;
 use crate::error::Result;
 use crate::path::AbsPath;
-use crate::scope::{FileId, Place};
+use crate::scope::{FileId, ResolvedPath};
 
 const CANCEL_POLL: Duration = Duration::from_millis(5);
 
@@ -43,16 +43,16 @@ impl Lock {
     }
 
     /// Locks the places for a change, and brings them up to date with whatever ran before.
-    pub fn exclusive(places: &mut [Place], cancel: &Cancel) -> Result<Self> {
-        let keys_of = |places: &[Place]| -> Vec<u64> {
-            let inodes = places.iter().filter_map(|place| place.id().map(key));
-            places.iter().map(|place| key(&place.real)).chain(inodes).collect()
+    pub fn exclusive(places: &mut [ResolvedPath], cancel: &Cancel) -> Result<Self> {
+        let keys_of = |places: &[ResolvedPath]| -> Vec<u64> {
+            let inodes = places.iter().filter_map(|resolved| resolved.id().map(key));
+            places.iter().map(|resolved| key(&resolved.real)).chain(inodes).collect()
         };
         loop {
             cancel.check()?;
             let keys = keys_of(places);
             let lock = Self::acquire(keys.clone(), true, cancel)?;
-            places.iter_mut().for_each(Place::refresh);
+            places.iter_mut().for_each(ResolvedPath::refresh);
             if keys_of(places) == keys {
                 return Ok(lock);
             }

@@ -4,12 +4,12 @@ use std::io::ErrorKind;
 
 use serde::{Deserialize, Serialize};
 
-use super::tree::{holds_protected, refuse_foundation};
+use super::tree::{holds_protected, refuse_root};
 use super::{Change, Lock, Tree, commit};
 use crate::answer::Answer;
 use crate::call::Call;
 use crate::error::{Error, Result};
-use crate::scope::{Candidate, Intent, Kind, Links, Place};
+use crate::scope::{Candidate, Intent, Kind, Links, ResolvedPath};
 
 #[derive(Deserialize, Serialize)]
 pub struct Paths {
@@ -18,10 +18,10 @@ pub struct Paths {
 }
 
 pub fn run(call: &Call, input: Paths) -> Result<Answer> {
-    let from = call.scope.place(input.source.as_bytes(), Links::Keep, Intent::Change)?;
-    let to = call.scope.place(input.destination.as_bytes(), Links::Keep, Intent::Change)?;
+    let from = call.scope.resolve(input.source.as_bytes(), Links::Keep, Intent::Change)?;
+    let to = call.scope.resolve(input.destination.as_bytes(), Links::Keep, Intent::Change)?;
     let kind = call.scope.existing(&from)?.kind;
-    refuse_foundation(call, &from)?;
+    refuse_root(call, &from)?;
     if from.real != to.real && from.real.holds(&to.real) {
         return Err(
             Error::invalid("invalid_path", format!("{} cannot be moved into itself.", from.given)).at(&from.given)
@@ -40,24 +40,24 @@ pub fn run(call: &Call, input: Paths) -> Result<Answer> {
     if to.occupant()?.is_some() {
         return Err(Error::io(&ErrorKind::AlreadyExists.into(), &to.given));
     }
-    let answer = call.room.fit(&Paths { source: from.given.shown(), destination: to.given.shown() })?;
+    let answer = call.budget.fit(&Paths { source: from.given.shown(), destination: to.given.shown() })?;
     commit(&[Change::Move { from, to }], &call.cancel).map(|()| answer)
 }
 
 /// Judges what the folder holds, where it is and where it would be.
-fn check_contents(call: &Call, from: &Place, to: &Place) -> Result<()> {
+fn check_contents(call: &Call, from: &ResolvedPath, to: &ResolvedPath) -> Result<()> {
     call.scope.judge_as_folder(to)?;
-    for run in Tree::survey(call, from)?.runs() {
-        let gate = call
+    for run in Tree::read(call, from)?.runs() {
+        let access = call
             .scope
-            .gate_below(to, run.folder.real.after(from.real.len()))
+            .dir_access_below(to, run.folder.real.after(from.real.len()))
             .map_err(|_| holds_protected(&from.given))?;
         let candidates: Vec<_> = run
             .entries
             .iter()
             .map(|(name, kind)| Candidate { name, is_folder: *kind == Kind::Directory, link: None })
             .collect();
-        if call.scope.deny_entries(&gate, &candidates, Intent::Change)?.contains(&true) {
+        if call.scope.deny_entries(&access, &candidates, Intent::Change)?.contains(&true) {
             return Err(holds_protected(&from.given));
         }
     }

@@ -9,7 +9,7 @@ use std::path::Path;
 
 use serde_json::{Value, json};
 
-use crate::answer::{Room, to_json};
+use crate::answer::{Budget, to_json};
 use crate::call::Call;
 use crate::error::Result;
 use crate::operation::Operation;
@@ -69,9 +69,9 @@ fn attempt(operation: &Value, payload: &str, failing: Range<usize>) -> (Result<(
     let scope = Scope::new(&Config { cwd: root.to_str().unwrap().into(), ..Config::default() }, None).unwrap();
     let call = Call {
         scope,
-        room: Room { response_bytes: None, heap_bytes: usize::MAX },
+        budget: Budget { response_bytes: None, heap_bytes: usize::MAX },
         cancel: Default::default(),
-        held: Default::default(),
+        handles: Default::default(),
     };
     STEPS_TAKEN.set(0);
     FAILING.set(failing);
@@ -145,9 +145,9 @@ fn a_target_that_changes_after_it_was_prepared_is_left_alone() {
     let replace = || fs::write(&other, "theirs").and_then(|()| fs::rename(&other, &path)).unwrap();
     for (interfere, old) in [(&rewrite as &dyn Fn(), Some(&b"old"[..])), (&replace, Some(b"old")), (&replace, None)] {
         fs::write(&path, "old").unwrap();
-        let place =
-            &Scope::unrestricted().place(path.to_str().unwrap().as_bytes(), Links::Follow, Intent::Change).unwrap();
-        let change = Change::Rewrite { place, file: place.open(Access::ReadWrite).unwrap().0, old, new: b"ours" };
+        let resolved =
+            &Scope::unrestricted().resolve(path.to_str().unwrap().as_bytes(), Links::Follow, Intent::Change).unwrap();
+        let change = Change::Rewrite { resolved, file: resolved.open(Access::ReadWrite).unwrap().0, old, new: b"ours" };
         interfere();
         assert_eq!(commit(&[change], &Default::default()).unwrap_err().reason(), "content_changed");
         assert_eq!(fs::read_to_string(&path).unwrap(), "theirs");

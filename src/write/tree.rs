@@ -10,25 +10,25 @@ use super::commit::step;
 use crate::call::Call;
 use crate::error::{Error, IoContext, Result};
 use crate::path::AbsPath;
-use crate::scope::{Access, Gate, Intent, Kind, Place, stat_file};
+use crate::scope::{Access, DirAccess, Intent, Kind, ResolvedPath, stat_file};
 use crate::walk::{self, Choice, Entry, Folder, LinkPolicy, Visitor};
 
 pub struct Tree<'a> {
     call: &'a Call,
-    root: &'a Place,
+    root: &'a ResolvedPath,
     runs: Mutex<Vec<Run>>,
     mount: Mutex<Option<AbsPath>>,
 }
 
 /// Some entries of one folder.
 pub struct Run {
-    pub folder: Arc<Gate>,
+    pub folder: Arc<DirAccess>,
     pub entries: Vec<(Vec<u8>, Kind)>,
 }
 
 impl<'a> Tree<'a> {
     /// Follows no link. It fails if the folder holds anything that the scope does not let a tool change.
-    pub fn survey(call: &'a Call, root: &'a Place) -> Result<Self> {
+    pub fn read(call: &'a Call, root: &'a ResolvedPath) -> Result<Self> {
         let tree = Self { call, root, runs: Mutex::default(), mount: Mutex::default() };
         walk::walk(call, root, LinkPolicy::Ignore, &tree, stat_file(root.dir().as_file()).at(&root.given)?.id.device)?;
         Ok(tree)
@@ -38,7 +38,7 @@ impl<'a> Tree<'a> {
         self.runs.get_mut()
     }
 
-    pub fn entries(&mut self) -> impl Iterator<Item = (&Gate, &[u8], Kind)> {
+    pub fn entries(&mut self) -> impl Iterator<Item = (&DirAccess, &[u8], Kind)> {
         self.runs().iter().flat_map(|run| run.entries.iter().map(|(name, kind)| (&*run.folder, &name[..], *kind)))
     }
 
@@ -63,8 +63,11 @@ impl<'a> Tree<'a> {
             _ => {}
         };
         for Run { folder, entries } in runs {
-            let dir =
-                self.call.scope.revisit(&folder.given, &folder.real).and_then(|place| place.open_dir(Access::Traverse));
+            let dir = self
+                .call
+                .scope
+                .reopen(&folder.given, &folder.real)
+                .and_then(|resolved| resolved.open_dir(Access::Traverse));
             for (name, kind) in entries {
                 match dir.as_ref().map(|dir| step().and_then(|()| dir.remove(&name, kind))) {
                     Ok(Ok(())) => {}
@@ -74,7 +77,7 @@ impl<'a> Tree<'a> {
                 }
             }
         }
-        let Place { given, .. } = self.root;
+        let ResolvedPath { given, .. } = self.root;
         note(step().and_then(|()| self.root.dir().remove(self.root.name(), Kind::Directory)).at(given), given.clone());
         let Some(cause) = first_failure else { return Ok(()) };
         let named: Vec<String> = left.iter().take(10).map(ToString::to_string).collect();
@@ -96,8 +99,8 @@ impl Visitor for Tree<'_> {
 
     fn enter(&self, folder: &Folder, device: &mut u64) -> Result<()> {
         if folder.dir.is_mounted_on(*device) {
-            self.mount.lock().get_or_insert_with(|| folder.gate.given.clone());
-            *device = stat_file(folder.dir.as_file()).at(&folder.gate.given)?.id.device;
+            self.mount.lock().get_or_insert_with(|| folder.access.given.clone());
+            *device = stat_file(folder.dir.as_file()).at(&folder.access.given)?.id.device;
         }
         Ok(())
     }
@@ -108,7 +111,7 @@ impl Visitor for Tree<'_> {
 
     fn visit(&self, _: &mut (), folder: &Folder, _: &u64, entries: &[Entry]) -> Result<()> {
         let entries = entries.iter().map(|entry| (entry.name.to_vec(), entry.kind)).collect();
-        self.runs.lock().push(Run { folder: folder.gate.clone(), entries });
+        self.runs.lock().push(Run { folder: folder.access.clone(), entries });
         Ok(())
     }
 
@@ -127,11 +130,11 @@ pub fn holds_protected(folder: &AbsPath) -> Error {
     Error::denied("protected_path", message).at(folder)
 }
 
-pub fn refuse_foundation(call: &Call, place: &Place) -> Result<()> {
-    if !call.scope.is_foundation(&place.given, &place.real) {
+pub fn refuse_root(call: &Call, resolved: &ResolvedPath) -> Result<()> {
+    if !call.scope.holds_a_root(&resolved.given, &resolved.real) {
         return Ok(());
     }
     let message =
-        format!("{} is or holds the working directory or an allowed directory, so it must stay.", place.given);
-    Err(Error::denied("protected_path", message).at(&place.given))
+        format!("{} is or holds the working directory or an allowed directory, so it must stay.", resolved.given);
+    Err(Error::denied("protected_path", message).at(&resolved.given))
 }

@@ -1,6 +1,6 @@
-//! `workspace.watch`. The system's events wait in an `inbox`, and are checked only when the consumer asks for them.
+//! `workspace.watch`. The system's events wait in an `events`, and are checked only when the consumer asks for them.
 
-mod inbox;
+mod events;
 mod registry;
 
 use std::collections::BTreeSet;
@@ -10,13 +10,13 @@ use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use self::inbox::{Batch, Inbox, MOST_PATHS};
+use self::events::{Batch, EventBuffer, MOST_PATHS};
 use self::registry::Registry;
 use crate::answer::Answer;
 use crate::call::Call;
 use crate::error::{Code, Error, IoContext, Result};
 use crate::path::{AbsPath, Named};
-use crate::scope::{self, Access, Intent, Kind, Place, Scope, Workspace, WorkspaceConfig, directory_identity};
+use crate::scope::{self, Access, Intent, Kind, ResolvedPath, Scope, Workspace, WorkspaceConfig, directory_identity};
 
 #[derive(Deserialize)]
 pub struct Input {
@@ -37,37 +37,37 @@ struct Watch {
     given: AbsPath,
     identity: String,
     is_recursive: bool,
-    inbox: Arc<Inbox>,
+    events: Arc<EventBuffer>,
     registry: Mutex<Registry>,
 }
 
 pub fn open(call: &Call, input: Input) -> Result<Answer> {
     let workspace = super::workspace_of(call)?;
-    let target = super::place(call, &input.path, Intent::Read)?;
+    let target = super::resolve(call, &input.path, Intent::Read)?;
     call.scope.existing(&target)?;
     let identity = identity_of(&target)?;
-    let inbox = Arc::new(Inbox::new(&target, workspace.private.clone(), input.recursive));
-    let registry = Mutex::new(Registry::new(call, &inbox, &workspace.directory, &target, input.recursive)?);
+    let events = Arc::new(EventBuffer::new(&target, workspace.private.clone(), input.recursive));
+    let registry = Mutex::new(Registry::new(call, &events, &workspace.directory, &target, input.recursive)?);
     let watch = Watch {
         workspace: workspace.config.clone(),
         given: target.given,
         identity,
         is_recursive: input.recursive,
-        inbox,
+        events,
         registry,
     };
     // The watches were set by path, so the folder must still be the one that was meant.
-    watch.revisit(call)?;
-    Ok(Answer::new(&call.held.add(Arc::new(watch))))
+    watch.verify_target(call)?;
+    Ok(Answer::new(&call.handles.add(Arc::new(watch))))
 }
 
 pub fn next(call: &Call, handle: u32) -> Result<Answer> {
-    let watch = call.held.get::<Watch>(handle).ok_or_else(Error::aborted)?;
-    let inbox = watch.inbox.clone();
-    call.cancel.on_fire(move || inbox.wake());
+    let watch = call.handles.get::<Watch>(handle).ok_or_else(Error::aborted)?;
+    let events = watch.events.clone();
+    call.cancel.on_fire(move || events.wake());
     loop {
-        let batch = watch.inbox.take(&call.cancel)?;
-        let event = match watch.revisit(call) {
+        let batch = watch.events.take(&call.cancel)?;
+        let event = match watch.verify_target(call) {
             Ok((call, target)) => watch.digest(&call, &target, batch)?,
             Err(error) if matches!(error.code, Code::Aborted | Code::ResourceExhausted) => return Err(error),
             Err(_) => Some(Event::Unavailable { reason: "directory_changed" }),
@@ -78,26 +78,26 @@ pub fn next(call: &Call, handle: u32) -> Result<Answer> {
     }
 }
 
-fn identity_of(folder: &Place) -> Result<String> {
+fn identity_of(folder: &ResolvedPath) -> Result<String> {
     directory_identity(&folder.open_dir(Access::List)?).at(&folder.given)
 }
 
 impl Watch {
     /// The call under the workspace's scope, and the target, if both are still what they were.
-    fn revisit(&self, call: &Call) -> Result<(Call, Place)> {
+    fn verify_target(&self, call: &Call) -> Result<(Call, ResolvedPath)> {
         let config = scope::Config {
             cwd: self.workspace.directory.clone(),
             workspace: Some(self.workspace.clone()),
             ..Default::default()
         };
         let call = call.with_scope(Scope::new(&config, None)?);
-        let target = call.scope.place(self.given.bytes(), scope::Links::Follow, Intent::Read)?;
-        let is_same = target.real == self.inbox.target && identity_of(&target)? == self.identity;
+        let target = call.scope.resolve(self.given.bytes(), scope::Links::Follow, Intent::Read)?;
+        let is_same = target.real == self.events.target && identity_of(&target)? == self.identity;
         if is_same { Ok((call, target)) } else { Err(Workspace::changed(&self.given)) }
     }
 
     /// Brings the native watches up to date with a batch. `None` if it holds nothing to tell.
-    fn digest(&self, call: &Call, target: &Place, batch: Batch) -> Result<Option<Event>> {
+    fn digest(&self, call: &Call, target: &ResolvedPath, batch: Batch) -> Result<Option<Event>> {
         let mut registry = self.registry.lock();
         let in_tree = || batch.paths.iter().filter(|_| self.is_recursive);
         let found =
@@ -107,10 +107,10 @@ impl Watch {
         for (path, _) in in_tree() {
             if registry.covers(path)
                 && !registry.has(path)
-                && let Ok(Some(place)) = call.scope.locate_linkless(path)
-                && place.kind() == Some(Kind::Directory)
+                && let Ok(Some(resolved)) = call.scope.locate_linkless(path)
+                && resolved.kind() == Some(Kind::Directory)
             {
-                let adopted = registry.adopt(call, &place, &found);
+                let adopted = registry.adopt(call, &resolved, &found);
                 adopted.or_else(|error| {
                     if matches!(error.code, Code::Aborted | Code::ResourceExhausted) { Err(error) } else { Ok(()) }
                 })?;
@@ -119,7 +119,7 @@ impl Watch {
         // A folder that was moved away and back is the same one, but has lost its watches.
         let has_lost_events = batch.has_overflowed || batch.is_chain_touched;
         if has_lost_events || batch.has_new_rules {
-            *registry = Registry::new(call, &self.inbox, call.scope.cwd(), target, self.is_recursive)?;
+            *registry = Registry::new(call, &self.events, call.scope.cwd(), target, self.is_recursive)?;
         }
 
         let found = found.into_inner();
@@ -128,7 +128,7 @@ impl Watch {
         let mut is_in_scope = |path: &AbsPath| {
             let folder = path.parent();
             checked.take_if(|(last, _)| *last != folder);
-            let is_linkless = || call.scope.locate_linkless(path).is_ok_and(|place| place.is_some());
+            let is_linkless = || call.scope.locate_linkless(path).is_ok_and(|resolved| resolved.is_some());
             call.scope.contains(path) && checked.get_or_insert_with(|| (folder, is_linkless())).1
         };
         let name =

@@ -9,11 +9,11 @@ use std::sync::{Arc, mpsc};
 use notify::{Config, EventKindMask, PathOp, RecommendedWatcher, RecursiveMode, Watcher};
 use parking_lot::Mutex;
 
-use super::inbox::{Inbox, MOST_PATHS};
+use super::events::{EventBuffer, MOST_PATHS};
 use crate::call::Call;
 use crate::error::{Code, Error, Result};
 use crate::path::AbsPath;
-use crate::scope::{Kind, Place, is_git_name};
+use crate::scope::{Kind, ResolvedPath, is_git_name};
 use crate::walk::{self, Choice, Entry, Folder, Ignores, LinkPolicy, Visitor};
 
 const IS_PER_FOLDER: bool = cfg!(target_os = "linux");
@@ -36,8 +36,14 @@ impl Drop for Stopped {
 
 impl Registry {
     /// Watches the folders from `top` down to `target`.
-    pub fn new(call: &Call, inbox: &Arc<Inbox>, top: &AbsPath, target: &Place, is_recursive: bool) -> Result<Self> {
-        let ((alive, stopped), receiver) = (mpsc::channel(), inbox.clone());
+    pub fn new(
+        call: &Call,
+        events: &Arc<EventBuffer>,
+        top: &AbsPath,
+        target: &ResolvedPath,
+        is_recursive: bool,
+    ) -> Result<Self> {
+        let ((alive, stopped), receiver) = (mpsc::channel(), events.clone());
         let handler = move |event| {
             let _ = &alive;
             receiver.receive(event);
@@ -89,7 +95,7 @@ impl Registry {
     }
 
     /// Watches a new folder, and adds what it holds by now to `found`, up to one path too many.
-    pub fn adopt(&self, call: &Call, folder: &Place, found: &Mutex<BTreeSet<AbsPath>>) -> Result<()> {
+    pub fn adopt(&self, call: &Call, folder: &ResolvedPath, found: &Mutex<BTreeSet<AbsPath>>) -> Result<()> {
         let (mut ignores, _) = Ignores::above(&folder.real.parent());
         ignores.load(Some(folder.dir()), &folder.real.parent(), |name| folder.dir().stat(name).is_ok());
         if ignores.covers(&mut Vec::new(), folder.name(), true) {
@@ -102,11 +108,11 @@ impl Registry {
     fn add_below(
         &self,
         call: &Call,
-        folder: &Place,
+        folder: &ResolvedPath,
         ignores: Ignores,
         found: Option<&Mutex<BTreeSet<AbsPath>>>,
     ) -> Result<()> {
-        walk::walk(call, folder, LinkPolicy::Ignore, &Adopter { registry: self, call, found }, ignores)
+        walk::walk(call, folder, LinkPolicy::Ignore, &FolderWatcher { registry: self, call, found }, ignores)
     }
 
     fn add(&self, mut folders: Vec<AbsPath>) -> Result<()> {
@@ -151,13 +157,13 @@ fn explain(error: notify::Error) -> Error {
     })
 }
 
-struct Adopter<'a> {
+struct FolderWatcher<'a> {
     registry: &'a Registry,
     call: &'a Call,
     found: Option<&'a Mutex<BTreeSet<AbsPath>>>,
 }
 
-impl Visitor for Adopter<'_> {
+impl Visitor for FolderWatcher<'_> {
     type State = Ignores;
     type Worker = Vec<u8>;
 
@@ -168,7 +174,7 @@ impl Visitor for Adopter<'_> {
         let entries = (0..folder.listing.len()).map(|index| folder.listing.get(index));
         let subfolders = entries
             .filter(|&(name, kind)| is_entered(ignores, &mut scratch, name, kind))
-            .map(|(name, _)| folder.gate.real.join(name));
+            .map(|(name, _)| folder.access.real.join(name));
         self.registry.add(subfolders.filter(|path| !self.call.scope.is_private(path)).collect())
     }
 
@@ -179,7 +185,7 @@ impl Visitor for Adopter<'_> {
 
     fn visit(&self, _: &mut Vec<u8>, folder: &Folder, _: &Ignores, entries: &[Entry]) -> Result<()> {
         if let Some(mut found) = self.found.map(Mutex::lock).filter(|found| found.len() <= MOST_PATHS) {
-            found.extend(entries.iter().map(|entry| folder.gate.real.join(entry.name)));
+            found.extend(entries.iter().map(|entry| folder.access.real.join(entry.name)));
         }
         Ok(())
     }

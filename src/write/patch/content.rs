@@ -7,7 +7,7 @@ use crate::call::Call;
 use crate::error::Result;
 use crate::git::blob_id_starts_with;
 use crate::path::AbsPath;
-use crate::text::{Document, Form};
+use crate::text::{Document, TextEncoding};
 use crate::write::mismatch;
 
 pub fn patched(call: &Call, file: &FilePatch, old: &[u8], path: &AbsPath, is_from_host: bool) -> Result<Vec<u8>> {
@@ -29,7 +29,7 @@ pub fn patched(call: &Call, file: &FilePatch, old: &[u8], path: &AbsPath, is_fro
         }
         Body::Binary(_) | Body::Unchanged => apply(old)?,
         _ => match Document::decode(old, None, path) {
-            Ok(_) if Form::of(old, None).is_utf16() && is_for_these_bytes() => apply(old)?,
+            Ok(_) if TextEncoding::of(old, None).is_utf16() && is_for_these_bytes() => apply(old)?,
             Ok(document) => {
                 let text = apply(document.text.as_bytes())?;
                 document.encode(&text)?.unwrap_or(text)

@@ -1,16 +1,16 @@
 //! `apply_patch`.
 //!
-//! `targets` authorizes every path, before anything is locked. `draft` then plays the operations through in memory,
+//! `targets` authorizes every path, before anything is locked. `overlay` then plays the operations through in memory,
 //! and `plan` turns the difference between the disk and that result into one list of changes.
 
 mod content;
-mod draft;
+mod overlay;
 mod plan;
 mod targets;
 
 use serde::{Deserialize, Serialize};
 
-use self::draft::Draft;
+use self::overlay::Overlay;
 use self::targets::Targets;
 use super::{Lock, commit, mismatch};
 use crate::answer::{Answer, fitting, is_false};
@@ -58,9 +58,9 @@ pub fn run(call: &Call, input: Input, patch: &[u8]) -> Result<Answer> {
     })?;
     let mut targets = Targets::authorize(call, &patch, input.is_from_host)?;
     let lock = Lock::exclusive(&mut targets.places, &call.cancel)?;
-    let mut draft = Draft::new(call, &targets, input.is_from_host);
-    let files = draft.play(&targets.batches)?;
-    let changes = plan::changes(&draft)?;
+    let mut overlay = Overlay::new(call, &targets, input.is_from_host);
+    let files = overlay.play(&targets.batches)?;
+    let changes = plan::changes(&overlay)?;
     let answer = fit(call, files)?;
     if !input.dry_run {
         commit(&changes, &call.cancel)?;
@@ -72,9 +72,9 @@ pub fn run(call: &Call, input: Input, patch: &[u8]) -> Result<Answer> {
 
 fn fit(call: &Call, files: Vec<Report>) -> Result<Answer> {
     let mut output = Output { files, truncated: false };
-    call.room.fit(&output).or_else(|_| {
-        let left = call.room.left_beside(&Output { files: Vec::new(), truncated: true }).unwrap_or_default();
+    call.budget.fit(&output).or_else(|_| {
+        let left = call.budget.left_beside(&Output { files: Vec::new(), truncated: true }).unwrap_or_default();
         output.files.truncate(fitting(&output.files, left));
-        call.room.fit(&Output { truncated: true, ..output })
+        call.budget.fit(&Output { truncated: true, ..output })
     })
 }

@@ -5,58 +5,66 @@ use std::io::ErrorKind;
 
 use makaio_patch::{Action, Mode};
 
-use super::draft::{Draft, Drafted};
+use super::overlay::{Overlay, OverlayFile};
 use super::targets::Targets;
 use crate::call::{Call, Cancel};
 use crate::error::{Error, IoContext, Result};
 use crate::path::AbsPath;
-use crate::scope::{Access, Dir, Kind, Place};
+use crate::scope::{Access, Dir, Kind, ResolvedPath};
 use crate::walk::Listing;
 use crate::write::{Change, Content};
 
-pub fn changes<'a>(draft: &'a Draft) -> Result<Vec<Change<'a>>> {
-    let places = &draft.targets.places;
+pub fn changes<'a>(overlay: &'a Overlay) -> Result<Vec<Change<'a>>> {
+    let places = &overlay.targets.places;
     let (mut changes, mut replaced_folders) = (Vec::new(), Vec::new());
-    let (mut survives, mut is_settled) = (vec![false; places.len()], vec![false; draft.files.len()]);
-    for (index, entry) in draft.entries.iter().enumerate() {
-        let (place, Some(entry)) = (&places[index], entry) else { continue };
-        let file = &draft.files[entry.file];
-        if entry.origin != Some(index) && check_way(draft, place)? == Some(Kind::Directory) {
-            replaced_folders.push(Change::Remove { place, was_read: false });
+    let (mut survives, mut is_settled) = (vec![false; places.len()], vec![false; overlay.files.len()]);
+    for (index, entry) in overlay.entries.iter().enumerate() {
+        let (resolved, Some(entry)) = (&places[index], entry) else { continue };
+        let file = &overlay.files[entry.file];
+        if entry.origin != Some(index) && check_way(overlay, resolved)? == Some(Kind::Directory) {
+            replaced_folders.push(Change::Remove { resolved, was_read: false });
         }
         let Some(origin) = entry.origin else {
             let bytes = file.new.as_deref().unwrap_or_default();
             // A private file stays private when it is copied, or deleted and added again.
-            let replaced = place.stat().ok().filter(|stat| stat.kind == Kind::File).map(|stat| stat.permissions);
+            let replaced = resolved.stat().ok().filter(|stat| stat.kind == Kind::File).map(|stat| stat.permissions);
             let permissions = with_mode(file.permissions.or(replaced).unwrap_or(0o666) & 0o777, file.mode);
             let content =
                 if file.is_link { Content::Link { target: bytes } } else { Content::File { bytes, permissions } };
-            changes.push(Change::Create { place, content });
+            changes.push(Change::Create { resolved, content });
             continue;
         };
         survives[origin] = true;
-        changes.extend((origin != index).then_some(Change::Move { from: &places[origin], to: place }));
+        changes.extend((origin != index).then_some(Change::Move { from: &places[origin], to: resolved }));
         if !std::mem::replace(&mut is_settled[entry.file], true) && !file.is_link {
             change_in_place(&mut changes, &places[origin], file)?;
         }
     }
-    for (place, _) in places.iter().zip(survives).filter(|(_, survives)| !survives) {
+    for (resolved, _) in places.iter().zip(survives).filter(|(_, survives)| !survives) {
         changes.extend(
-            place.kind().filter(|&kind| kind != Kind::Directory).map(|_| Change::Remove { place, was_read: true }),
+            resolved
+                .kind()
+                .filter(|&kind| kind != Kind::Directory)
+                .map(|_| Change::Remove { resolved, was_read: true }),
         );
     }
     changes.append(&mut replaced_folders);
     Ok(changes)
 }
 
-fn change_in_place<'a>(changes: &mut Vec<Change<'a>>, place: &'a Place, file: &'a Drafted) -> Result<()> {
+fn change_in_place<'a>(changes: &mut Vec<Change<'a>>, resolved: &'a ResolvedPath, file: &'a OverlayFile) -> Result<()> {
     if let Some(new) = file.new.as_deref() {
-        changes.push(Change::Rewrite { place, file: place.open_same(Access::Write)?.0, old: file.old.as_deref(), new });
+        changes.push(Change::Rewrite {
+            resolved,
+            file: resolved.open_same(Access::Write)?.0,
+            old: file.old.as_deref(),
+            new,
+        });
     }
-    let before = place.stat()?.permissions;
+    let before = resolved.stat()?.permissions;
     let permissions = with_mode(before, file.mode);
     if permissions != before {
-        changes.push(Change::SetPermissions { place, file: place.open_same(Access::Read)?.0, permissions });
+        changes.push(Change::SetPermissions { resolved, file: resolved.open_same(Access::Read)?.0, permissions });
     }
     Ok(())
 }
@@ -70,28 +78,29 @@ fn with_mode(permissions: u32, mode: Option<Mode>) -> u32 {
     }
 }
 
-/// Checks that a file can be put at `place`, and returns what is there on disk.
-fn check_way(draft: &Draft, place: &Place) -> Result<Option<Kind>> {
-    let index_of = |path: &AbsPath| draft.targets.by_real_path.get(path).copied();
+/// Checks that a file can be put at `resolved`, and returns what is there on disk.
+fn check_way(overlay: &Overlay, resolved: &ResolvedPath) -> Result<Option<Kind>> {
+    let index_of = |path: &AbsPath| overlay.targets.by_real_path.get(path).copied();
     let blocked = |by: &AbsPath| {
-        let message = format!("{} cannot be created, because {by} is not a folder. Nothing was changed.", place.given);
-        Error::invalid("not_a_directory", message).at(&place.given)
+        let message =
+            format!("{} cannot be created, because {by} is not a folder. Nothing was changed.", resolved.given);
+        Error::invalid("not_a_directory", message).at(&resolved.given)
     };
-    let mut above = place.real.clone();
+    let mut above = resolved.real.clone();
     while !above.is_root() {
         above.pop();
-        if let Some(index) = index_of(&above).filter(|&index| draft.entries[index].is_some()) {
-            return Err(blocked(&draft.targets.places[index].given));
+        if let Some(index) = index_of(&above).filter(|&index| overlay.entries[index].is_some()) {
+            return Err(blocked(&overlay.targets.places[index].given));
         }
     }
-    let first_missing = place.missing_folders().next().map(|name| place.dir_path().join(name));
-    match (place.occupant(), first_missing) {
+    let first_missing = resolved.missing_folders().next().map(|name| resolved.dir_path().join(name));
+    match (resolved.occupant(), first_missing) {
         (Err(_), Some(blocker)) if index_of(&blocker).is_some() => Ok(None),
         (Err(error), Some(blocker)) if error.reason() == "not_a_directory" => Err(blocked(&blocker)),
         (Ok(Some(stat)), _) if stat.kind == Kind::Directory => {
-            match is_emptied(draft, &place.open_dir(Access::List)?, &place.real)? {
+            match is_emptied(overlay, &resolved.open_dir(Access::List)?, &resolved.real)? {
                 true => Ok(Some(Kind::Directory)),
-                false => Err(Error::io(&ErrorKind::AlreadyExists.into(), &place.given)),
+                false => Err(Error::io(&ErrorKind::AlreadyExists.into(), &resolved.given)),
             }
         }
         (occupant, _) => Ok(occupant?.map(|stat| stat.kind)),
@@ -99,7 +108,7 @@ fn check_way(draft: &Draft, place: &Place) -> Result<Option<Kind>> {
 }
 
 /// Whether the patch takes away every file in a folder, and there is one in each subfolder.
-fn is_emptied(draft: &Draft, dir: &Dir, path: &AbsPath) -> Result<bool> {
+fn is_emptied(overlay: &Overlay, dir: &Dir, path: &AbsPath) -> Result<bool> {
     const DEEPEST: usize = 200;
     let listing = Listing::read(dir, path, &Cancel::default())?;
     for (name, kind) in (0..listing.len()).map(|index| listing.get(index)) {
@@ -107,9 +116,9 @@ fn is_emptied(draft: &Draft, dir: &Dir, path: &AbsPath) -> Result<bool> {
         let is_gone = match kind {
             Kind::Directory => {
                 path.segments().count() < DEEPEST
-                    && is_emptied(draft, &dir.open_dir(name, Access::List).at(&path)?, &path)?
+                    && is_emptied(overlay, &dir.open_dir(name, Access::List).at(&path)?, &path)?
             }
-            _ => draft.targets.by_real_path.get(&path).is_some_and(|&index| draft.entries[index].is_none()),
+            _ => overlay.targets.by_real_path.get(&path).is_some_and(|&index| overlay.entries[index].is_none()),
         };
         if !is_gone {
             return Ok(false);
@@ -125,15 +134,15 @@ pub fn prune_emptied_folders(call: &Call, targets: &Targets) {
         steps.filter(|step| step.file.is_git && matches!(step.file.action, Action::Delete(_) | Action::Move { .. }));
     let sources = removals.filter_map(|step| step.source.as_ref()).map(|source| &targets.places[source.place]);
     let mut folders: BTreeSet<AbsPath> = sources
-        .filter(|place| place.via.iter().all(|link| link.holds(call.scope.cwd())))
-        .map(|place| place.real.parent())
+        .filter(|resolved| resolved.via.iter().all(|link| link.holds(call.scope.cwd())))
+        .map(|resolved| resolved.real.parent())
         .collect();
     while let Some(folder) = folders.pop_last() {
-        let is_removed = !call.scope.is_foundation(&folder, &folder)
+        let is_removed = !call.scope.holds_a_root(&folder, &folder)
             && call
                 .scope
-                .revisit(&folder, &folder)
-                .is_ok_and(|place| place.dir().remove(place.name(), Kind::Directory).is_ok());
+                .reopen(&folder, &folder)
+                .is_ok_and(|resolved| resolved.dir().remove(resolved.name(), Kind::Directory).is_ok());
         folders.extend(is_removed.then(|| folder.parent()));
     }
 }

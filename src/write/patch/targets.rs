@@ -8,11 +8,11 @@ use makaio_patch::{Action, FilePatch, Mode, Patch};
 use crate::call::Call;
 use crate::error::{Error, Result};
 use crate::path::AbsPath;
-use crate::scope::{Dir, Intent, Kind, Links, Place};
+use crate::scope::{Dir, Intent, Kind, Links, ResolvedPath};
 
 pub struct Targets<'a> {
     /// One for each real path.
-    pub places: Vec<Place>,
+    pub places: Vec<ResolvedPath>,
     pub by_real_path: HashMap<AbsPath, usize>,
     pub batches: Vec<Vec<Step<'a>>>,
 }
@@ -33,7 +33,7 @@ pub struct Target {
 
 struct Resolver<'a> {
     call: &'a Call,
-    places: Vec<Place>,
+    places: Vec<ResolvedPath>,
     by_real_path: HashMap<AbsPath, usize>,
     /// The links that the patch removes, under both spellings.
     gone_links: HashMap<AbsPath, usize>,
@@ -141,7 +141,7 @@ impl Resolver<'_> {
         Ok(Target { place, given, if_missing: None })
     }
 
-    fn locate(&self, path: &[u8], links: Links) -> Result<Place> {
+    fn locate(&self, path: &[u8], links: Links) -> Result<ResolvedPath> {
         let scope = &self.call.scope;
         let given = scope.cwd().resolve(path)?;
         let mut above = given.clone();
@@ -151,12 +151,12 @@ impl Resolver<'_> {
                 return if above == given {
                     Ok(link.clone())
                 } else {
-                    scope.place_below(link, given.after(above.len()))
+                    scope.resolve_below(link, given.after(above.len()))
                 };
             }
             above.pop();
         }
-        let place = scope.place(path, links, Intent::Change)?;
+        let place = scope.resolve(path, links, Intent::Change)?;
         if place.via.iter().any(|link| self.gone_links.contains_key(link)) {
             let message = format!("{given} leads through a link that the patch removes. Nothing was changed.");
             return Err(Error::invalid("invalid_path", message).at(&given));

@@ -25,12 +25,12 @@ pub fn is_any_underway() -> bool {
     WORKING.load(Relaxed) > 0
 }
 
-pub struct Crew<Task> {
-    board: Mutex<Board<Task>>,
+pub struct WorkQueue<Task> {
+    shared: Mutex<Shared<Task>>,
     changed: Condvar,
 }
 
-struct Board<Task> {
+struct Shared<Task> {
     /// Tasks that hold a folder open go first, which bounds the number of handles.
     next: Vec<Task>,
     later: Vec<Task>,
@@ -39,19 +39,19 @@ struct Board<Task> {
     failure: Option<Error>,
 }
 
-impl<Task: Send> Crew<Task> {
+impl<Task: Send> WorkQueue<Task> {
     pub fn new() -> Self {
-        let board = Board { next: Vec::new(), later: Vec::new(), threads: 1, idle: 0, failure: None };
-        Self { board: Mutex::new(board), changed: Condvar::new() }
+        let shared = Shared { next: Vec::new(), later: Vec::new(), threads: 1, idle: 0, failure: None };
+        Self { shared: Mutex::new(shared), changed: Condvar::new() }
     }
 
     pub fn push_next(&self, tasks: impl Iterator<Item = Task>) {
-        self.board.lock().next.extend(tasks);
+        self.shared.lock().next.extend(tasks);
         self.changed.notify_all();
     }
 
     pub fn push_later(&self, tasks: impl Iterator<Item = Task>) {
-        self.board.lock().later.extend(tasks);
+        self.shared.lock().later.extend(tasks);
         self.changed.notify_all();
     }
 
@@ -61,10 +61,10 @@ impl<Task: Send> Crew<Task> {
         first: Task,
         perform: impl Fn(&mut Worker, Task) -> Result<()> + Sync,
     ) -> Result<()> {
-        self.board.lock().next.push(first);
+        self.shared.lock().next.push(first);
         WORKING.fetch_add(1, Relaxed);
         thread::scope(|scope| self.work(scope, &perform));
-        self.board.lock().failure.take().map_or(Ok(()), Err)
+        self.shared.lock().failure.take().map_or(Ok(()), Err)
     }
 
     fn work<'scope, Worker: Default>(
@@ -74,24 +74,24 @@ impl<Task: Send> Crew<Task> {
     ) {
         let mut worker = Worker::default();
         let (mut most_threads, mut blocks_read) = (*CORES, blocks_read_by_thread());
-        let mut board = self.board.lock();
-        while board.failure.is_none() {
-            let Some(task) = board.next.pop().or_else(|| board.later.pop()) else {
-                board.idle += 1;
-                if board.idle == board.threads {
+        let mut shared = self.shared.lock();
+        while shared.failure.is_none() {
+            let Some(task) = shared.next.pop().or_else(|| shared.later.pop()) else {
+                shared.idle += 1;
+                if shared.idle == shared.threads {
                     break;
                 }
-                self.changed.wait(&mut board);
-                if board.idle == board.threads {
+                self.changed.wait(&mut shared);
+                if shared.idle == shared.threads {
                     break;
                 }
-                board.idle -= 1;
+                shared.idle -= 1;
                 continue;
             };
-            let has_backlog = board.idle == 0 && !(board.next.is_empty() && board.later.is_empty());
+            let has_backlog = shared.idle == 0 && !(shared.next.is_empty() && shared.later.is_empty());
             let recruits = has_backlog && WORKING.load(Relaxed) < most_threads;
-            board.threads += usize::from(recruits);
-            let outcome = MutexGuard::unlocked(&mut board, || {
+            shared.threads += usize::from(recruits);
+            let outcome = MutexGuard::unlocked(&mut shared, || {
                 if recruits {
                     self.recruit(scope, perform);
                 }
@@ -103,10 +103,10 @@ impl<Task: Send> Crew<Task> {
                 outcome.unwrap_or_else(|panic| Err(Error::panic(&*panic)))
             });
             if let Err(error) = outcome {
-                board.failure.get_or_insert(error);
+                shared.failure.get_or_insert(error);
             }
         }
-        drop(board);
+        drop(shared);
         self.changed.notify_all();
         WORKING.fetch_sub(1, Relaxed);
     }
@@ -120,7 +120,7 @@ impl<Task: Send> Crew<Task> {
         let helper = thread::Builder::new().name("makaio-fs-walk".into());
         if helper.spawn_scoped(scope, move || self.work(scope, perform)).is_err() {
             WORKING.fetch_sub(1, Relaxed);
-            self.board.lock().threads -= 1;
+            self.shared.lock().threads -= 1;
         }
     }
 }

@@ -12,7 +12,7 @@ use std::fs::File;
 use std::sync::Arc;
 use std::time::{SystemTime, UNIX_EPOCH};
 
-pub use self::recent::is_revisit;
+pub use self::recent::was_walked_before;
 pub use self::store::has_room;
 use crate::scope::{Stat, has_reliable_times, stat_file};
 

@@ -9,13 +9,13 @@ use parking_lot::{Condvar, Mutex};
 use crate::call::Cancel;
 use crate::error::Result;
 use crate::path::{self, AbsPath};
-use crate::scope::{Place, is_git_name};
+use crate::scope::{ResolvedPath, is_git_name};
 
 pub const MOST_PATHS: usize = 4096;
 /// A first change is delivered at once, and a burst at this pace.
 const LEAST_GAP: Duration = Duration::from_millis(5);
 
-pub struct Inbox {
+pub struct EventBuffer {
     pub target: AbsPath,
     /// The links on the way to it.
     via: Vec<AbsPath>,
@@ -36,8 +36,8 @@ pub struct Batch {
     not_before: Option<Instant>,
 }
 
-impl Inbox {
-    pub fn new(target: &Place, private: Vec<AbsPath>, is_recursive: bool) -> Self {
+impl EventBuffer {
+    pub fn new(target: &ResolvedPath, private: Vec<AbsPath>, is_recursive: bool) -> Self {
         Self {
             target: target.real.clone(),
             via: target.via.clone(),

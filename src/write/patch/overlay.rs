@@ -11,16 +11,16 @@ use super::content::patched;
 use super::targets::{Step, Target, Targets};
 use crate::call::Call;
 use crate::error::{Code, Error, IoContext, Result};
-use crate::scope::{Access, FileId, Kind, Place, require_file};
-use crate::text::{Form, count_line_feeds, read_all, read_chunks};
+use crate::scope::{Access, FileId, Kind, ResolvedPath, require_file};
+use crate::text::{TextEncoding, count_line_feeds, read_all, read_chunks};
 
-pub struct Draft<'a> {
+pub struct Overlay<'a> {
     call: &'a Call,
     pub targets: &'a Targets<'a>,
     is_from_host: bool,
     /// What each place holds by now.
     pub entries: Vec<Option<Entry>>,
-    pub files: Vec<Drafted>,
+    pub files: Vec<OverlayFile>,
 }
 
 #[derive(Clone, Copy)]
@@ -32,7 +32,7 @@ pub struct Entry {
 }
 
 #[derive(Default)]
-pub struct Drafted {
+pub struct OverlayFile {
     /// The bytes on disk, once they are read. For a link, its target.
     pub old: Option<Vec<u8>>,
     pub new: Option<Vec<u8>>,
@@ -46,17 +46,17 @@ pub struct Drafted {
 struct Outcome {
     /// The entry that lives on, or `None` for a new file.
     kept: Option<Entry>,
-    drafted: Drafted,
+    written: OverlayFile,
     report: Report,
 }
 
-impl<'a> Draft<'a> {
+impl<'a> Overlay<'a> {
     pub fn new(call: &'a Call, targets: &'a Targets<'a>, is_from_host: bool) -> Self {
         let (mut files, mut by_id) = (Vec::new(), HashMap::<FileId, usize>::default());
         let entries = targets.places.iter().enumerate().map(|(index, place)| {
             let stat = place.stat().ok().filter(|stat| stat.kind != Kind::Directory)?;
             let file = *by_id.entry(stat.id).or_insert_with(|| {
-                files.push(Drafted { is_link: stat.kind == Kind::Symlink, ..Drafted::default() });
+                files.push(OverlayFile { is_link: stat.kind == Kind::Symlink, ..OverlayFile::default() });
                 files.len() - 1
             });
             Some(Entry { file, origin: Some(index) })
@@ -81,8 +81,8 @@ impl<'a> Draft<'a> {
                     self.entries[source.place] = None;
                 }
             }
-            for (step, Outcome { kept, drafted, report }) in outcomes {
-                let put = step.destination.as_ref().map_or(Ok(()), |destination| self.put(destination, kept, drafted));
+            for (step, Outcome { kept, written, report }) in outcomes {
+                let put = step.destination.as_ref().map_or(Ok(()), |destination| self.put(destination, kept, written));
                 match put {
                     Ok(()) => reports.push(report),
                     Err(error) => failures.push((step, error)),
@@ -105,50 +105,52 @@ impl<'a> Draft<'a> {
         let path = &destination.as_ref().or(source.as_ref()).expect("a step has a path").given;
         let (additions, deletions) = file.body.line_counts();
         let mut report = Report { path: path.shown(), action: "added", from: None, additions, deletions };
-        let mut drafted =
-            Drafted { mode: file.new_mode, is_link: file.new_mode == Some(Mode::Link), ..Drafted::default() };
+        let mut written =
+            OverlayFile { mode: file.new_mode, is_link: file.new_mode == Some(Mode::Link), ..OverlayFile::default() };
         let Some(source) = source else {
-            drafted.new = Some(patched(self.call, file, b"", path, self.is_from_host)?);
-            return Ok(Outcome { kept: None, drafted, report });
+            written.new = Some(patched(self.call, file, b"", path, self.is_from_host)?);
+            return Ok(Outcome { kept: None, written, report });
         };
 
         let entry = self.entry_at(source)?;
         let is_copy = matches!(file.action, Action::Copy { .. });
-        drafted.is_link = self.files[entry.file].is_link;
+        written.is_link = self.files[entry.file].is_link;
         if is_copy || !matches!(file.body, Body::Unchanged) {
             let may_be_link = file.old_mode == Some(Mode::Link) || (is_copy && self.is_from_host);
-            if drafted.is_link != may_be_link && (drafted.is_link || !is_copy) {
+            if written.is_link != may_be_link && (written.is_link || !is_copy) {
                 let message = format!(
                     "{} is {}a symbolic link, unlike what the patch changes.",
                     source.given,
-                    if drafted.is_link { "" } else { "not " }
+                    if written.is_link { "" } else { "not " }
                 );
                 return Err(Error::invalid("is_symlink", message).at(&source.given));
             }
             let (call, is_from_host) = (self.call, self.is_from_host);
-            drafted.new = Some(patched(call, file, self.content(entry)?, &source.given, is_from_host)?);
+            written.new = Some(patched(call, file, self.content(entry)?, &source.given, is_from_host)?);
         }
         match file.action {
-            Action::Delete(_) if drafted.new.as_ref().is_some_and(|rest| rest.len() > Form::of(rest, None).bom_len) => {
+            Action::Delete(_)
+                if written.new.as_ref().is_some_and(|rest| rest.len() > TextEncoding::of(rest, None).bom_len) =>
+            {
                 let message =
                     format!("{} holds more than the patch deletes. Read it again, or use delete_file.", source.given);
                 return Err(Error::invalid("no_match", message).at(&source.given));
             }
-            Action::Delete(_) if drafted.new.is_none() => {
+            Action::Delete(_) if written.new.is_none() => {
                 (report.action, report.deletions) = ("deleted", self.count_lines(entry)?)
             }
             Action::Delete(_) => report.action = "deleted",
             Action::Move { .. } => (report.action, report.from) = ("moved", Some(source.given.shown())),
             Action::Update(_) => report.action = "updated",
             Action::Add(_) | Action::Copy { .. } => {
-                drafted.permissions =
+                written.permissions =
                     self.place_of(entry).and_then(|place| place.stat().ok()).map(|stat| stat.permissions);
-                drafted.mode = drafted.mode.or(self.files[entry.file].mode);
+                written.mode = written.mode.or(self.files[entry.file].mode);
             }
         }
         // A link's target cannot be changed in place.
-        let is_replaced = is_copy || (drafted.is_link && drafted.new.is_some());
-        Ok(Outcome { kept: Some(entry).filter(|_| !is_replaced), drafted, report })
+        let is_replaced = is_copy || (written.is_link && written.new.is_some());
+        Ok(Outcome { kept: Some(entry).filter(|_| !is_replaced), written, report })
     }
 
     fn entry_at(&self, source: &Target) -> Result<Entry> {
@@ -167,7 +169,7 @@ impl<'a> Draft<'a> {
         }
     }
 
-    fn put(&mut self, destination: &Target, kept: Option<Entry>, drafted: Drafted) -> Result<()> {
+    fn put(&mut self, destination: &Target, kept: Option<Entry>, written: OverlayFile) -> Result<()> {
         if self.entries[destination.place].is_some() {
             return Err(Error::io(&ErrorKind::AlreadyExists.into(), &destination.given));
         }
@@ -175,14 +177,14 @@ impl<'a> Draft<'a> {
         match kept {
             Some(entry) => {
                 let file = &mut self.files[entry.file];
-                (file.new, file.mode) = (drafted.new.or(file.new.take()), drafted.mode.or(file.mode));
+                (file.new, file.mode) = (written.new.or(file.new.take()), written.mode.or(file.mode));
             }
-            None => self.files.push(drafted),
+            None => self.files.push(written),
         }
         Ok(())
     }
 
-    fn place_of(&self, entry: Entry) -> Option<&'a Place> {
+    fn place_of(&self, entry: Entry) -> Option<&'a ResolvedPath> {
         entry.origin.map(|origin| &self.targets.places[origin])
     }
 

@@ -15,16 +15,16 @@ use super::{Blob, Filter, change_kind, unsupported};
 use crate::call::Call;
 use crate::error::Result;
 use crate::path::{self, Named};
-use crate::scope::{Intent, Kind, Links, Place};
+use crate::scope::{Intent, Kind, Links, ResolvedPath};
 
 /// A submodule may hold submodules, but not without end.
 const DEEPEST_SUBMODULE: usize = 32;
 
-pub struct Survey<'a> {
+pub struct RepoView<'a> {
     pub call: &'a Call,
     pub repository: Repository,
     pub index: Index,
-    pub place: Place,
+    pub resolved: ResolvedPath,
     depth: usize,
 }
 
@@ -36,23 +36,24 @@ pub struct Unstaged {
     pub untracked: Vec<Vec<u8>>,
 }
 
-impl<'a> Survey<'a> {
+impl<'a> RepoView<'a> {
     pub fn of_path(call: &'a Call, path: &[u8]) -> Result<Self> {
         // A tracked link is a file of its own, but the way to the working folder is followed.
         let links = if call.scope.cwd().resolve(path)?.holds(call.scope.cwd()) { Links::Follow } else { Links::Keep };
-        let place = call.scope.place(path, links, Intent::Read)?;
-        let start = if place.kind() == Some(Kind::Directory) { place.real.clone() } else { place.real.parent() };
+        let resolved = call.scope.resolve(path, links, Intent::Read)?;
+        let start =
+            if resolved.kind() == Some(Kind::Directory) { resolved.real.clone() } else { resolved.real.parent() };
         let layout = Layout::discover(&start, &call.scope)?;
-        Self::new(call, Repository::open(layout)?, place)
+        Self::new(call, Repository::open(layout)?, resolved)
     }
 
-    pub fn new(call: &'a Call, repository: Repository, place: Place) -> Result<Self> {
-        Ok(Self { index: Index::load(&repository, &call.cancel)?, call, repository, place, depth: 0 })
+    pub fn new(call: &'a Call, repository: Repository, resolved: ResolvedPath) -> Result<Self> {
+        Ok(Self { index: Index::load(&repository, &call.cancel)?, call, repository, resolved, depth: 0 })
     }
 
     /// The surveyed path, relative to the repository.
     pub fn under(&self) -> &[u8] {
-        self.place.real.after(self.repository.layout.root.len())
+        self.resolved.real.after(self.repository.layout.root.len())
     }
 
     fn below_place<'path>(&self, path: &'path [u8]) -> &'path [u8] {
@@ -62,7 +63,7 @@ impl<'a> Survey<'a> {
 
     /// A path of the repository, relative to the working folder.
     pub fn name(&self, path: &[u8]) -> Named {
-        Named::new(&path::relative(self.call.scope.cwd(), &self.place.given.join(self.below_place(path))))
+        Named::new(&path::relative(self.call.scope.cwd(), &self.resolved.given.join(self.below_place(path))))
     }
 
     /// Fails for a path that is neither on disk nor known to git, which is most likely a typo.
@@ -70,7 +71,7 @@ impl<'a> Survey<'a> {
         let index = &self.index.state;
         let is_tracked =
             index.lookup(self.under()).is_some() || !index.inside(&index.all(), 0, self.under()).is_empty();
-        if has_results || is_tracked { Ok(()) } else { self.call.scope.existing(&self.place).map(drop) }
+        if has_results || is_tracked { Ok(()) } else { self.call.scope.existing(&self.resolved).map(drop) }
     }
 
     /// A submodule is judged as a folder.
@@ -84,9 +85,9 @@ impl<'a> Survey<'a> {
             return Err(unsupported("The git index is corrupt: it holds a path that is not valid"));
         }
         // If the working folder replaced a tracked file, that file is not in it.
-        items.retain(|item| path_of(item) != self.under() || self.place.given != *self.call.scope.cwd());
+        items.retain(|item| path_of(item) != self.under() || self.resolved.given != *self.call.scope.cwd());
         let paths: Vec<_> = items.iter().map(|item| (self.below_place(path_of(item)), is_submodule(item))).collect();
-        let mut verdicts = self.call.scope.admits_below(&self.place, &paths)?.into_iter();
+        let mut verdicts = self.call.scope.admits_below(&self.resolved, &paths)?.into_iter();
         items.retain(|_| verdicts.next() == Some(true));
         Ok(items)
     }
@@ -104,7 +105,7 @@ impl<'a> Survey<'a> {
     }
 
     pub fn unstaged(&self, disk: &mut Disk, trust: Trust) -> Result<Unstaged> {
-        let Findings { suspects, untracked } = scan(self.call, &self.repository, &self.index, &self.place, trust)?;
+        let Findings { suspects, untracked } = scan(self.call, &self.repository, &self.index, &self.resolved, trust)?;
         let suspects = suspects.into_iter().map(|position| (position, self.index.state.path(position))).collect();
         let mut changed = BTreeMap::new();
         for (position, path) in
@@ -139,16 +140,16 @@ impl<'a> Survey<'a> {
 
     /// `None` if it is not checked out.
     pub fn submodule(&self, path: &[u8], found: &Found) -> Result<Option<Self>> {
-        if !has_dot_git(&found.place.real) {
+        if !has_dot_git(&found.resolved.real) {
             return Ok(None);
         }
         if self.depth >= DEEPEST_SUBMODULE {
             return Err(unsupported("Submodules are nested too deeply"));
         }
-        let repository = Repository::open(Layout::at(&found.place.real, &self.call.scope)?)?;
-        let mut place = found.place.clone();
-        place.given = self.place.given.join(self.below_place(path));
-        Ok(Some(Self { depth: self.depth + 1, ..Self::new(self.call, repository, place)? }))
+        let repository = Repository::open(Layout::at(&found.resolved.real, &self.call.scope)?)?;
+        let mut resolved = found.resolved.clone();
+        resolved.given = self.resolved.given.join(self.below_place(path));
+        Ok(Some(Self { depth: self.depth + 1, ..Self::new(self.call, repository, resolved)? }))
     }
 
     fn has_submodule_changed(&self, path: &[u8], found: &Found, blob: Blob) -> Result<bool> {
@@ -169,7 +170,7 @@ impl<'a> Survey<'a> {
     /// The submodule's `ignore` setting.
     fn ignored_in_submodule(&self, path: &[u8]) -> Result<Vec<u8>> {
         let config = self.repository.gix.config_snapshot();
-        let modules = super::vetting::parse_config(&self.repository.layout.root.join(b".gitmodules"))?;
+        let modules = super::preflight::parse_config(&self.repository.layout.root.join(b".gitmodules"))?;
         let sections = modules.iter().filter_map(|modules| modules.sections_by_name("submodule")).flatten();
         let own = sections.filter(|section| section.value("path").is_some_and(|named| **named == *path)).find_map(
             |section| {

@@ -3,18 +3,18 @@
 use std::sync::Arc;
 
 use super::os::{Dir, Kind, Stat};
-use super::rules::{RULE_FILE_NAME, Standing};
-use super::{Intent, Links, Place, Scope, is_git_name};
+use super::rules::{RULE_FILE_NAME, RuleStack};
+use super::{Intent, Links, ResolvedPath, Scope, is_git_name};
 use crate::error::{Error, Result};
 use crate::path::AbsPath;
 
 /// A folder that may be entered, with the deny rules in force there.
 #[derive(Clone)]
-pub struct Gate {
+pub struct DirAccess {
     pub given: AbsPath,
     pub real: AbsPath,
     /// One for each distinct spelling, the given one first. Empty without native rules.
-    standings: Vec<Standing>,
+    stacks: Vec<RuleStack>,
 }
 
 pub struct Candidate<'a> {
@@ -32,33 +32,38 @@ pub struct LinkTarget {
 }
 
 impl Scope {
-    /// The gate of the folder at `place`, still without that folder's own rule file.
-    pub fn gate(&self, place: &Place) -> Result<Gate> {
-        self.gate_at(place.given.clone(), place.real.clone())
+    /// The gate of the folder at `resolved`, still without that folder's own rule file.
+    pub fn dir_access(&self, resolved: &ResolvedPath) -> Result<DirAccess> {
+        self.dir_access_at(resolved.given.clone(), resolved.real.clone())
     }
 
     /// The gate of the folder that an admitted link leads to.
-    pub fn gate_through(&self, parent: &Gate, name: &[u8], target: &LinkTarget) -> Result<Gate> {
-        self.gate_at(parent.given.join(name), target.real.clone())
+    pub fn dir_access_through(&self, parent: &DirAccess, name: &[u8], target: &LinkTarget) -> Result<DirAccess> {
+        self.dir_access_at(parent.given.join(name), target.real.clone())
     }
 
-    pub(super) fn gate_at(&self, given: AbsPath, real: AbsPath) -> Result<Gate> {
-        let mut standings = Vec::new();
+    pub(super) fn dir_access_at(&self, given: AbsPath, real: AbsPath) -> Result<DirAccess> {
+        let mut stacks = Vec::new();
         if let Some(rules) = &self.rules {
             for path in std::iter::once(&given).chain((real != given).then_some(&real)) {
-                standings.push(rules.descend(path, true)?.map_err(|denial| denial.into_error(&given))?);
+                stacks.push(rules.descend(path, true)?.map_err(|denial| denial.into_error(&given))?);
             }
         }
-        Ok(Gate { given, real, standings })
+        Ok(DirAccess { given, real, stacks })
     }
 
-    /// The gate that a folder would have at `relative` below `place`, where nothing is yet.
-    pub fn gate_below(&self, place: &Place, relative: &[u8]) -> Result<Gate> {
-        self.gate_at(place.given.join(relative), place.real.join(relative))
+    /// The gate that a folder would have at `relative` below `resolved`, where nothing is yet.
+    pub fn dir_access_below(&self, resolved: &ResolvedPath, relative: &[u8]) -> Result<DirAccess> {
+        self.dir_access_at(resolved.given.join(relative), resolved.real.join(relative))
     }
 
     /// Adds the folder's own rule file. `kind_of` looks a name up in the folder's listing.
-    pub fn load_rules(&self, gate: &mut Gate, dir: &Dir, kind_of: impl FnOnce(&[u8]) -> Option<Kind>) -> Result<()> {
+    pub fn load_rules(
+        &self,
+        access: &mut DirAccess,
+        dir: &Dir,
+        kind_of: impl FnOnce(&[u8]) -> Option<Kind>,
+    ) -> Result<()> {
         let Some(rules) = &self.rules else { return Ok(()) };
         // Where names ignore case, the listing may spell the file otherwise.
         let kind = match cfg!(target_os = "linux") {
@@ -66,8 +71,8 @@ impl Scope {
             false => dir.stat(RULE_FILE_NAME).ok().map(|stat| stat.kind),
         };
         if let Some(kind) = kind {
-            let patterns = rules.read((kind != Kind::Symlink).then_some(dir), &gate.real.join(RULE_FILE_NAME))?;
-            gate.standings.iter_mut().for_each(|standing| standing.add(patterns.clone()));
+            let patterns = rules.read((kind != Kind::Symlink).then_some(dir), &access.real.join(RULE_FILE_NAME))?;
+            access.stacks.iter_mut().for_each(|stack| stack.add(patterns.clone()));
         }
         Ok(())
     }
@@ -78,29 +83,29 @@ impl Scope {
     }
 
     /// `None` if the link leads out of the scope.
-    pub fn link_target(&self, gate: &Gate, dir: &Arc<Dir>, name: &[u8]) -> Option<LinkTarget> {
-        match self.locate_link(dir, &gate.real, name, gate.given.join(name)) {
-            Ok(place) => Some(LinkTarget { stat: place.found.ok(), real: place.real }),
+    pub fn link_target(&self, access: &DirAccess, dir: &Arc<Dir>, name: &[u8]) -> Option<LinkTarget> {
+        match self.locate_link(dir, &access.real, name, access.given.join(name)) {
+            Ok(resolved) => Some(LinkTarget { stat: resolved.found.ok(), real: resolved.real }),
             Err(error) if error.reason() == "outside_scope" => None,
-            Err(_) => Some(LinkTarget { real: gate.real.join(name), stat: None }),
+            Err(_) => Some(LinkTarget { real: access.real.join(name), stat: None }),
         }
     }
 
     /// Finds an admitted entry again by its real path, for a walk that holds no handle near it.
-    pub fn revisit(&self, given: &AbsPath, real: &AbsPath) -> Result<Place> {
-        let place = self.locate(real.clone(), Links::Keep)?;
-        if place.real == *real {
-            Ok(Place { given: given.clone(), ..place })
+    pub fn reopen(&self, given: &AbsPath, real: &AbsPath) -> Result<ResolvedPath> {
+        let resolved = self.locate(real.clone(), Links::Keep)?;
+        if resolved.real == *real {
+            Ok(ResolvedPath { given: given.clone(), ..resolved })
         } else {
             Err(Error::content_changed(given))
         }
     }
 
     /// Finds an admitted path. `None` if a link lies on the way.
-    pub fn locate_linkless(&self, real: &AbsPath) -> Result<Option<Place>> {
+    pub fn locate_linkless(&self, real: &AbsPath) -> Result<Option<ResolvedPath>> {
         match self.locate(real.clone(), Links::Keep) {
             Err(error) if error.reason() == "outside_scope" => Ok(None),
-            place => Ok(Some(place?).filter(|place| place.via.is_empty())),
+            resolved => Ok(Some(resolved?).filter(|resolved| resolved.via.is_empty())),
         }
     }
 
@@ -110,19 +115,19 @@ impl Scope {
     }
 
     /// Says for each candidate whether it is denied. The caller's predicate is asked once for all of them.
-    pub fn deny_entries(&self, gate: &Gate, candidates: &[Candidate], intent: Intent) -> Result<Vec<bool>> {
+    pub fn deny_entries(&self, access: &DirAccess, candidates: &[Candidate], intent: Intent) -> Result<Vec<bool>> {
         let mut denied = vec![false; candidates.len()];
-        let mut standings = gate.standings.clone();
-        let has_private = self.workspace.as_ref().is_some_and(|workspace| workspace.is_above_private(&gate.real));
+        let mut stacks = access.stacks.clone();
+        let has_private = self.workspace.as_ref().is_some_and(|workspace| workspace.is_above_private(&access.real));
         for (candidate, denied) in candidates.iter().zip(&mut denied) {
             if let Some(rules) = &self.rules {
-                for standing in &mut standings {
-                    *denied |= rules.denies_entry(standing, candidate.name, candidate.is_folder)?;
+                for stack in &mut stacks {
+                    *denied |= rules.denies_entry(stack, candidate.name, candidate.is_folder)?;
                 }
             }
-            *denied |= has_private && !self.contains(&gate.real.join(candidate.name));
+            *denied |= has_private && !self.contains(&access.real.join(candidate.name));
             if intent == Intent::Change {
-                let paths = [gate.given.join(candidate.name), gate.real.join(candidate.name)];
+                let paths = [access.given.join(candidate.name), access.real.join(candidate.name)];
                 *denied |= paths.iter().any(|path| self.check_changeable(path, path).is_err());
             }
             if let Some(LinkTarget { real, stat }) = candidate.link {
@@ -133,8 +138,8 @@ impl Scope {
         if let Some(predicate) = &self.predicate {
             let (mut owners, mut paths) = (Vec::new(), Vec::new());
             for (index, candidate) in candidates.iter().enumerate().filter(|(index, _)| !denied[*index]) {
-                paths.push(gate.given.join(candidate.name));
-                paths.extend((gate.real != gate.given).then(|| gate.real.join(candidate.name)));
+                paths.push(access.given.join(candidate.name));
+                paths.extend((access.real != access.given).then(|| access.real.join(candidate.name)));
                 paths.extend(candidate.link.map(|target| target.real.clone()));
                 owners.resize(paths.len(), index);
             }
@@ -146,11 +151,11 @@ impl Scope {
     }
 }
 
-impl Gate {
+impl DirAccess {
     /// The gate of an admitted subfolder.
     pub fn child(&self, name: &[u8]) -> Self {
-        let mut standings = self.standings.clone();
-        standings.iter_mut().for_each(|standing| standing.step(name));
-        Self { given: self.given.join(name), real: self.real.join(name), standings }
+        let mut stacks = self.stacks.clone();
+        stacks.iter_mut().for_each(|stack| stack.step(name));
+        Self { given: self.given.join(name), real: self.real.join(name), stacks }
     }
 }

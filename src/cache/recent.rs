@@ -11,7 +11,7 @@ const MOST_REMEMBERED: usize = 256;
 static ROOTS: Mutex<VecDeque<AbsPath>> = Mutex::new(VecDeque::new());
 
 /// Notes a walk of `root`, and says whether an earlier one covered it.
-pub fn is_revisit(root: &AbsPath) -> bool {
+pub fn was_walked_before(root: &AbsPath) -> bool {
     let mut roots = ROOTS.lock();
     let is_known = roots.iter().any(|known| known.holds(root));
     if !is_known && super::store::is_enabled() {

@@ -8,7 +8,7 @@ use crate::error::{Error, IoContext, Result};
 use crate::path::{self, AbsPath};
 
 #[derive(Clone)]
-pub struct Place {
+pub struct ResolvedPath {
     /// The caller's spelling, which results show.
     pub given: AbsPath,
     pub real: AbsPath,
@@ -20,7 +20,7 @@ pub struct Place {
     pub via: Vec<AbsPath>,
 }
 
-impl Place {
+impl ResolvedPath {
     pub fn dir(&self) -> &Arc<Dir> {
         &self.dir
     }

@@ -34,13 +34,13 @@ impl Scope {
     }
 
     /// For a free place where a folder is to go, since some rules deny only folders.
-    pub fn judge_as_folder(&self, place: &super::Place) -> Result<()> {
-        self.judge(&place.given, &place.real, true, Intent::Change)
+    pub fn judge_as_folder(&self, resolved: &super::ResolvedPath) -> Result<()> {
+        self.judge(&resolved.given, &resolved.real, true, Intent::Change)
     }
 
-    /// Says for each path below `place`, on disk or not, whether a walk would have reached it.
+    /// Says for each path below `resolved`, on disk or not, whether a walk would have reached it.
     /// Each comes with whether it is a folder.
-    pub fn admits_below(&self, place: &super::Place, paths: &[(&[u8], bool)]) -> Result<Vec<bool>> {
+    pub fn admits_below(&self, resolved: &super::ResolvedPath, paths: &[(&[u8], bool)]) -> Result<Vec<bool>> {
         fn with_folders((path, is_folder): (&[u8], bool)) -> impl Iterator<Item = (&[u8], bool)> {
             memchr::memchr_iter(b'/', path).map(|at| (&path[..at], true)).chain([(path, is_folder)])
         }
@@ -51,9 +51,9 @@ impl Scope {
             paths.iter().flat_map(|path| with_folders(*path)).map(|key| (key, true)).collect();
         let (mut asked, mut spellings) = (Vec::new(), Vec::new());
         for (&(relative, is_folder), is_admitted) in &mut verdicts {
-            let both = [place.real.join(relative), place.given.join(relative)];
+            let both = [resolved.real.join(relative), resolved.given.join(relative)];
             *is_admitted = self.contains(&both[0]);
-            for path in both.into_iter().take(if place.real == place.given { 1 } else { 2 }) {
+            for path in both.into_iter().take(if resolved.real == resolved.given { 1 } else { 2 }) {
                 match self.judge_natively(&path, is_folder, Intent::Read, &path) {
                     Err(error) if error.reason() == "rules_unreadable" => return Err(error),
                     judged => *is_admitted &= judged.is_ok(),
@@ -134,7 +134,7 @@ impl Scope {
     }
 
     /// Whether `real` is the working folder or a root of the scope, or lies above one.
-    pub fn is_foundation(&self, given: &AbsPath, real: &AbsPath) -> bool {
+    pub fn holds_a_root(&self, given: &AbsPath, real: &AbsPath) -> bool {
         let real_cwd = real_path(&self.cwd);
         let spelled = self.allowed.iter().flat_map(|roots| &roots.given);
         spelled.chain(self.roots()).chain([&self.cwd, &real_cwd]).any(|base| real.holds(base) || given.holds(base))
