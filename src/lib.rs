@@ -14,12 +14,15 @@
 mod answer;
 mod cache;
 mod call;
+mod discovery;
+mod engine;
 mod error;
 mod git;
 mod memory;
 #[cfg_attr(test, allow(dead_code, reason = "N-API registers nothing in a test binary"))]
 mod node;
 mod operation;
+mod os;
 mod path;
 mod patterns;
 mod read;

@@ -14,7 +14,7 @@ use std::time::{SystemTime, UNIX_EPOCH};
 
 pub use self::recent::was_walked_before;
 pub use self::store::has_room;
-use crate::scope::{Stat, has_reliable_times, stat_file};
+use crate::os::{Stat, has_reliable_times, stat_file};
 
 const MILLISECOND: i128 = 1_000_000;
 
@@ -74,7 +74,7 @@ pub fn was_at_rest(stat: &Stat, now: i128, is_coarse: bool) -> bool {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::scope::{FileId, Kind};
+    use crate::os::{FileId, Kind};
 
     #[test]
     fn a_file_is_at_rest_only_when_no_write_could_share_its_times() {

@@ -9,7 +9,7 @@ use foldhash::HashMap;
 use parking_lot::RwLock;
 
 use super::Fact;
-use crate::scope::{FileId, Stat};
+use crate::os::{FileId, Stat};
 
 const DEFAULT_CAP_MIB: usize = 128;
 const TICK: Duration = Duration::from_secs(5);
@@ -123,7 +123,7 @@ impl Store {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::scope::Kind;
+    use crate::os::Kind;
 
     struct Kilobytes(usize);
 

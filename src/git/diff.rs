@@ -3,10 +3,10 @@
 use serde::{Deserialize, Serialize};
 
 use super::Filter;
-use super::comparison::{FileComparison, Pair, pairs};
-use super::disk::Disk;
-use super::scan::Trust;
-use super::view::{RepoView, Unstaged};
+use super::changes::comparison::{FileComparison, Pair, pairs};
+use super::changes::disk::Disk;
+use super::changes::scan::Trust;
+use super::changes::view::{RepoView, Unstaged};
 use crate::answer::{Answer, Window, json_len, to_json};
 use crate::call::Call;
 use crate::error::{Error, Result};

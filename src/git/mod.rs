@@ -1,27 +1,17 @@
 //! Git's answers, from gix, with no program started and nothing written.
 //!
-//! `layout` finds a repository and `preflight` checks its files before `repository` lets gix read them.
-//! `staged` compares a tree with the `index`. `scan` finds in one walk what may differ on disk, and `disk` reads
-//! just those files. `view` joins these under the scope. `status` lists the outcome, and
-//! `comparison` turns it into patches for `diff` and for worktrees.
+//! `repository` opens what `discovery` found, and `changes` compares its trees, index and files. `status` and `diff`
+//! are the two tools.
 
-mod attributes;
-pub mod comparison;
+pub mod changes;
 pub mod diff;
-pub mod disk;
-pub mod index;
-pub mod layout;
-mod preflight;
 pub mod repository;
-pub mod scan;
-pub mod staged;
 pub mod status;
-pub mod view;
 
 use gix::ObjectId;
 use makaio_patch::Mode;
 
-pub use self::attributes::{Attributes, Filter};
+pub use self::repository::attributes::{Attributes, Filter};
 use crate::error::{Code, Error};
 
 #[derive(Clone, Copy, PartialEq)]

@@ -3,8 +3,8 @@
 use serde::{Deserialize, Serialize};
 
 use super::change_kind;
-use super::scan::Trust;
-use super::view::RepoView;
+use super::changes::scan::Trust;
+use super::changes::view::RepoView;
 use crate::answer::{Answer, Window};
 use crate::call::Call;
 use crate::error::Result;

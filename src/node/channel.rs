@@ -13,14 +13,15 @@ use parking_lot::{Condvar, Mutex};
 use serde::Deserialize;
 
 use super::message::{Arguments, Message};
-use super::{pool, throw};
+use super::throw;
 use crate::answer::Budget;
 use crate::call::{Call, Cancel, HandleTable};
+use crate::engine::pool;
+use crate::engine::queue::{self, Ticket};
 use crate::error::{Error, Result};
 use crate::operation::{Lane, Operation};
 use crate::path::AbsPath;
 use crate::scope::{self, Predicate, Scope};
-use crate::write::queue::{self, Ticket};
 
 const CANCEL_POLL: Duration = Duration::from_millis(2);
 

@@ -2,7 +2,6 @@
 
 mod channel;
 mod message;
-mod pool;
 
 use napi_derive::napi;
 
@@ -34,7 +33,7 @@ impl DenyRules {
 /// Every path that a patch names, or none if it is malformed.
 #[napi(catch_unwind)]
 pub fn patch_paths(patch: String) -> Vec<String> {
-    let paths = crate::write::patch::paths(patch.as_bytes());
+    let paths = crate::write::tools::apply_patch::paths(patch.as_bytes());
     paths.iter().map(|path| String::from_utf8_lossy(path).into_owned()).collect()
 }
 

@@ -13,8 +13,9 @@ use serde::{Deserialize, Serialize};
 use crate::answer::{Answer, Rows, digits, json_len};
 use crate::call::Call;
 use crate::error::{Error, Result};
+use crate::os::Kind;
 use crate::path::AbsPath;
-use crate::scope::{Intent, Kind, Links};
+use crate::scope::{Intent, Links};
 use crate::walk::{self, Choice, Entry, Folder, LinkPolicy, Visitor};
 
 const WAY_OUT: &str = "List a subfolder, leave out recursive, or use glob_files with a limit.";

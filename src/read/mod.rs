@@ -9,7 +9,8 @@ pub mod page;
 use crate::answer::{JsText, large_buffer};
 use crate::call::Call;
 use crate::error::{IoContext, Result};
-use crate::scope::{Opened, stat_file};
+use crate::os::stat_file;
+use crate::scope::Opened;
 use crate::text::read_chunks;
 use crate::write::Lock;
 

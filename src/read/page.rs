@@ -12,7 +12,8 @@ use crate::answer::{Answer, Budget, digits, is_false, json_len, json_prefix};
 use crate::cache::{self, Fact, Stamp};
 use crate::call::Call;
 use crate::error::{Error, Result};
-use crate::scope::{Opened, stat_file};
+use crate::os::stat_file;
+use crate::scope::Opened;
 use crate::text::{Extent, LineRange, Piece, Position, count_line_feeds, encoding_for, hex, scan_text, scan_text_from};
 
 const LARGEST_PAGE: usize = 50_000;

@@ -2,10 +2,10 @@
 
 use std::sync::Arc;
 
-use super::os::{Dir, Kind, Stat};
 use super::rules::{RULE_FILE_NAME, RuleStack};
 use super::{Intent, Links, ResolvedPath, Scope, is_git_name};
 use crate::error::{Error, Result};
+use crate::os::{Dir, Kind, Stat};
 use crate::path::AbsPath;
 
 /// A folder that may be entered, with the deny rules in force there.

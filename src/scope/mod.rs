@@ -2,7 +2,6 @@
 //! that access was granted.
 
 mod dir_access;
-mod os;
 mod policy;
 mod resolve;
 mod resolved_path;
@@ -17,9 +16,6 @@ use std::sync::{Arc, OnceLock};
 use serde::Deserialize;
 
 pub use self::dir_access::{Candidate, DirAccess, LinkTarget};
-pub use self::os::{
-    Access, Dir, FileId, Kind, Stat, has_reliable_times, read_at, set_permissions, stat_file, write_at,
-};
 pub use self::policy::{Intent, is_git_name};
 pub use self::resolve::Links;
 pub use self::resolved_path::{ResolvedPath, require_file};
@@ -27,6 +23,8 @@ pub use self::rule_file::{RuleFile, read_rule_file};
 pub use self::rules::{DEFAULT_PATTERNS, Rules};
 pub use self::workspace::{Config as WorkspaceConfig, Workspace, directory_identity};
 use crate::error::{Error, IoContext, Result};
+use crate::os;
+use crate::os::{Access, Kind, Stat, stat_file};
 use crate::path::AbsPath;
 
 /// A scope as the caller describes it.

@@ -3,8 +3,9 @@
 use foldhash::HashMap;
 
 use super::rules::RULE_FILE_NAME;
-use super::{Scope, os, real_path};
+use super::{Scope, real_path};
 use crate::error::{Error, Result};
+use crate::os;
 use crate::path::AbsPath;
 use crate::patterns::fold_case;
 

@@ -3,9 +3,9 @@
 use std::io::{self, ErrorKind};
 use std::sync::Arc;
 
-use super::os::{self, Access, Dir, Kind};
 use super::{ResolvedPath, Scope};
 use crate::error::{Error, IoContext, Result};
+use crate::os::{self, Access, Dir, Kind};
 use crate::path::{self, AbsPath};
 
 /// Linux's own limit. Retries after a name changed under us count too.

@@ -3,8 +3,8 @@
 use std::fs::File;
 use std::sync::Arc;
 
-use super::os::{Access, Dir, FileId, Kind, Stat, stat_file};
 use crate::error::{Error, IoContext, Result};
+use crate::os::{Access, Dir, FileId, Kind, Stat, stat_file};
 use crate::path::{self, AbsPath};
 
 #[derive(Clone)]

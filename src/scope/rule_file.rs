@@ -6,8 +6,8 @@ use std::sync::Arc;
 
 use gix_glob::pattern::Case;
 
-use super::os::{self, Access, Dir, FileId, Kind};
 use crate::cache::{self, Fact};
+use crate::os::{self, Access, Dir, FileId, Kind};
 use crate::path::AbsPath;
 use crate::patterns::Patterns;
 

@@ -8,9 +8,9 @@ use gix_glob::pattern::Case;
 use parking_lot::Mutex;
 use serde::Deserialize;
 
-use super::os::{Access, Dir, FileId, Kind};
 use super::{Links, RuleFile, Scope, read_rule_file, real_path};
 use crate::error::{Error, Result};
+use crate::os::{Access, Dir, FileId, Kind};
 use crate::path::{self, AbsPath};
 use crate::patterns::{Layers, Patterns, Rule, fold_case};
 
@@ -137,7 +137,7 @@ impl Rules {
     pub fn denies(&self, spelled: &[u8]) -> Result<bool> {
         let path = self.cwd.resolve(spelled)?;
         let (as_file, as_folder) = (self.judge(&path, false)?.is_some(), self.judge(&path, true)?.is_some());
-        let is_folder = || super::os::stat_path(&path).is_ok_and(|stat| stat.kind == Kind::Directory);
+        let is_folder = || crate::os::stat_path(&path).is_ok_and(|stat| stat.kind == Kind::Directory);
         Ok(if as_file != as_folder && (spelled.ends_with(b"/") || is_folder()) { as_folder } else { as_file })
     }
 

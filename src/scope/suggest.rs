@@ -4,8 +4,8 @@ use std::fmt::Write;
 
 use bstr::ByteSlice;
 
-use super::os::{Access, Kind};
 use super::{Candidate, Intent, ResolvedPath, Scope};
+use crate::os::{Access, Kind};
 use crate::path;
 use crate::patterns::fold_case;
 

@@ -6,9 +6,9 @@ use std::time::UNIX_EPOCH;
 
 use serde::{Deserialize, Serialize};
 
-use super::os::{Access, Dir, stat_file};
 use super::{Links, Scope};
 use crate::error::{Code, Error, Result};
+use crate::os::{Access, Dir, stat_file};
 use crate::path::AbsPath;
 
 #[derive(Clone, Deserialize, Serialize)]
@@ -81,5 +81,5 @@ pub fn directory_identity(dir: &Dir) -> io::Result<String> {
     } else {
         0
     };
-    Ok(format!("{:x}-{:x}-{origin:x}", id.inode, super::os::generation(dir)))
+    Ok(format!("{:x}-{:x}-{origin:x}", id.inode, crate::os::generation(dir)))
 }

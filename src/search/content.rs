@@ -6,7 +6,7 @@ use std::io::{self, ErrorKind, Read};
 use encoding_rs_io::DecodeReaderBytesBuilder;
 
 use crate::call::Cancel;
-use crate::scope::read_at;
+use crate::os::read_at;
 use crate::text::TextEncoding;
 
 /// A file up to this size is searched in one piece.

@@ -9,8 +9,9 @@ use super::summary::{Summary, Totals};
 use crate::answer::{Answer, Rows, Window, json_len};
 use crate::call::Call;
 use crate::error::{Error, Result};
+use crate::os::Kind;
 use crate::path::{self, AbsPath};
-use crate::scope::{Intent, Kind, Links};
+use crate::scope::{Intent, Links};
 use crate::walk::{self, Choice, Entry, Folder, Visitor};
 
 #[derive(Deserialize)]

@@ -19,8 +19,9 @@ use super::summary::{Summary, Totals};
 use crate::answer::{Answer, Rows, Window, digits, json_len};
 use crate::call::Call;
 use crate::error::{Error, IoContext, Result};
+use crate::os::{Access, Kind, has_reliable_times};
 use crate::path::{self, AbsPath};
-use crate::scope::{Access, Intent, Kind, Links, has_reliable_times};
+use crate::scope::{Intent, Links};
 use crate::walk::{self, Choice, Entry, Folder, Visitor};
 
 /// Past this offset, counting first costs less than holding every match before the page.

@@ -12,8 +12,9 @@ use super::content::{self, Content};
 use super::trigrams::{Builder, Filter, Query};
 use crate::cache::{self, Stamp};
 use crate::call::Cancel;
+use crate::os::{Access, Dir, Kind, stat_file};
 use crate::path::AbsPath;
-use crate::scope::{Access, Dir, Kind, Scope, stat_file};
+use crate::scope::Scope;
 use crate::walk;
 
 /// A larger file holds most trigrams anyway.

@@ -5,7 +5,8 @@ use serde::Deserialize;
 use super::glob_syntax::{Glob, Node, Segment};
 use crate::call::Call;
 use crate::error::Result;
-use crate::scope::{Intent, Kind, Links, ResolvedPath};
+use crate::os::Kind;
+use crate::scope::{Intent, Links, ResolvedPath};
 use crate::walk::{Choice, Entry, Folder, Ignores, LinkPolicy};
 
 #[derive(Clone, Copy, Default, Deserialize)]

@@ -9,8 +9,9 @@ use encoding_rs::Encoding;
 use super::{TextEncoding, count_line_feeds};
 use crate::call::Call;
 use crate::error::{Error, IoContext, Result};
+use crate::os::read_at;
 use crate::path::AbsPath;
-use crate::scope::{Opened, read_at};
+use crate::scope::Opened;
 
 const CHUNK: usize = 128 * 1024;
 

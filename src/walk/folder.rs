@@ -6,7 +6,8 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use super::{Entry, Folder, LinkPolicy, Listing, Visitor, Walk};
 use crate::error::{IoContext, Result};
-use crate::scope::{Access, Candidate, Dir, DirAccess, FileId, Intent, Kind, LinkTarget, stat_file};
+use crate::os::{Access, Dir, FileId, Kind, stat_file};
+use crate::scope::{Candidate, DirAccess, Intent, LinkTarget};
 
 /// How many folders, across all walks, stay open for the sake of subfolders that are still to come.
 const MOST_ANCHORS: usize = 48;

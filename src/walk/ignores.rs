@@ -6,10 +6,11 @@ use std::sync::Arc;
 use gix_glob::pattern::Case;
 
 use super::Folder;
-use crate::git::layout;
+use crate::discovery;
+use crate::os::{Dir, Kind};
 use crate::path::AbsPath;
 use crate::patterns::{Layers, Patterns, fold_case};
-use crate::scope::{Dir, Kind, read_rule_file};
+use crate::scope::read_rule_file;
 
 /// Longer paths cannot be opened in one step, and no ignore file is looked for above a walk that starts there.
 const LONGEST_ANCESTOR: usize = 4000;
@@ -44,7 +45,7 @@ impl Ignores {
         let (mut ignores, mut is_ignored) = (Self::none(Dialect::Search, &folder), false);
         for name in root.segments() {
             if folder.len() <= LONGEST_ANCESTOR {
-                let has_repository = layout::has_dot_git(&folder);
+                let has_repository = discovery::has_dot_git(&folder);
                 ignores.load(None, &folder, |name| has_repository || name != b".git");
                 is_ignored &= !has_repository;
             }
@@ -67,7 +68,7 @@ impl Ignores {
     pub fn load(&mut self, dir: Option<&Dir>, folder: &AbsPath, may_exist: impl Fn(&[u8]) -> bool) {
         if self.dialect == Dialect::Search && may_exist(b".git") {
             self.git = Layers::default();
-            if let Some(common) = layout::common_folder_of(folder) {
+            if let Some(common) = discovery::common_folder_of(folder) {
                 self.add_file(None, &common.join(b"info/exclude"));
             }
         }

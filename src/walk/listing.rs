@@ -5,8 +5,8 @@ use std::sync::Arc;
 use crate::cache::{self, Fact};
 use crate::call::Cancel;
 use crate::error::{IoContext, Result};
+use crate::os::{Dir, Kind, stat_file};
 use crate::path::AbsPath;
-use crate::scope::{Dir, Kind, stat_file};
 
 #[derive(Default)]
 pub struct Listing {

@@ -18,8 +18,9 @@ pub use self::work_queue::is_any_underway;
 use crate::cache;
 use crate::call::Call;
 use crate::error::{Error, Result};
+use crate::os::{Access, Dir, Kind, has_reliable_times};
 use crate::path::AbsPath;
-use crate::scope::{Access, Dir, DirAccess, Intent, Kind, LinkTarget, ResolvedPath, has_reliable_times};
+use crate::scope::{DirAccess, Intent, LinkTarget, ResolvedPath};
 
 pub trait Visitor: Sync + Sized {
     /// What a folder hands down to its subfolders.

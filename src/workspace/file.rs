@@ -7,9 +7,10 @@ use sha2::{Digest, Sha256};
 use crate::answer::{Answer, JsText};
 use crate::call::Call;
 use crate::error::{Code, Error, IoContext, Result};
+use crate::os::{Access, Kind, stat_file};
 use crate::path::Named;
 use crate::read::{self, image::Header};
-use crate::scope::{Access, Intent, Kind, Opened, stat_file};
+use crate::scope::{Intent, Opened};
 use crate::text::{Document, digest, hex, read_all, read_chunks, scan_text};
 use crate::write::{self, Change, Lock, commit};
 
@@ -109,7 +110,7 @@ pub fn write(call: &Call, input: Input, content: &[u8]) -> Result<Answer> {
     }
     let change = match existing {
         Some((file, _)) => Change::Rewrite { resolved, file, old: old.as_deref(), new: content },
-        None => write::file::replacing(call, resolved, content, true)?,
+        None => write::tools::write_file::replacing(call, resolved, content, true)?,
     };
     commit(&[change], &call.cancel).map(|()| Answer::new(&fields).with_text(previous.unwrap_or_default()))
 }

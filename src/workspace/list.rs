@@ -7,8 +7,9 @@ use serde::{Deserialize, Serialize};
 use crate::answer::{Answer, fitting};
 use crate::call::Call;
 use crate::error::{Error, IoContext, Result};
+use crate::os::{Access, Kind};
 use crate::path::Named;
-use crate::scope::{Access, Intent, Kind, directory_identity, is_git_name};
+use crate::scope::{Intent, directory_identity, is_git_name};
 use crate::text::digest;
 use crate::walk::Ignores;
 

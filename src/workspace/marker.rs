@@ -8,10 +8,11 @@ use uuid::{Uuid, Variant};
 
 use crate::answer::{Answer, to_json};
 use crate::call::Call;
+use crate::discovery::Layout;
 use crate::error::{Error, IoContext, Result};
-use crate::git::layout::Layout;
+use crate::os::{Access, Dir, Kind};
 use crate::path::AbsPath;
-use crate::scope::{Access, Dir, Intent, Kind, Links, Scope};
+use crate::scope::{Intent, Links, Scope};
 use crate::write::{begin_change, temporary_name};
 
 pub const NAME: &[u8] = b".maka-workspace.json";

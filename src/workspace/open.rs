@@ -8,8 +8,9 @@ use super::marker;
 use crate::answer::Answer;
 use crate::call::Call;
 use crate::error::{Error, IoContext, Result};
+use crate::os::Access;
 use crate::path::AbsPath;
-use crate::scope::{Access, Intent, Links, Workspace, WorkspaceConfig, directory_identity, real_path};
+use crate::scope::{Intent, Links, Workspace, WorkspaceConfig, directory_identity, real_path};
 use crate::worktree::{self, Binding};
 
 #[derive(Deserialize)]

@@ -8,9 +8,9 @@ use makaio_patch::Mode;
 use super::store::write_file;
 use crate::call::Call;
 use crate::error::{Error, Result};
-use crate::git::disk::conversions;
-use crate::git::index::Loaded;
+use crate::git::changes::disk::conversions;
 use crate::git::repository::Repository;
+use crate::git::repository::index::Loaded;
 use crate::git::{Attributes, unsupported};
 use crate::path::{AbsPath, shown};
 

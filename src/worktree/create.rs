@@ -8,8 +8,8 @@ use super::record::{Binding, RECORD_IN_GIT, Record, SCHEMA_VERSION, State, name_
 use super::store::{Store, identity_of, write_file};
 use crate::answer::to_json;
 use crate::call::Call;
+use crate::discovery::{Layout, exists_plainly};
 use crate::error::{Error, IoContext, Result};
-use crate::git::layout::{Layout, exists_plainly};
 use crate::git::repository::Repository;
 use crate::path::AbsPath;
 use crate::scope::{Intent, Links};

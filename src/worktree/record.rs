@@ -2,8 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::discovery::read_control_file;
 use crate::error::{Error, Result};
-use crate::git::layout::read_control_file;
 use crate::path::AbsPath;
 
 pub const SCHEMA_VERSION: u32 = 1;

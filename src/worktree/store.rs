@@ -7,10 +7,11 @@ use std::time::Duration;
 use super::record::{Binding, RECORD_IN_GIT, Record, State, is_id, not_owned};
 use crate::answer::to_json;
 use crate::call::Cancel;
+use crate::discovery::{Layout, exists_plainly, read_pointer, type_of};
 use crate::error::{IoContext, Result};
-use crate::git::layout::{Layout, exists_plainly, read_pointer, type_of};
+use crate::os::{Access, stat_file};
 use crate::path::AbsPath;
-use crate::scope::{Access, Intent, Links, Scope, directory_identity, real_path, stat_file};
+use crate::scope::{Intent, Links, Scope, directory_identity, real_path};
 
 const LOCK_POLL: Duration = Duration::from_millis(5);
 

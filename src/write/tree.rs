@@ -6,11 +6,12 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 
 use super::begin_change;
-use super::commit::step;
+use super::plan::commit::step;
 use crate::call::Call;
 use crate::error::{Error, IoContext, Result};
+use crate::os::{Access, Kind, stat_file};
 use crate::path::AbsPath;
-use crate::scope::{Access, DirAccess, Intent, Kind, ResolvedPath, stat_file};
+use crate::scope::{DirAccess, Intent, ResolvedPath};
 use crate::walk::{self, Choice, Entry, Folder, LinkPolicy, Visitor};
 
 pub struct Tree<'a> {

@@ -15,8 +15,9 @@ use self::registry::Registry;
 use crate::answer::Answer;
 use crate::call::Call;
 use crate::error::{Code, Error, IoContext, Result};
+use crate::os::{Access, Kind};
 use crate::path::{AbsPath, Named};
-use crate::scope::{self, Access, Intent, Kind, ResolvedPath, Scope, Workspace, WorkspaceConfig, directory_identity};
+use crate::scope::{self, Intent, ResolvedPath, Scope, Workspace, WorkspaceConfig, directory_identity};
 
 #[derive(Deserialize)]
 pub struct Input {

@@ -12,8 +12,9 @@ use parking_lot::Mutex;
 use super::events::{EventBuffer, MOST_PATHS};
 use crate::call::Call;
 use crate::error::{Code, Error, Result};
+use crate::os::Kind;
 use crate::path::AbsPath;
-use crate::scope::{Kind, ResolvedPath, is_git_name};
+use crate::scope::{ResolvedPath, is_git_name};
 use crate::walk::{self, Choice, Entry, Folder, Ignores, LinkPolicy, Visitor};
 
 const IS_PER_FOLDER: bool = cfg!(target_os = "linux");

@@ -1,0 +1,139 @@
+//! Where a repository keeps its files.
+
+use std::fs::{self, FileType};
+use std::io::{ErrorKind, Read};
+
+use bstr::ByteSlice;
+
+use crate::error::{Code, Error, IoContext, Result};
+use crate::git::unsupported;
+use crate::path::AbsPath;
+use crate::scope::{Scope, real_path};
+
+const LARGEST_CONTROL_FILE: u64 = 100 << 20;
+
+/// All three are real paths.
+#[derive(Clone)]
+pub struct Layout {
+    /// The top of the working tree.
+    pub root: AbsPath,
+    pub git: AbsPath,
+    /// Differs from `git` in a linked worktree.
+    pub common: AbsPath,
+}
+
+/// What is at `path`, without following a link. A path that cannot be inspected is an error, not absent.
+pub fn type_of(path: &AbsPath) -> Result<Option<FileType>> {
+    match fs::symlink_metadata(path.to_native()) {
+        Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => Ok(None),
+        metadata => Ok(Some(metadata.at(path)?.file_type())),
+    }
+}
+
+pub fn not_plain(path: &AbsPath) -> Error {
+    unsupported(format_args!("{path} is a link or a special file, and git's control files must be plain")).at(path)
+}
+
+/// As [`type_of`], and it fails for anything but a regular file or a folder.
+fn plain_type_of(path: &AbsPath) -> Result<Option<FileType>> {
+    match type_of(path)? {
+        Some(found) if !found.is_file() && !found.is_dir() => Err(not_plain(path)),
+        found => Ok(found),
+    }
+}
+
+pub fn exists_plainly(path: &AbsPath) -> Result<bool> {
+    Ok(plain_type_of(path)?.is_some())
+}
+
+pub fn read_control_file(path: &AbsPath) -> Result<Option<Vec<u8>>> {
+    if !plain_type_of(path)?.is_some_and(|found| found.is_file()) {
+        return Ok(None);
+    }
+    let mut content = Vec::new();
+    Scope::unrestricted().open(path.bytes())?.file.take(LARGEST_CONTROL_FILE).read_to_end(&mut content).at(path)?;
+    Ok(Some(content))
+}
+
+/// The real path that a control file holds after `prefix`, relative to the file's folder.
+pub fn read_pointer(file: &AbsPath, prefix: &str) -> Result<Option<AbsPath>> {
+    let content = read_control_file(file)?;
+    let target = content.as_ref().and_then(|content| content.strip_prefix(prefix.as_bytes()));
+    Ok(target
+        .map(|target| file.parent().resolve(target.trim_end_with(|end| end == '\n' || end == '\r')))
+        .transpose()?
+        .as_ref()
+        .map(real_path))
+}
+
+pub fn has_dot_git(folder: &AbsPath) -> bool {
+    matches!(type_of(&folder.join(b".git")), Ok(Some(_)))
+}
+
+/// For reading `info/exclude`, whose content is never returned.
+pub fn common_folder_of(folder: &AbsPath) -> Option<AbsPath> {
+    Layout::claimed_by(folder).ok().map(|layout| layout.common)
+}
+
+impl Layout {
+    /// The nearest `.git` decides, whether or not it is usable.
+    pub fn discover(start: &AbsPath, scope: &Scope) -> Result<Self> {
+        let mut folder = start.clone();
+        while type_of(&folder.join(b".git"))?.is_none() {
+            let bare = Self { root: folder.clone(), git: folder.clone(), common: folder.clone() };
+            if bare.is_complete().unwrap_or(false) {
+                return Err(unsupported(format_args!("{folder} is a git folder, with no working tree")));
+            }
+            if folder.is_root() {
+                return Err(not_a_repository(start));
+            }
+            folder.pop();
+        }
+        Self::at(&folder, scope)
+    }
+
+    pub fn at(root: &AbsPath, scope: &Scope) -> Result<Self> {
+        let layout = Self::claimed_by(root)?;
+        let Self { git, common, .. } = &layout;
+        let is_own = *git == root.join(b".git") || scope.contains(git) || layout.points_back()?;
+        let shares_rightly = common == git || git.parent() == common.join(b"worktrees") || scope.contains(common);
+        if !is_own || !shares_rightly || scope.is_private(git) || scope.is_private(common) {
+            let message =
+                format!("{root}/.git names a git folder that is outside the allowed directories and is not its own.");
+            return Err(Error::denied("outside_scope", message).at(root));
+        }
+        if layout.is_complete()? { Ok(layout) } else { Err(not_a_repository(root)) }
+    }
+
+    /// Whether git would take `folder` for the top of a repository.
+    pub fn is_at(folder: &AbsPath) -> bool {
+        Self::claimed_by(folder).is_ok_and(|layout| layout.is_complete().unwrap_or(true))
+    }
+
+    fn claimed_by(root: &AbsPath) -> Result<Self> {
+        let dot_git = root.join(b".git");
+        let git = read_pointer(&dot_git, "gitdir: ")?.unwrap_or(dot_git);
+        let common = read_pointer(&git.join(b"commondir"), "")?.unwrap_or_else(|| git.clone());
+        Ok(Self { root: root.clone(), git, common })
+    }
+
+    fn is_complete(&self) -> Result<bool> {
+        let head = read_control_file(&self.git.join(b"HEAD"))?.unwrap_or_default();
+        Ok((head.starts_with(b"ref:") || gix::ObjectId::from_hex(head.trim_ascii()).is_ok())
+            && exists_plainly(&self.common.join(b"objects"))?
+            && exists_plainly(&self.common.join(b"refs"))?)
+    }
+
+    fn points_back(&self) -> Result<bool> {
+        if let Some(dot_git) = read_pointer(&self.git.join(b"gitdir"), "")? {
+            return Ok(dot_git == self.root.join(b".git"));
+        }
+        let config = crate::git::repository::preflight::parse_config(&self.git.join(b"config"))?;
+        let worktree = config.and_then(|config| config.string("core.worktree"));
+        Ok(worktree.is_some_and(|path| self.git.resolve(&path).is_ok_and(|path| real_path(&path) == self.root)))
+    }
+}
+
+fn not_a_repository(path: &AbsPath) -> Error {
+    Error::new(Code::ResourceNotFound, "not_a_repository", format!("{path} is not in a git repository.")).at(path)
+}

@@ -1,0 +1,280 @@
+//! One parallel pass of stats, which finds the untracked files and the tracked ones that may have changed.
+
+use std::ops::Range;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
+use foldhash::HashSet;
+use gix::index::entry::{Flags, stat::Time};
+use gix_glob::pattern::Case;
+use makaio_patch::Mode;
+use parking_lot::Mutex;
+
+use crate::cache;
+use crate::call::Call;
+use crate::discovery::{Layout, exists_plainly, not_plain};
+use crate::error::{Code, Error, IoContext, Result};
+use crate::git::repository::Repository;
+use crate::git::repository::index::{Index, Loaded};
+use crate::os::{Kind, Stat};
+use crate::path::{self, AbsPath};
+use crate::patterns::fold_case;
+use crate::scope::{ResolvedPath, is_git_name};
+use crate::walk::{self, Choice, Dialect, Entry, Folder, Ignores, LinkPolicy, Visitor};
+
+/// What is taken as proof that a tracked file is unchanged.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Trust {
+    /// Its stat, or a flag in the index that tells git not to look.
+    StatOrFlags,
+    Stat,
+    Nothing,
+}
+
+#[derive(Default)]
+pub struct Findings {
+    /// Positions in the index, of files that may differ or be gone. The scope has not judged these.
+    pub suspects: Vec<usize>,
+    /// A nested repository ends in a slash.
+    pub untracked: Vec<Vec<u8>>,
+}
+
+struct Scan<'a> {
+    index: &'a Loaded,
+    root: &'a AbsPath,
+    trust: Trust,
+    case: Case,
+    is_sparse: bool,
+    checks_executable_bit: bool,
+    index_written: i128,
+    /// For each entry of the index from `first` on, whether the disk has anything by its name.
+    seen: Vec<AtomicBool>,
+    first: usize,
+    findings: Mutex<Findings>,
+}
+
+struct State {
+    /// The entries of the index in this folder and below.
+    tracked: Range<usize>,
+    /// `None` in an ignored folder.
+    ignores: Option<Ignores>,
+    is_nested_repository: bool,
+}
+
+pub fn scan(
+    call: &Call,
+    repository: &Repository,
+    index: &Index,
+    resolved: &ResolvedPath,
+    trust: Trust,
+) -> Result<Findings> {
+    let (root, loaded) = (&repository.layout.root, &*index.state);
+    let under = resolved.real.after(root.len());
+    let (own, inside) = (loaded.lookup(under), loaded.inside(&loaded.all(), 0, under));
+    let scan = Scan {
+        index: loaded,
+        root,
+        trust,
+        case: repository.case(),
+        is_sparse: repository.flag("core.sparseCheckout", false),
+        checks_executable_bit: repository.flag("core.fileMode", true),
+        index_written: index.source.as_ref().map_or(0, |source| source.stat.modified),
+        seen: inside.clone().map(|_| AtomicBool::new(false)).collect(),
+        first: inside.start,
+        findings: Mutex::new(Findings::default()),
+    };
+    let is_folder = resolved.kind() == Some(Kind::Directory);
+    let ignores = ignores_at(repository, under, is_folder)?;
+    match (own, resolved.stat()) {
+        (Some(position), Ok(stat)) if !is_folder => {
+            scan.findings.lock().suspects.extend(scan.is_suspect(position, &stat).then_some(position))
+        }
+        (Some(position), _) if is_folder && loaded.mode(position) == Mode::Submodule => {
+            return Ok(Findings { suspects: vec![position], untracked: Vec::new() });
+        }
+        (Some(position), _) => {
+            scan.findings.lock().suspects.extend((!scan.may_be_absent(position)).then_some(position))
+        }
+        (None, Ok(stat)) if matches!(stat.kind, Kind::File | Kind::Symlink) && ignores.is_some() => {
+            scan.findings.lock().untracked.push(under.to_vec())
+        }
+        (None, Err(error)) if error.code != Code::ResourceNotFound => return Err(error),
+        (None, _) => {}
+    }
+    if is_folder {
+        walk::walk(
+            call,
+            resolved,
+            LinkPolicy::Ignore,
+            &scan,
+            State { tracked: inside.clone(), ignores, is_nested_repository: false },
+        )?;
+    }
+
+    let gone: Vec<usize> = inside
+        .filter(|&position| !scan.seen[position - scan.first].load(Relaxed) && !scan.may_be_absent(position))
+        .collect();
+    let mut findings = scan.findings.into_inner();
+    if repository.case() == Case::Fold && !gone.is_empty() {
+        // The disk may spell a tracked file otherwise.
+        let folded: HashSet<_> = gone.iter().map(|&position| fold_case(loaded.path(position))).collect();
+        findings.untracked.retain(|path| !folded.contains(&fold_case(path)));
+    }
+    findings.suspects.extend(gone);
+    findings.suspects.retain(|&position| !loaded.is_conflicted(position));
+    findings.suspects.sort_unstable();
+    findings.untracked.sort_unstable();
+    Ok(findings)
+}
+
+/// The lists in force for `under`, but for its own. `None` if it is ignored.
+fn ignores_at(repository: &Repository, under: &[u8], is_folder: bool) -> Result<Option<Ignores>> {
+    let Layout { root, common, .. } = &repository.layout;
+    let (mut folder, mut ignores) = (root.clone(), Ignores::none(Dialect::Git(repository.case()), root));
+    for file in repository.user_file("core.excludesFile", "ignore").into_iter().chain([common.join(b"info/exclude")]) {
+        ignores.add_file(None, &file);
+    }
+    for name in path::segments(under) {
+        let file = folder.join(b".gitignore");
+        if exists_plainly(&file)? {
+            ignores.add_file(None, &file);
+        }
+        folder.push(name);
+        if is_git_name(name)
+            || ignores.covers(&mut Vec::new(), name, is_folder || folder.after(root.len()).len() < under.len())
+        {
+            return Ok(None);
+        }
+        ignores = ignores.child(name);
+    }
+    Ok(Some(ignores))
+}
+
+impl Scan<'_> {
+    /// How many bytes the index's paths in this folder share.
+    fn shared(&self, folder: &Folder) -> usize {
+        folder.access.real.len() - self.root.len()
+    }
+
+    fn may_be_absent(&self, position: usize) -> bool {
+        let flags = self.index.entries()[position].flags;
+        (self.is_sparse && flags.contains(Flags::SKIP_WORKTREE))
+            || (self.trust == Trust::StatOrFlags && flags.intersects(Flags::SKIP_WORKTREE | Flags::ASSUME_VALID))
+    }
+
+    fn is_suspect(&self, position: usize, stat: &Stat) -> bool {
+        let entry = &self.index.entries()[position];
+        // In a sparse checkout, git looks at a skipped file that is there after all.
+        let unchecked = if self.is_sparse { Flags::ASSUME_VALID } else { Flags::ASSUME_VALID | Flags::SKIP_WORKTREE };
+        if self.trust == Trust::StatOrFlags && entry.flags.intersects(unchecked) {
+            return false;
+        }
+        let has_same_mode = match (self.index.mode(position), stat.kind) {
+            (Mode::Link, kind) => kind == Kind::Symlink,
+            (Mode::Submodule, _) => false,
+            (mode, kind) => {
+                kind == Kind::File
+                    && (!self.checks_executable_bit || (mode == Mode::Executable) == (stat.permissions & 0o100 != 0))
+            }
+        };
+        // Some builds of git store whole seconds.
+        let is_at = |stored: Time, time: i128| match stored.nsecs {
+            0 => i128::from(stored.secs) == time.div_euclid(1_000_000_000),
+            _ => i128::from(stored.secs) * 1_000_000_000 + i128::from(stored.nsecs) == time,
+        };
+        let is_proven = self.trust != Trust::Nothing
+            && has_same_mode
+            && !entry.flags.contains(Flags::INTENT_TO_ADD)
+            && entry.stat.size == stat.size as u32
+            && (entry.stat.size > 0 || entry.id.is_empty_blob())
+            && is_at(entry.stat.mtime, stat.modified)
+            && (cfg!(windows) || (is_at(entry.stat.ctime, stat.changed) && entry.stat.ino == stat.id.inode as u32))
+            && cache::was_at_rest(stat, self.index_written, entry.stat.ctime.nsecs == 0 || cfg!(windows));
+        !is_proven
+    }
+}
+
+impl Visitor for Scan<'_> {
+    type State = State;
+    type Worker = Vec<u8>;
+
+    fn enter(&self, folder: &Folder, state: &mut State) -> Result<()> {
+        if state.tracked.is_empty()
+            && folder.access.real != *self.root
+            && folder.listing.kind_of(b".git").is_some()
+            && Layout::is_at(&folder.access.real)
+        {
+            state.is_nested_repository = true;
+            self.findings.lock().untracked.push([folder.access.real.after(self.root.len()), b"/"].concat());
+            return Ok(());
+        }
+        for name in [&b".gitignore"[..], b".gitattributes"] {
+            if matches!(folder.listing.kind_of(name), Some(Kind::Symlink | Kind::Other)) {
+                return Err(not_plain(&folder.access.given.join(name)));
+            }
+        }
+        state.ignores.iter_mut().for_each(|ignores| ignores.enter(folder));
+        Ok(())
+    }
+
+    fn choose(&self, scratch: &mut Vec<u8>, folder: &Folder, state: &State, entry: &Entry) -> Choice<State> {
+        if state.is_nested_repository || entry.name == b".git" || (self.case == Case::Fold && is_git_name(entry.name)) {
+            return Choice::SKIP;
+        }
+        let is_submodule = || {
+            self.index
+                .find(&state.tracked, self.shared(folder), entry.name)
+                .is_some_and(|position| self.index.mode(position) == Mode::Submodule)
+        };
+        if entry.kind != Kind::Directory || is_submodule() {
+            return Choice { visit: true, enter: None };
+        }
+        let tracked = self.index.inside(&state.tracked, self.shared(folder), entry.name);
+        let ignores = state
+            .ignores
+            .as_ref()
+            .filter(|ignores| !ignores.covers(scratch, entry.name, true))
+            .map(|ignores| ignores.child(entry.name));
+        Choice {
+            visit: false,
+            enter: (ignores.is_some() || !tracked.is_empty()).then_some(State {
+                tracked,
+                ignores,
+                is_nested_repository: false,
+            }),
+        }
+    }
+
+    fn visit(&self, scratch: &mut Vec<u8>, folder: &Folder, state: &State, entries: &[Entry]) -> Result<()> {
+        let (shared, mut rest) = (self.shared(folder), state.tracked.clone());
+        for Entry { name, kind, .. } in entries {
+            // Both lists are in order, so the next entry is usually the one.
+            let next = Some(rest.start).filter(|&next| next < rest.end && self.index.path(next)[shared..] == **name);
+            let Some(position) = next.or_else(|| self.index.find(&rest, shared, name)) else {
+                if *kind != Kind::Other
+                    && state.ignores.as_ref().is_some_and(|ignores| !ignores.covers(scratch, name, false))
+                {
+                    self.findings.lock().untracked.push(folder.access.real.join(name).after(self.root.len()).to_vec());
+                }
+                continue;
+            };
+            rest.start = position + 1;
+            self.seen[position - self.first].store(true, Relaxed);
+            let is_suspect = match folder.dir.stat(name) {
+                Err(error) if error.kind() == std::io::ErrorKind::NotFound => true,
+                Err(error) => return Err(error).at(&folder.access.given.join(name)),
+                Ok(stat) => self.is_suspect(position, &stat),
+            };
+            if is_suspect {
+                self.findings.lock().suspects.push(position);
+            }
+        }
+        Ok(())
+    }
+
+    /// Git passes over such a folder, and any tracked file in it is looked at by name. Work must not go unseen, though.
+    fn unreadable(&self, _: &AbsPath, error: Error) -> Result<()> {
+        let is_passed = error.code == Code::ResourceNotFound
+            || (self.trust == Trust::StatOrFlags && error.code == Code::PermissionDenied);
+        if is_passed { Ok(()) } else { Err(error) }
+    }
+}

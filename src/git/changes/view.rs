@@ -1,0 +1,187 @@
+//! The state of a working tree, limited to one path and to what the scope admits.
+
+use std::collections::BTreeMap;
+
+use gix::ObjectId;
+use makaio_patch::Mode;
+
+use super::disk::{Disk, Found};
+use super::scan::{Findings, Trust, scan};
+use super::staged::{Delta, Staged};
+use crate::call::Call;
+use crate::discovery::{Layout, has_dot_git};
+use crate::error::Result;
+use crate::git::repository::Repository;
+use crate::git::repository::index::{Index, is_normal};
+use crate::git::{Blob, Filter, change_kind, unsupported};
+use crate::os::Kind;
+use crate::path::{self, Named};
+use crate::scope::{Intent, Links, ResolvedPath};
+
+/// A submodule may hold submodules, but not without end.
+const DEEPEST_SUBMODULE: usize = 32;
+
+pub struct RepoView<'a> {
+    pub call: &'a Call,
+    pub repository: Repository,
+    pub index: Index,
+    pub resolved: ResolvedPath,
+    depth: usize,
+}
+
+/// How the disk differs from the index.
+#[derive(Default)]
+pub struct Unstaged {
+    /// By path, the kind of change.
+    pub changed: BTreeMap<Vec<u8>, &'static str>,
+    pub untracked: Vec<Vec<u8>>,
+}
+
+impl<'a> RepoView<'a> {
+    pub fn of_path(call: &'a Call, path: &[u8]) -> Result<Self> {
+        // A tracked link is a file of its own, but the way to the working folder is followed.
+        let links = if call.scope.cwd().resolve(path)?.holds(call.scope.cwd()) { Links::Follow } else { Links::Keep };
+        let resolved = call.scope.resolve(path, links, Intent::Read)?;
+        let start =
+            if resolved.kind() == Some(Kind::Directory) { resolved.real.clone() } else { resolved.real.parent() };
+        let layout = Layout::discover(&start, &call.scope)?;
+        Self::new(call, Repository::open(layout)?, resolved)
+    }
+
+    pub fn new(call: &'a Call, repository: Repository, resolved: ResolvedPath) -> Result<Self> {
+        Ok(Self { index: Index::load(&repository, &call.cancel)?, call, repository, resolved, depth: 0 })
+    }
+
+    /// The surveyed path, relative to the repository.
+    pub fn under(&self) -> &[u8] {
+        self.resolved.real.after(self.repository.layout.root.len())
+    }
+
+    fn below_place<'path>(&self, path: &'path [u8]) -> &'path [u8] {
+        let rest = &path[self.under().len()..];
+        rest.strip_prefix(b"/").unwrap_or(rest)
+    }
+
+    /// A path of the repository, relative to the working folder.
+    pub fn name(&self, path: &[u8]) -> Named {
+        Named::new(&path::relative(self.call.scope.cwd(), &self.resolved.given.join(self.below_place(path))))
+    }
+
+    /// Fails for a path that is neither on disk nor known to git, which is most likely a typo.
+    pub fn require_known(&self, has_results: bool) -> Result<()> {
+        let index = &self.index.state;
+        let is_tracked =
+            index.lookup(self.under()).is_some() || !index.inside(&index.all(), 0, self.under()).is_empty();
+        if has_results || is_tracked { Ok(()) } else { self.call.scope.existing(&self.resolved).map(drop) }
+    }
+
+    /// A submodule is judged as a folder.
+    fn admitted<Item>(
+        &self,
+        mut items: Vec<Item>,
+        path_of: impl Fn(&Item) -> &[u8],
+        is_submodule: impl Fn(&Item) -> bool,
+    ) -> Result<Vec<Item>> {
+        if !items.iter().all(|item| is_normal(path_of(item))) {
+            return Err(unsupported("The git index is corrupt: it holds a path that is not valid"));
+        }
+        // If the working folder replaced a tracked file, that file is not in it.
+        items.retain(|item| path_of(item) != self.under() || self.resolved.given != *self.call.scope.cwd());
+        let paths: Vec<_> = items.iter().map(|item| (self.below_place(path_of(item)), is_submodule(item))).collect();
+        let mut verdicts = self.call.scope.admits_below(&self.resolved, &paths)?.into_iter();
+        items.retain(|_| verdicts.next() == Some(true));
+        Ok(items)
+    }
+
+    /// Conflicts are among these.
+    pub fn staged(&self, base: Option<ObjectId>) -> Result<Vec<Delta>> {
+        let tree = self.repository.tree_of(base)?;
+        let staged = Staged::of(&self.repository, &self.index, tree, self.under(), &self.call.cancel)?;
+        let is_submodule = |delta: &Delta| delta.old.iter().chain(&delta.new).any(|blob| blob.mode == Mode::Submodule);
+        self.admitted(staged.deltas(self.under()).cloned().collect(), |delta| &delta.path, is_submodule)
+    }
+
+    pub fn disk(&self) -> Result<Disk<'_>> {
+        Disk::new(self.call, &self.repository, &self.index.state)
+    }
+
+    pub fn unstaged(&self, disk: &mut Disk, trust: Trust) -> Result<Unstaged> {
+        let Findings { suspects, untracked } = scan(self.call, &self.repository, &self.index, &self.resolved, trust)?;
+        let suspects = suspects.into_iter().map(|position| (position, self.index.state.path(position))).collect();
+        let mut changed = BTreeMap::new();
+        for (position, path) in
+            self.admitted(suspects, |suspect| suspect.1, |suspect| self.index.state.mode(suspect.0) == Mode::Submodule)?
+        {
+            changed.extend(self.judge(disk, position)?.map(|kind| (path.to_vec(), kind)));
+        }
+        Ok(Unstaged { changed, untracked })
+    }
+
+    fn judge(&self, disk: &mut Disk, position: usize) -> Result<Option<&'static str>> {
+        let index = &self.index.state;
+        let path = index.path(position);
+        let (blob, found) = match (index.blob(position), disk.find(path)?) {
+            (Some(blob), Some(found)) if blob.mode == found.mode => (blob, found),
+            (_, None) => return Ok(Some("deleted")),
+            (blob, Some(found)) => return Ok(Some(change_kind(blob.map(|blob| blob.mode), Some(found.mode)))),
+        };
+        if blob.mode == Mode::Submodule {
+            return Ok(self.has_submodule_changed(path, &found, blob)?.then_some("modified"));
+        }
+        // Git takes a new size as a change unseen, also when only line endings differ.
+        let stored_size = index.entries()[position].stat.size;
+        let is_resized = stored_size != 0 && stored_size != found.stat.size as u32;
+        Ok(match disk.filter(path, &found)? {
+            Filter::External => Some("unverified"),
+            Filter::Lfs { .. } if disk.is_pointed_at(path, &found, blob)? => None,
+            Filter::None if is_resized => Some("modified"),
+            _ => (disk.id(path, &found)? != blob.id).then_some("modified"),
+        })
+    }
+
+    /// `None` if it is not checked out.
+    pub fn submodule(&self, path: &[u8], found: &Found) -> Result<Option<Self>> {
+        if !has_dot_git(&found.resolved.real) {
+            return Ok(None);
+        }
+        if self.depth >= DEEPEST_SUBMODULE {
+            return Err(unsupported("Submodules are nested too deeply"));
+        }
+        let repository = Repository::open(Layout::at(&found.resolved.real, &self.call.scope)?)?;
+        let mut resolved = found.resolved.clone();
+        resolved.given = self.resolved.given.join(self.below_place(path));
+        Ok(Some(Self { depth: self.depth + 1, ..Self::new(self.call, repository, resolved)? }))
+    }
+
+    fn has_submodule_changed(&self, path: &[u8], found: &Found, blob: Blob) -> Result<bool> {
+        let ignored = self.ignored_in_submodule(path)?;
+        let Some(submodule) = (ignored != b"all").then(|| self.submodule(path, found)).transpose()?.flatten() else {
+            return Ok(false);
+        };
+        let head = submodule.repository.head()?.commit;
+        if head.is_some_and(|head| head != blob.id) || ignored == b"dirty" {
+            return Ok(head.is_some_and(|head| head != blob.id));
+        }
+        let unstaged = submodule.unstaged(&mut submodule.disk()?, Trust::StatOrFlags)?;
+        Ok(!unstaged.changed.is_empty()
+            || (ignored != b"untracked" && !unstaged.untracked.is_empty())
+            || !submodule.staged(head)?.is_empty())
+    }
+
+    /// The submodule's `ignore` setting.
+    fn ignored_in_submodule(&self, path: &[u8]) -> Result<Vec<u8>> {
+        let config = self.repository.gix.config_snapshot();
+        let modules =
+            crate::git::repository::preflight::parse_config(&self.repository.layout.root.join(b".gitmodules"))?;
+        let sections = modules.iter().filter_map(|modules| modules.sections_by_name("submodule")).flatten();
+        let own = sections.filter(|section| section.value("path").is_some_and(|named| **named == *path)).find_map(
+            |section| {
+                config
+                    .plumbing()
+                    .string_by("submodule", section.header().subsection_name(), "ignore")
+                    .or_else(|| section.value("ignore"))
+            },
+        );
+        Ok(own.or_else(|| config.string("diff.ignoreSubmodules")).map_or(Vec::new(), |value| value.to_vec()))
+    }
+}

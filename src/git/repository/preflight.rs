@@ -1,0 +1,117 @@
+//! Checks a repository's files before gix opens them by path: a link could lead anywhere, and a FIFO would hang it.
+
+use std::fs;
+use std::io::ErrorKind;
+
+use crate::discovery::{Layout, exists_plainly, not_plain, read_control_file};
+use crate::error::{IoContext, Result};
+use crate::git::unsupported;
+use crate::path::AbsPath;
+use crate::scope::real_path;
+
+/// Git's own limits.
+const DEEPEST_INCLUDE: usize = 10;
+const DEEPEST_SYMBOLIC_REF: usize = 5;
+
+/// Covers all that opening the repository and reading `HEAD` touches, but not loose objects.
+pub fn check(layout: &Layout) -> Result<()> {
+    let Layout { git, common, .. } = layout;
+    for name in [
+        "packed-refs",
+        "shallow",
+        "info",
+        "info/exclude",
+        "info/attributes",
+        "objects/info",
+        "objects/info/commit-graph",
+    ] {
+        exists_plainly(&common.join(name.as_bytes()))?;
+    }
+    if read_control_file(&common.join(b"objects/info/alternates"))?.is_some_and(|list| !list.trim_ascii().is_empty()) {
+        return Err(unsupported("The repository borrows objects from an alternate object store"));
+    }
+    check_tree(&common.join(b"objects/pack"))?;
+    check_tree(&common.join(b"refs/replace"))?;
+    for entry in fs::read_dir(git.to_native()).at(git)? {
+        let name = entry.at(git)?.file_name().into_encoded_bytes();
+        if name == b"index" || name.starts_with(b"sharedindex.") {
+            exists_plainly(&git.join(&name))?;
+        }
+    }
+    check_config(&common.join(b"config"), 0)?;
+    check_config(&git.join(b"config.worktree"), 0)?;
+    check_head(layout)
+}
+
+/// For when gix may read any ref or object.
+pub fn check_all(layout: &Layout) -> Result<()> {
+    let Layout { git, common, .. } = layout;
+    for entry in fs::read_dir(git.to_native()).at(git)? {
+        let name = entry.at(git)?.file_name().into_encoded_bytes();
+        // A name such as `ORIG_HEAD` is a ref.
+        if name.iter().all(|byte| byte.is_ascii_uppercase() || *byte == b'_') {
+            exists_plainly(&git.join(&name))?;
+        }
+    }
+    [common.join(b"objects"), common.join(b"refs"), common.join(b"logs"), git.join(b"logs")]
+        .iter()
+        .try_for_each(check_tree)
+}
+
+fn check_tree(top: &AbsPath) -> Result<()> {
+    let mut folders = Vec::from_iter(exists_plainly(top)?.then(|| top.clone()));
+    while let Some(folder) = folders.pop() {
+        let entries = match fs::read_dir(folder.to_native()) {
+            Err(error) if error.kind() == ErrorKind::NotFound => continue,
+            entries => entries.at(&folder)?,
+        };
+        for entry in entries {
+            let entry = entry.at(&folder)?;
+            let path = || folder.join(entry.file_name().as_encoded_bytes());
+            match entry.file_type().at(&folder)? {
+                found if found.is_dir() => folders.push(path()),
+                found if found.is_file() => {}
+                _ => return Err(not_plain(&path())),
+            }
+        }
+    }
+    Ok(())
+}
+
+fn check_head(layout: &Layout) -> Result<()> {
+    let mut file = layout.git.join(b"HEAD");
+    for _ in 0..DEEPEST_SYMBOLIC_REF {
+        let content = read_control_file(&file)?.unwrap_or_default();
+        let Some(name) = content.strip_prefix(b"ref:") else { break };
+        file = layout.common.clone();
+        for segment in crate::path::segments(name.trim_ascii()) {
+            file.push(segment);
+            exists_plainly(&file)?;
+        }
+    }
+    Ok(())
+}
+
+pub fn parse_config(path: &AbsPath) -> Result<Option<gix::config::File>> {
+    let parse = |bytes: Vec<u8>| {
+        gix::config::File::from_bytes_no_includes(&bytes, gix::config::file::Metadata::api(), Default::default())
+    };
+    read_control_file(path)?
+        .map(parse)
+        .transpose()
+        .map_err(|_| unsupported(format_args!("{path} is not a valid git config file")))
+}
+
+fn check_config(path: &AbsPath, depth: usize) -> Result<()> {
+    let Some(config) = parse_config(path)?.filter(|_| depth <= DEEPEST_INCLUDE) else { return Ok(()) };
+    if config.string("extensions.refStorage").is_some_and(|storage| storage[..] != *b"files") {
+        return Err(unsupported("The repository stores its refs in the reftable format"));
+    }
+    let sections = ["include", "includeIf"].into_iter().filter_map(|name| config.sections_by_name(name)).flatten();
+    for included in sections.flat_map(|section| section.values("path")).filter(|path| path[..] != *b"/dev/null") {
+        let home = std::env::home_dir().unwrap_or_default().into_os_string().into_encoded_bytes();
+        let included = included.strip_prefix(b"~").map_or(included.to_vec(), |rest| [&home, rest].concat());
+        check_config(&real_path(&path.parent().resolve(&included)?), depth + 1)?;
+    }
+    Ok(())
+}

@@ -1,0 +1,43 @@
+//! Applies one file's part of a patch to its bytes, keeping their encoding.
+
+use bstr::ByteSlice;
+use makaio_patch::{Body, FilePatch};
+
+use crate::call::Call;
+use crate::error::Result;
+use crate::git::blob_id_starts_with;
+use crate::path::AbsPath;
+use crate::text::{Document, TextEncoding};
+use crate::write::tools::mismatch;
+
+pub fn patched(call: &Call, file: &FilePatch, old: &[u8], path: &AbsPath, is_from_host: bool) -> Result<Vec<u8>> {
+    let explain = |error| mismatch::explain(error, call, path);
+    let apply =
+        |old: &[u8]| file.body.apply(old, mismatch::largest_result(call), &|| call.cancel.has_fired()).map_err(explain);
+    let is_for_these_bytes = || file.old_id.is_some_and(|id| blob_id_starts_with(old, id));
+    let new = match file.body {
+        // Binary data has no context, so only the id can tell that it would overwrite someone's change.
+        Body::Binary(_) if !old.is_empty() && !is_for_these_bytes() => {
+            // Under `autocrlf`, git knew the file with LF.
+            let with_lf = old.replace("\r\n", "\n");
+            if !file.old_id.is_some_and(|id| blob_id_starts_with(&with_lf, id)) {
+                return Err(explain(makaio_patch::Error::Conflict(
+                    "the binary patch was made for other content".into(),
+                )));
+            }
+            apply(&with_lf)?
+        }
+        Body::Binary(_) | Body::Unchanged => apply(old)?,
+        _ => match Document::decode(old, None, path) {
+            Ok(_) if TextEncoding::of(old, None).is_utf16() && is_for_these_bytes() => apply(old)?,
+            Ok(document) => {
+                let text = apply(document.text.as_bytes())?;
+                document.encode(&text)?.unwrap_or(text)
+            }
+            // Git diffs bytes, whatever their encoding.
+            Err(_) if is_from_host || is_for_these_bytes() => apply(old)?,
+            Err(error) => return Err(error),
+        },
+    };
+    call.scope.check_size(new.len() as u64, path).map(|()| new)
+}

@@ -1,0 +1,220 @@
+//! The files of a patch as its operations leave them, in memory.
+
+use std::io::ErrorKind;
+
+use foldhash::HashMap;
+use makaio_patch::diff::count_lines;
+use makaio_patch::{Action, Body, Mode};
+
+use super::Report;
+use super::content::patched;
+use super::targets::{Step, Target, Targets};
+use crate::call::Call;
+use crate::error::{Code, Error, IoContext, Result};
+use crate::os::{Access, FileId, Kind};
+use crate::scope::{ResolvedPath, require_file};
+use crate::text::{TextEncoding, count_line_feeds, read_all, read_chunks};
+
+pub struct Overlay<'a> {
+    call: &'a Call,
+    pub targets: &'a Targets<'a>,
+    is_from_host: bool,
+    /// What each place holds by now.
+    pub entries: Vec<Option<Entry>>,
+    pub files: Vec<OverlayFile>,
+}
+
+#[derive(Clone, Copy)]
+pub struct Entry {
+    /// Hard links share one.
+    pub file: usize,
+    /// The place where it is on disk, unless the patch made it.
+    pub origin: Option<usize>,
+}
+
+#[derive(Default)]
+pub struct OverlayFile {
+    /// The bytes on disk, once they are read. For a link, its target.
+    pub old: Option<Vec<u8>>,
+    pub new: Option<Vec<u8>>,
+    pub mode: Option<Mode>,
+    /// Of the file that a new one is a copy of.
+    pub permissions: Option<u32>,
+    pub is_link: bool,
+}
+
+/// What a step will put at its destination.
+struct Outcome {
+    /// The entry that lives on, or `None` for a new file.
+    kept: Option<Entry>,
+    written: OverlayFile,
+    report: Report,
+}
+
+impl<'a> Overlay<'a> {
+    pub fn new(call: &'a Call, targets: &'a Targets<'a>, is_from_host: bool) -> Self {
+        let (mut files, mut by_id) = (Vec::new(), HashMap::<FileId, usize>::default());
+        let entries = targets.places.iter().enumerate().map(|(index, place)| {
+            let stat = place.stat().ok().filter(|stat| stat.kind != Kind::Directory)?;
+            let file = *by_id.entry(stat.id).or_insert_with(|| {
+                files.push(OverlayFile { is_link: stat.kind == Kind::Symlink, ..OverlayFile::default() });
+                files.len() - 1
+            });
+            Some(Entry { file, origin: Some(index) })
+        });
+        Self { call, targets, is_from_host, entries: entries.collect(), files }
+    }
+
+    /// Goes on past a file that does not fit, so that the error can name them all.
+    pub fn play(&mut self, batches: &[Vec<Step>]) -> Result<Vec<Report>> {
+        let (mut reports, mut failures) = (Vec::new(), Vec::new());
+        for batch in batches {
+            let mut outcomes = Vec::new();
+            for step in batch {
+                match self.prepare(step) {
+                    Ok(outcome) => outcomes.push((step, outcome)),
+                    Err(error) if error.code == Code::Aborted => return Err(error),
+                    Err(error) => failures.push((step, error)),
+                }
+            }
+            for (step, _) in &outcomes {
+                if let (Some(source), false) = (&step.source, matches!(step.file.action, Action::Copy { .. })) {
+                    self.entries[source.place] = None;
+                }
+            }
+            for (step, Outcome { kept, written, report }) in outcomes {
+                let put = step.destination.as_ref().map_or(Ok(()), |destination| self.put(destination, kept, written));
+                match put {
+                    Ok(()) => reports.push(report),
+                    Err(error) => failures.push((step, error)),
+                }
+            }
+        }
+        let paths = failures.iter().filter_map(|(step, _)| step.source.as_ref().or(step.destination.as_ref()));
+        let paths: Vec<String> = paths.map(|target| target.given.shown()).collect();
+        let Some((_, mut error)) = failures.into_iter().next() else { return Ok(reports) };
+        if paths.len() > 1 {
+            error.message += &format!("\nThe patch also fails for: {}.", paths[1..paths.len().min(21)].join(", "));
+        }
+        error.message += "\nNothing was changed.";
+        Err(error.with("files", paths))
+    }
+
+    fn prepare(&mut self, step: &Step) -> Result<Outcome> {
+        self.call.cancel.check()?;
+        let Step { file, source, destination } = step;
+        let path = &destination.as_ref().or(source.as_ref()).expect("a step has a path").given;
+        let (additions, deletions) = file.body.line_counts();
+        let mut report = Report { path: path.shown(), action: "added", from: None, additions, deletions };
+        let mut written =
+            OverlayFile { mode: file.new_mode, is_link: file.new_mode == Some(Mode::Link), ..OverlayFile::default() };
+        let Some(source) = source else {
+            written.new = Some(patched(self.call, file, b"", path, self.is_from_host)?);
+            return Ok(Outcome { kept: None, written, report });
+        };
+
+        let entry = self.entry_at(source)?;
+        let is_copy = matches!(file.action, Action::Copy { .. });
+        written.is_link = self.files[entry.file].is_link;
+        if is_copy || !matches!(file.body, Body::Unchanged) {
+            let may_be_link = file.old_mode == Some(Mode::Link) || (is_copy && self.is_from_host);
+            if written.is_link != may_be_link && (written.is_link || !is_copy) {
+                let message = format!(
+                    "{} is {}a symbolic link, unlike what the patch changes.",
+                    source.given,
+                    if written.is_link { "" } else { "not " }
+                );
+                return Err(Error::invalid("is_symlink", message).at(&source.given));
+            }
+            let (call, is_from_host) = (self.call, self.is_from_host);
+            written.new = Some(patched(call, file, self.content(entry)?, &source.given, is_from_host)?);
+        }
+        match file.action {
+            Action::Delete(_)
+                if written.new.as_ref().is_some_and(|rest| rest.len() > TextEncoding::of(rest, None).bom_len) =>
+            {
+                let message =
+                    format!("{} holds more than the patch deletes. Read it again, or use delete_file.", source.given);
+                return Err(Error::invalid("no_match", message).at(&source.given));
+            }
+            Action::Delete(_) if written.new.is_none() => {
+                (report.action, report.deletions) = ("deleted", self.count_lines(entry)?)
+            }
+            Action::Delete(_) => report.action = "deleted",
+            Action::Move { .. } => (report.action, report.from) = ("moved", Some(source.given.shown())),
+            Action::Update(_) => report.action = "updated",
+            Action::Add(_) | Action::Copy { .. } => {
+                written.permissions =
+                    self.place_of(entry).and_then(|place| place.stat().ok()).map(|stat| stat.permissions);
+                written.mode = written.mode.or(self.files[entry.file].mode);
+            }
+        }
+        // A link's target cannot be changed in place.
+        let is_replaced = is_copy || (written.is_link && written.new.is_some());
+        Ok(Outcome { kept: Some(entry).filter(|_| !is_replaced), written, report })
+    }
+
+    fn entry_at(&self, source: &Target) -> Result<Entry> {
+        let place = &self.targets.places[source.place];
+        match (self.entries[source.place], place.stat()) {
+            (Some(entry), Ok(stat)) if entry.origin == Some(source.place) && stat.kind == Kind::Other => {
+                require_file(&stat, &source.given).map(|()| entry)
+            }
+            (Some(entry), _) => Ok(entry),
+            (None, stat) => {
+                stat.into_iter()
+                    .filter(|stat| stat.kind == Kind::Directory)
+                    .try_for_each(|stat| require_file(&stat, &source.given))?;
+                Err(source.if_missing.clone().unwrap_or_else(|| Error::io(&ErrorKind::NotFound.into(), &source.given)))
+            }
+        }
+    }
+
+    fn put(&mut self, destination: &Target, kept: Option<Entry>, written: OverlayFile) -> Result<()> {
+        if self.entries[destination.place].is_some() {
+            return Err(Error::io(&ErrorKind::AlreadyExists.into(), &destination.given));
+        }
+        self.entries[destination.place] = Some(kept.unwrap_or(Entry { file: self.files.len(), origin: None }));
+        match kept {
+            Some(entry) => {
+                let file = &mut self.files[entry.file];
+                (file.new, file.mode) = (written.new.or(file.new.take()), written.mode.or(file.mode));
+            }
+            None => self.files.push(written),
+        }
+        Ok(())
+    }
+
+    fn place_of(&self, entry: Entry) -> Option<&'a ResolvedPath> {
+        entry.origin.map(|origin| &self.targets.places[origin])
+    }
+
+    fn content(&mut self, entry: Entry) -> Result<&[u8]> {
+        let (place, file) = (self.place_of(entry), &mut self.files[entry.file]);
+        if let Some(place) = place.filter(|_| file.old.is_none()) {
+            file.old = Some(match file.is_link {
+                true => place.dir().read_link(place.name()).at(&place.given)?,
+                false => place
+                    .open_same(Access::Read)
+                    .and_then(|(file, stat)| read_all(self.call, &file, stat.size, &place.given))?,
+            });
+        }
+        Ok(file.new.as_deref().or(file.old.as_deref()).unwrap_or_default())
+    }
+
+    /// For a file that is deleted unseen, which may be of any size, binary or unreadable.
+    fn count_lines(&self, entry: Entry) -> Result<usize> {
+        let place = match (&self.files[entry.file].new, self.place_of(entry)) {
+            (None, Some(place)) => place,
+            (new, _) => return Ok(new.as_deref().map_or(0, count_lines)),
+        };
+        let Ok((file, stat)) = place.open(Access::Read) else { return Ok(0) };
+        let (mut lines, mut is_open) = (0, false);
+        let counted = read_chunks(self.call, &file, stat.size, &place.given, |bytes, _| {
+            lines += count_line_feeds(bytes) as usize;
+            is_open = bytes.last().map_or(is_open, |&last| last != b'\n');
+            if bytes.contains(&0) { Err(Error::invalid("binary", "")) } else { Ok(bytes.len()) }
+        });
+        self.call.cancel.check().map(|()| if counted.is_ok() { lines + usize::from(is_open) } else { 0 })
+    }
+}

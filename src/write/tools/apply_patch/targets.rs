@@ -1,0 +1,167 @@
+//! Finds and authorizes each path of a patch, in the tree as the operations before it leave it.
+
+use std::sync::Arc;
+
+use foldhash::HashMap;
+use makaio_patch::{Action, FilePatch, Mode, Patch};
+
+use crate::call::Call;
+use crate::error::{Error, Result};
+use crate::os::{Dir, Kind};
+use crate::path::AbsPath;
+use crate::scope::{Intent, Links, ResolvedPath};
+
+pub struct Targets<'a> {
+    /// One for each real path.
+    pub places: Vec<ResolvedPath>,
+    pub by_real_path: HashMap<AbsPath, usize>,
+    pub batches: Vec<Vec<Step<'a>>>,
+}
+
+pub struct Step<'a> {
+    pub file: &'a FilePatch<'a>,
+    pub source: Option<Target>,
+    pub destination: Option<Target>,
+}
+
+#[derive(Clone)]
+pub struct Target {
+    pub place: usize,
+    pub given: AbsPath,
+    /// The error for when it must exist and does not. Its suggestions need JS, which is out of reach under a lock.
+    pub if_missing: Option<Error>,
+}
+
+struct Resolver<'a> {
+    call: &'a Call,
+    places: Vec<ResolvedPath>,
+    by_real_path: HashMap<AbsPath, usize>,
+    /// The links that the patch removes, under both spellings.
+    gone_links: HashMap<AbsPath, usize>,
+    /// Files in one folder share its handle.
+    dirs: HashMap<AbsPath, Arc<Dir>>,
+    has_missing: bool,
+}
+
+impl<'a> Targets<'a> {
+    pub fn authorize(call: &Call, patch: &'a Patch<'a>, may_make_links: bool) -> Result<Self> {
+        let mut resolver = Resolver {
+            call,
+            places: Vec::new(),
+            by_real_path: HashMap::default(),
+            gone_links: HashMap::default(),
+            dirs: HashMap::default(),
+            has_missing: false,
+        };
+        let mut batches = Vec::new();
+        for batch in &patch.batches {
+            let sources: Vec<_> = batch.iter().map(|file| resolver.source(file)).collect::<Result<_>>()?;
+            for (file, source) in batch.iter().zip(&sources) {
+                if let (Action::Delete(_) | Action::Move { .. }, Some(source)) = (&file.action, source) {
+                    resolver.note_removal(source);
+                }
+            }
+            let steps = batch.iter().zip(sources).map(|(file, source)| {
+                let destination = match &file.action {
+                    Action::Add(to) | Action::Move { to, .. } | Action::Copy { to, .. } => {
+                        Some(resolver.target(&resolver.spell(file, to), Links::Keep)?)
+                    }
+                    Action::Update(_) => source.clone(),
+                    Action::Delete(_) => None,
+                };
+                check_mode(file, destination.as_ref().or(source.as_ref()), may_make_links)?;
+                Ok(Step { file, source, destination })
+            });
+            batches.push(steps.collect::<Result<_>>()?);
+        }
+        Ok(Self { places: resolver.places, by_real_path: resolver.by_real_path, batches })
+    }
+}
+
+fn check_mode(file: &FilePatch, target: Option<&Target>, may_make_links: bool) -> Result<()> {
+    let what = match (file.old_mode, file.new_mode.or(file.old_mode)) {
+        (Some(Mode::Submodule), _) | (_, Some(Mode::Submodule)) => "a submodule, which only git can change",
+        (_, Some(Mode::Link)) if !may_make_links && !matches!(file.action, Action::Delete(_)) => {
+            "a symbolic link, which this tool does not create"
+        }
+        _ => return Ok(()),
+    };
+    let path = target.map(|target| target.given.clone()).unwrap_or_default();
+    Err(Error::invalid("unsupported_mode", format!("The patch makes {path} {what}. Nothing was changed.")).at(&path))
+}
+
+impl Resolver<'_> {
+    fn source(&mut self, file: &FilePatch) -> Result<Option<Target>> {
+        let known_places = self.places.len();
+        let mut target = match &file.action {
+            Action::Add(_) => return Ok(None),
+            Action::Delete(from) | Action::Move { from, .. } | Action::Copy { from, .. } => {
+                self.target(&self.spell(file, from), Links::Keep)?
+            }
+            Action::Update(names) => {
+                let links = if file.old_mode == Some(Mode::Link) { Links::Keep } else { Links::Follow };
+                let exists = |name: &&Vec<u8>| {
+                    self.locate(name, links)
+                        .is_ok_and(|place| place.kind().is_some() || self.by_real_path.contains_key(&place.real))
+                };
+                let name = if names.len() > 1 { names.iter().find(exists) } else { None };
+                self.target(&self.spell(file, name.unwrap_or(&names[0])), links)?
+            }
+        };
+        // A place that an earlier operation named may exist by then. Only the first failure is explained.
+        if target.place == known_places && !self.has_missing {
+            target.if_missing = self.call.scope.existing(&self.places[target.place]).err();
+            self.has_missing = target.if_missing.is_some();
+        }
+        Ok(Some(target))
+    }
+
+    fn spell(&self, file: &FilePatch, name: &[u8]) -> Vec<u8> {
+        let exists = |folder: &&Vec<u8>| {
+            self.locate(folder, Links::Follow).is_ok_and(|place| place.kind() == Some(Kind::Directory))
+        };
+        [file.folders.iter().find(exists).map_or(&[][..], Vec::as_slice), name].concat()
+    }
+
+    fn note_removal(&mut self, source: &Target) {
+        let place = &self.places[source.place];
+        if place.kind() == Some(Kind::Symlink) {
+            self.gone_links.extend([(source.given.clone(), source.place), (place.real.clone(), source.place)]);
+        }
+    }
+
+    fn target(&mut self, path: &[u8], links: Links) -> Result<Target> {
+        self.call.cancel.check()?;
+        let mut found = self.locate(path, links)?;
+        found.share_dir(&mut self.dirs);
+        let given = self.call.scope.cwd().resolve(path)?;
+        let place = *self.by_real_path.entry(found.real.clone()).or_insert(self.places.len());
+        if place == self.places.len() {
+            self.places.push(found);
+        }
+        Ok(Target { place, given, if_missing: None })
+    }
+
+    fn locate(&self, path: &[u8], links: Links) -> Result<ResolvedPath> {
+        let scope = &self.call.scope;
+        let given = scope.cwd().resolve(path)?;
+        let mut above = given.clone();
+        while !self.gone_links.is_empty() && !above.is_root() {
+            if let Some(&link) = self.gone_links.get(&above) {
+                let link = &self.places[link];
+                return if above == given {
+                    Ok(link.clone())
+                } else {
+                    scope.resolve_below(link, given.after(above.len()))
+                };
+            }
+            above.pop();
+        }
+        let place = scope.resolve(path, links, Intent::Change)?;
+        if place.via.iter().any(|link| self.gone_links.contains_key(link)) {
+            let message = format!("{given} leads through a link that the patch removes. Nothing was changed.");
+            return Err(Error::invalid("invalid_path", message).at(&given));
+        }
+        Ok(place)
+    }
+}
