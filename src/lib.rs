@@ -14,10 +14,12 @@
 mod answer;
 mod cache;
 mod call;
+mod cancel;
 mod discovery;
 mod engine;
 mod error;
 mod git;
+mod json;
 mod memory;
 #[cfg_attr(test, allow(dead_code, reason = "N-API registers nothing in a test binary"))]
 mod node;

@@ -6,7 +6,6 @@ use std::io::{ErrorKind, Read};
 use bstr::ByteSlice;
 
 use crate::error::{Code, Error, IoContext, Result};
-use crate::git::unsupported;
 use crate::path::AbsPath;
 use crate::scope::{Scope, real_path};
 
@@ -31,7 +30,8 @@ pub fn type_of(path: &AbsPath) -> Result<Option<FileType>> {
 }
 
 pub fn not_plain(path: &AbsPath) -> Error {
-    unsupported(format_args!("{path} is a link or a special file, and git's control files must be plain")).at(path)
+    Error::git_unsupported(format_args!("{path} is a link or a special file, and git's control files must be plain"))
+        .at(path)
 }
 
 /// As [`type_of`], and it fails for anything but a regular file or a folder.
@@ -82,7 +82,7 @@ impl Layout {
         while type_of(&folder.join(b".git"))?.is_none() {
             let bare = Self { root: folder.clone(), git: folder.clone(), common: folder.clone() };
             if bare.is_complete().unwrap_or(false) {
-                return Err(unsupported(format_args!("{folder} is a git folder, with no working tree")));
+                return Err(Error::git_unsupported(format_args!("{folder} is a git folder, with no working tree")));
             }
             if folder.is_root() {
                 return Err(not_a_repository(start));
@@ -128,7 +128,7 @@ impl Layout {
         if let Some(dot_git) = read_pointer(&self.git.join(b"gitdir"), "")? {
             return Ok(dot_git == self.root.join(b".git"));
         }
-        let config = crate::git::repository::preflight::parse_config(&self.git.join(b"config"))?;
+        let config = parse_config(&self.git.join(b"config"))?;
         let worktree = config.and_then(|config| config.string("core.worktree"));
         Ok(worktree.is_some_and(|path| self.git.resolve(&path).is_ok_and(|path| real_path(&path) == self.root)))
     }
@@ -136,4 +136,14 @@ impl Layout {
 
 fn not_a_repository(path: &AbsPath) -> Error {
     Error::new(Code::ResourceNotFound, "not_a_repository", format!("{path} is not in a git repository.")).at(path)
+}
+
+pub fn parse_config(path: &AbsPath) -> Result<Option<gix::config::File>> {
+    let parse = |bytes: Vec<u8>| {
+        gix::config::File::from_bytes_no_includes(&bytes, gix::config::file::Metadata::api(), Default::default())
+    };
+    read_control_file(path)?
+        .map(parse)
+        .transpose()
+        .map_err(|_| Error::git_unsupported(format_args!("{path} is not a valid git config file")))
 }

@@ -10,7 +10,7 @@ use std::time::Duration;
 use foldhash::HashMap;
 use parking_lot::{Condvar, Mutex};
 
-use crate::call::Cancel;
+use crate::cancel::Cancel;
 use crate::error::Result;
 use crate::os::FileId;
 use crate::path::AbsPath;

@@ -7,9 +7,10 @@ use super::changes::comparison::{FileComparison, Pair, pairs};
 use super::changes::disk::Disk;
 use super::changes::scan::Trust;
 use super::changes::view::{RepoView, Unstaged};
-use crate::answer::{Answer, Window, json_len, to_json};
+use crate::answer::{Answer, Window};
 use crate::call::Call;
 use crate::error::{Error, Result};
+use crate::json::{json_len, to_json};
 use crate::path::Named;
 
 const WAY_OUT: &str = "Set stat_only, pass a limit, or pass a narrower path.";

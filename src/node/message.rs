@@ -3,8 +3,9 @@
 use napi::bindgen_prelude::{Buffer, FnArgs, ToNapiValue, Uint32Array};
 use napi::{Env, JsStringLatin1, JsStringUtf16, JsValue, sys};
 
-use crate::answer::{Answer, JsText, to_json};
+use crate::answer::{Answer, JsText};
 use crate::error::Error;
+use crate::json::to_json;
 
 /// Below this, copying costs less than tracking an external string.
 const LEAST_EXTERNAL_BYTES: usize = 128 * 1024;

@@ -211,3 +211,9 @@ fn check_name(name: &[u8]) -> Result<()> {
         None => Ok(()),
     }
 }
+
+/// Whether a relative path means just what it spells, so that the scope can judge it.
+pub fn is_normal(path: &[u8]) -> bool {
+    !(cfg!(windows) && path.contains(&b'\\'))
+        && path.split(|&byte| byte == b'/').all(|name| !matches!(name, b"" | b"." | b".."))
+}

@@ -2,9 +2,10 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::answer::{Answer, JsText, json_prefix};
+use crate::answer::{Answer, JsText};
 use crate::call::Call;
 use crate::error::Result;
+use crate::json::json_prefix;
 use crate::scope::Opened;
 use crate::text::{Extent, LineRange, scan_text};
 

@@ -10,9 +10,10 @@ use parking_lot::Mutex;
 use regex::bytes::{Regex, RegexBuilder};
 use serde::{Deserialize, Serialize};
 
-use crate::answer::{Answer, Rows, digits, json_len};
+use crate::answer::{Answer, Rows};
 use crate::call::Call;
 use crate::error::{Error, Result};
+use crate::json::{digits, json_len};
 use crate::os::Kind;
 use crate::path::AbsPath;
 use crate::scope::{Intent, Links};

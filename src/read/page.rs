@@ -8,10 +8,11 @@ use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
 use super::cursor::Cursor;
-use crate::answer::{Answer, Budget, digits, is_false, json_len, json_prefix};
+use crate::answer::{Answer, Budget};
 use crate::cache::{self, Fact, Stamp};
 use crate::call::Call;
 use crate::error::{Error, Result};
+use crate::json::{digits, is_false, json_len, json_prefix};
 use crate::os::stat_file;
 use crate::scope::Opened;
 use crate::text::{Extent, LineRange, Piece, Position, count_line_feeds, encoding_for, hex, scan_text, scan_text_from};

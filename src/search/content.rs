@@ -5,7 +5,7 @@ use std::io::{self, ErrorKind, Read};
 
 use encoding_rs_io::DecodeReaderBytesBuilder;
 
-use crate::call::Cancel;
+use crate::cancel::Cancel;
 use crate::os::read_at;
 use crate::text::TextEncoding;
 

@@ -10,7 +10,7 @@ use grep_searcher::{Searcher, Sink, SinkContext, SinkMatch};
 use super::matcher::{Matcher, without_ending};
 use super::ranking::{Ranking, Weight};
 use crate::answer::Rows;
-use crate::call::Cancel;
+use crate::cancel::Cancel;
 use crate::error::Result;
 
 /// In UTF-16 units, which are what JS counts.

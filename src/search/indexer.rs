@@ -11,7 +11,7 @@ use parking_lot::Mutex;
 use super::content::{self, Content};
 use super::trigrams::{Builder, Filter, Query};
 use crate::cache::{self, Stamp};
-use crate::call::Cancel;
+use crate::cancel::Cancel;
 use crate::os::{Access, Dir, Kind, stat_file};
 use crate::path::AbsPath;
 use crate::scope::Scope;

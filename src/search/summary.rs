@@ -7,8 +7,9 @@ use serde::Serialize;
 
 use super::ranking::WAY_OUT;
 use super::selection::Options;
-use crate::answer::{Answer, Budget, Rows, fitting};
+use crate::answer::{Answer, Budget, Rows};
 use crate::error::{Code, Error, Result};
+use crate::json::fitting;
 use crate::path::AbsPath;
 
 #[derive(Default)]

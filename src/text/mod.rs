@@ -12,7 +12,7 @@ use sha2::{Digest, Sha256};
 pub use self::document::Document;
 pub use self::lines::{LineRange, count_line_feeds};
 pub use self::scan::{Extent, Piece, Position, read_all, read_chunks, scan_text, scan_text_from};
-use crate::call::Cancel;
+use crate::cancel::Cancel;
 use crate::error::{Error, Result};
 use crate::path::AbsPath;
 

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use crate::cache::{self, Fact};
-use crate::call::Cancel;
+use crate::cancel::Cancel;
 use crate::error::{IoContext, Result};
 use crate::os::{Dir, Kind, stat_file};
 use crate::path::AbsPath;

@@ -4,9 +4,10 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use crate::answer::{Answer, fitting};
+use crate::answer::Answer;
 use crate::call::Call;
 use crate::error::{Error, IoContext, Result};
+use crate::json::fitting;
 use crate::os::{Access, Kind};
 use crate::path::Named;
 use crate::scope::{Intent, directory_identity, is_git_name};

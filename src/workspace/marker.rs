@@ -6,10 +6,11 @@ use bstr::ByteSlice;
 use serde::{Deserialize, Serialize};
 use uuid::{Uuid, Variant};
 
-use crate::answer::{Answer, to_json};
+use crate::answer::Answer;
 use crate::call::Call;
 use crate::discovery::Layout;
 use crate::error::{Error, IoContext, Result};
+use crate::json::to_json;
 use crate::os::{Access, Dir, Kind};
 use crate::path::AbsPath;
 use crate::scope::{Intent, Links, Scope};

@@ -20,7 +20,7 @@ fn workspace_of(call: &Call) -> Result<&Workspace> {
 /// Checks that `path` is a workspace path, and finds where it leads.
 fn resolve(call: &Call, path: &Named, intent: Intent) -> Result<ResolvedPath> {
     let path = path.bytes()?;
-    let is_valid = crate::git::repository::index::is_normal(&path)
+    let is_valid = crate::path::is_normal(&path)
         && !path.split_str("/").any(is_git_name)
         && !(cfg!(windows) && path.contains(&b':'));
     if !path.is_empty() && !is_valid {

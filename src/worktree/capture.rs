@@ -10,12 +10,12 @@ use crate::answer::Answer;
 use crate::call::Call;
 use crate::discovery::Layout;
 use crate::error::{Error, Result};
+use crate::git::change_kind;
 use crate::git::changes::comparison::{FileComparison, Pair, Source, pairs};
 use crate::git::changes::disk::Disk;
 use crate::git::changes::scan::Trust;
 use crate::git::changes::view::{RepoView, Unstaged};
 use crate::git::repository::Repository;
-use crate::git::{change_kind, unsupported};
 use crate::path::{Named, shown};
 use crate::scope::{Intent, Links};
 use crate::text::digest;
@@ -83,7 +83,10 @@ pub fn capture(view: &RepoView, disk: &mut Disk, unstaged: &Unstaged, base: Obje
             return Err(nested_repository(&path));
         }
         if comparison.filter.needs_program() {
-            return Err(unsupported(format_args!("{} needs an external filter to be captured", shown(&path))));
+            return Err(Error::git_unsupported(format_args!(
+                "{} needs an external filter to be captured",
+                shown(&path)
+            )));
         }
         let versions = comparison.load(disk, is_new)?;
         if versions.differ() {

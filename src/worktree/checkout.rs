@@ -8,10 +8,10 @@ use makaio_patch::Mode;
 use super::store::write_file;
 use crate::call::Call;
 use crate::error::{Error, Result};
+use crate::git::Attributes;
 use crate::git::changes::disk::conversions;
 use crate::git::repository::Repository;
 use crate::git::repository::index::Loaded;
-use crate::git::{Attributes, unsupported};
 use crate::path::{AbsPath, shown};
 
 pub struct Checkout<'a> {
@@ -36,7 +36,7 @@ impl<'a> Checkout<'a> {
                 index.all().filter(|&position| matches!(index.mode(position), Mode::File | Mode::Executable))
             {
                 if attributes.filter(index.path(position))?.needs_program() {
-                    return Err(unsupported(format_args!(
+                    return Err(Error::git_unsupported(format_args!(
                         "{} needs an external filter to be checked out",
                         shown(index.path(position))
                     )));
@@ -50,12 +50,13 @@ impl<'a> Checkout<'a> {
         let (gix, mut state) = (&self.repository.gix, self.index.into_state());
         let failed = |error: gix::Error| match error.downcast_any_ref::<std::io::Error>() {
             Some(cause) => Error::io(cause, root),
-            None => unsupported(format_args!("The checkout failed: {error}")),
+            None => Error::git_unsupported(format_args!("The checkout failed: {error}")),
         };
         let mut options = gix.checkout_options(Source::IdMapping).map_err(failed)?;
         *options.filters.options_mut() = conversions(self.repository)?;
         options.destination_is_initially_empty = true;
-        let (objects, discard) = (gix.objects.clone().into_arc().map_err(unsupported)?, &gix::progress::Discard);
+        let (objects, discard) =
+            (gix.objects.clone().into_arc().map_err(Error::git_unsupported)?, &gix::progress::Discard);
         let outcome = gix::worktree::state::checkout(
             &mut state,
             root.to_native(),
@@ -67,7 +68,10 @@ impl<'a> Checkout<'a> {
         );
         call.cancel.check()?;
         if let Some(collision) = outcome.map_err(failed)?.collisions.first() {
-            return Err(unsupported(format_args!("{} collides with another name on this file system", collision.path)));
+            return Err(Error::git_unsupported(format_args!(
+                "{} collides with another name on this file system",
+                collision.path
+            )));
         }
 
         // With the cached tree, git and a capture can skip every folder in which nothing is staged.
@@ -78,7 +82,7 @@ impl<'a> Checkout<'a> {
                 gix::index::write::Options { extensions: gix::index::write::Extensions::None, skip_hash: true },
             )
             .map_err(failed)?;
-        self.cached_tree.write_to(&mut bytes).map_err(unsupported)?;
+        self.cached_tree.write_to(&mut bytes).map_err(Error::git_unsupported)?;
         let mut hasher = gix::hash::hasher(gix.object_hash());
         hasher.update(&bytes);
         bytes.extend_from_slice(hasher.try_finalize().map_err(failed)?.as_bytes());

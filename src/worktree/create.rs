@@ -5,13 +5,13 @@ use std::fs;
 use super::checkout::Checkout;
 use super::cleanup;
 use super::record::{Binding, RECORD_IN_GIT, Record, SCHEMA_VERSION, State, name_of};
+use super::refs::{add_ref, publish};
 use super::store::{Store, identity_of, write_file};
-use crate::answer::to_json;
 use crate::call::Call;
-use crate::discovery::{Layout, exists_plainly};
+use crate::discovery::Layout;
 use crate::error::{Error, IoContext, Result};
 use crate::git::repository::Repository;
-use crate::path::AbsPath;
+use crate::json::to_json;
 use crate::scope::{Intent, Links};
 
 pub fn run(call: &Call, store: &Store, source: &str, base: Option<&str>) -> Result<Binding> {
@@ -63,20 +63,4 @@ fn build(call: &Call, store: &Store, checkout: Checkout, pending: &Record) -> Re
     call.cancel.check()?;
     publish(&aside, &admin)?;
     store.save(&ready)
-}
-
-/// The name is ours alone, so it needs none of git's lock files, which a dying process would leave behind.
-pub fn add_ref(binding: &Binding, scratch: &AbsPath, name: &str, commit: &str) -> Result<()> {
-    let draft = scratch.join(b"makaio-ref.tmp");
-    let _ = fs::remove_file(draft.to_native());
-    write_file(&draft, format!("{commit}\n"))?;
-    publish(&draft, &binding.common()?.join(name.as_bytes()))
-}
-
-/// Git removes its folders when they are empty, so the parent may have to be made more than once.
-fn publish(from: &AbsPath, to: &AbsPath) -> Result<()> {
-    exists_plainly(&to.parent())?;
-    let attempt =
-        || fs::create_dir_all(to.parent().to_native()).and_then(|()| fs::rename(from.to_native(), to.to_native()));
-    attempt().or_else(|_| attempt()).at(to)
 }

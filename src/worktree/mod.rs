@@ -8,6 +8,7 @@ mod checkout;
 mod cleanup;
 mod create;
 mod record;
+mod refs;
 mod remove;
 mod store;
 

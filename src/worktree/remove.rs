@@ -37,7 +37,7 @@ pub fn run(call: &Call, store: &Store, binding: &Binding, captured_digest: Optio
                 refuse_nested(&view, &mut tree?)?;
                 refuse_uncaptured(&view, binding, captured_digest)?;
             }
-            cleanup::keep_detached_commits(binding)?;
+            super::refs::keep_detached_commits(binding)?;
         }
         call.cancel.check()?;
         fs::rename(root.to_native(), store.path(&binding.id, DISCARDED).to_native()).at(&root)?;

@@ -1,14 +1,14 @@
 //! The folder `worktrees` under the state root. For each id it holds the checkout, `<id>.json` and `<id>.lock`.
 
 use std::fs::{self, File, TryLockError};
-use std::io::Write;
+use std::io::{ErrorKind, Write};
 use std::time::Duration;
 
 use super::record::{Binding, RECORD_IN_GIT, Record, State, is_id, not_owned};
-use crate::answer::to_json;
-use crate::call::Cancel;
+use crate::cancel::Cancel;
 use crate::discovery::{Layout, exists_plainly, read_pointer, type_of};
 use crate::error::{IoContext, Result};
+use crate::json::to_json;
 use crate::os::{Access, stat_file};
 use crate::path::AbsPath;
 use crate::scope::{Intent, Links, Scope, directory_identity, real_path};
@@ -130,4 +130,10 @@ pub fn identity_of(folder: &AbsPath) -> Result<String> {
 /// Writes a file of our own, never through a link.
 pub fn write_file(path: &AbsPath, content: impl AsRef<[u8]>) -> Result<()> {
     File::create_new(path.to_native()).and_then(|mut file| file.write_all(content.as_ref())).at(path)
+}
+
+pub fn delete_file(path: &AbsPath) -> Result<()> {
+    fs::remove_file(path.to_native())
+        .or_else(|error| if error.kind() == ErrorKind::NotFound { Ok(()) } else { Err(error) })
+        .at(path)
 }

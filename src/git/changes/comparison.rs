@@ -12,7 +12,7 @@ use super::disk::{Disk, Found};
 use super::staged::Delta;
 use super::view::{RepoView, Unstaged};
 use crate::error::{Error, Result};
-use crate::git::{Blob, Filter, is_same_type, unsupported};
+use crate::git::{Blob, Filter, is_same_type};
 
 #[derive(Clone, Copy)]
 pub struct Pair {
@@ -156,7 +156,8 @@ impl<'a> FileComparison<'a> {
                     let raw = disk.content(self.path, found, true)?;
                     bytes = if raw.replace("\r\n", "\n") == bytes { raw } else { bytes };
                 }
-                let id = gix::objs::compute_hash(repository.gix.object_hash(), BLOB, &bytes).map_err(unsupported)?;
+                let id = gix::objs::compute_hash(repository.gix.object_hash(), BLOB, &bytes)
+                    .map_err(Error::git_unsupported)?;
                 Some(Content { mode: found.mode, bytes, id })
             }
         };

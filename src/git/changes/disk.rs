@@ -14,7 +14,7 @@ use crate::call::Call;
 use crate::error::{Code, Error, IoContext, Result};
 use crate::git::repository::Repository;
 use crate::git::repository::index::Loaded;
-use crate::git::{Attributes, Blob, Filter, unsupported};
+use crate::git::{Attributes, Blob, Filter};
 use crate::os::{Access, Kind, Stat};
 use crate::scope::ResolvedPath;
 use crate::text::{hex, read_chunks};
@@ -41,7 +41,7 @@ pub struct Found {
 /// Git's conversions, without the programs that a repository's configuration may name.
 pub fn conversions(repository: &Repository) -> Result<gix::filter::plumbing::pipeline::Options> {
     let options = gix::filter::Pipeline::options(&repository.gix)
-        .map_err(|error| unsupported(format_args!("The git config is not valid: {error}")))?;
+        .map_err(|error| Error::git_unsupported(format_args!("The git config is not valid: {error}")))?;
     Ok(gix::filter::plumbing::pipeline::Options {
         drivers: Vec::new(),
         crlf_roundtrip_check: CrlfRoundTripCheck::Skip,
@@ -129,7 +129,10 @@ impl<'a> Disk<'a> {
                 &mut in_index,
             );
             let converted = converted.map_err(|error| {
-                unsupported(format_args!("{} cannot be converted as its attributes ask: {error}", resolved.given))
+                Error::git_unsupported(format_args!(
+                    "{} cannot be converted as its attributes ask: {error}",
+                    resolved.given
+                ))
             })?;
             if let ToGitOutcome::Buffer(bytes) = converted {
                 return each(bytes.len() as u64, bytes);
@@ -163,7 +166,7 @@ impl<'a> Disk<'a> {
             hasher.get_or_insert_with(start).update(bytes);
             Ok(())
         })?;
-        hasher.map_or(Ok(ObjectId::empty_blob(hash)), |hasher| hasher.try_finalize().map_err(unsupported))
+        hasher.map_or(Ok(ObjectId::empty_blob(hash)), |hasher| hasher.try_finalize().map_err(Error::git_unsupported))
     }
 
     /// Whether `blob` is a Git LFS pointer to the file's content.

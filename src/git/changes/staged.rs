@@ -8,7 +8,7 @@ use gix::objs::tree::EntryKind;
 use makaio_patch::Mode;
 
 use crate::cache::{self, Fact};
-use crate::call::Cancel;
+use crate::cancel::Cancel;
 use crate::error::Result;
 use crate::git::Blob;
 use crate::git::repository::Repository;

@@ -10,12 +10,13 @@ use super::scan::{Findings, Trust, scan};
 use super::staged::{Delta, Staged};
 use crate::call::Call;
 use crate::discovery::{Layout, has_dot_git};
+use crate::error::Error;
 use crate::error::Result;
 use crate::git::repository::Repository;
-use crate::git::repository::index::{Index, is_normal};
-use crate::git::{Blob, Filter, change_kind, unsupported};
+use crate::git::repository::index::Index;
+use crate::git::{Blob, Filter, change_kind};
 use crate::os::Kind;
-use crate::path::{self, Named};
+use crate::path::{self, Named, is_normal};
 use crate::scope::{Intent, Links, ResolvedPath};
 
 /// A submodule may hold submodules, but not without end.
@@ -83,7 +84,7 @@ impl<'a> RepoView<'a> {
         is_submodule: impl Fn(&Item) -> bool,
     ) -> Result<Vec<Item>> {
         if !items.iter().all(|item| is_normal(path_of(item))) {
-            return Err(unsupported("The git index is corrupt: it holds a path that is not valid"));
+            return Err(Error::git_unsupported("The git index is corrupt: it holds a path that is not valid"));
         }
         // If the working folder replaced a tracked file, that file is not in it.
         items.retain(|item| path_of(item) != self.under() || self.resolved.given != *self.call.scope.cwd());
@@ -145,7 +146,7 @@ impl<'a> RepoView<'a> {
             return Ok(None);
         }
         if self.depth >= DEEPEST_SUBMODULE {
-            return Err(unsupported("Submodules are nested too deeply"));
+            return Err(Error::git_unsupported("Submodules are nested too deeply"));
         }
         let repository = Repository::open(Layout::at(&found.resolved.real, &self.call.scope)?)?;
         let mut resolved = found.resolved.clone();
@@ -171,8 +172,7 @@ impl<'a> RepoView<'a> {
     /// The submodule's `ignore` setting.
     fn ignored_in_submodule(&self, path: &[u8]) -> Result<Vec<u8>> {
         let config = self.repository.gix.config_snapshot();
-        let modules =
-            crate::git::repository::preflight::parse_config(&self.repository.layout.root.join(b".gitmodules"))?;
+        let modules = crate::discovery::parse_config(&self.repository.layout.root.join(b".gitmodules"))?;
         let sections = modules.iter().filter_map(|modules| modules.sections_by_name("submodule")).flatten();
         let own = sections.filter(|section| section.value("path").is_some_and(|named| **named == *path)).find_map(
             |section| {

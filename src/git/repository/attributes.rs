@@ -7,10 +7,10 @@ use gix::attrs::{Search, StateRef};
 use gix_glob::pattern::Case;
 
 use crate::discovery::read_control_file;
+use crate::error::Error;
 use crate::error::Result;
 use crate::git::repository::Repository;
 use crate::git::repository::index::Loaded;
-use crate::git::unsupported;
 use crate::path::AbsPath;
 use crate::scope::real_path;
 
@@ -40,7 +40,8 @@ pub enum Filter {
 impl<'a> Attributes<'a> {
     pub fn new(repository: &'a Repository, index: &'a Loaded, reads_disk: bool) -> Result<Self> {
         let mut names = MetadataCollection::default();
-        let mut global = Search::new_globals(None::<&str>, &mut Vec::new(), &mut names).map_err(unsupported)?;
+        let mut global =
+            Search::new_globals(None::<&str>, &mut Vec::new(), &mut names).map_err(Error::git_unsupported)?;
         let system = (cfg!(unix) && std::env::var_os("GIT_ATTR_NOSYSTEM").is_none())
             .then(|| AbsPath::parse(b"/etc/gitattributes"))
             .transpose()?;
@@ -137,5 +138,7 @@ fn folders_of(path: &[u8]) -> impl DoubleEndedIterator<Item = &[u8]> {
 fn add(search: &mut Search, names: &mut MetadataCollection, folder: &[u8], source: Option<Vec<u8>>) -> Result<()> {
     let Some(source) = source else { return Ok(()) };
     let file = folder.to_path_lossy().join(".gitattributes");
-    search.add_patterns_buffer(&source, file, Some("".as_ref()), names, folder.is_empty()).map_err(unsupported)
+    search
+        .add_patterns_buffer(&source, file, Some("".as_ref()), names, folder.is_empty())
+        .map_err(Error::git_unsupported)
 }

@@ -11,10 +11,12 @@ use gix::objs::tree::EntryKind;
 use makaio_patch::Mode;
 
 use crate::cache::{self, Fact, Stamp};
-use crate::call::Cancel;
+use crate::cancel::Cancel;
+use crate::error::Error;
 use crate::error::Result;
+use crate::git::Blob;
 use crate::git::repository::{Repository, missing};
-use crate::git::{Blob, unsupported};
+use crate::path::is_normal;
 use crate::scope::{Opened, Scope};
 
 /// Git's own default limit.
@@ -55,7 +57,9 @@ impl Index {
             };
             let file = gix::index::File::at(path.to_native(), hash, false, options);
             let mut state = file
-                .map_err(|error| unsupported(format_args!("The git index is corrupt or too large: {error}")))?
+                .map_err(|error| {
+                    Error::git_unsupported(format_args!("The git index is corrupt or too large: {error}"))
+                })?
                 .into_parts()
                 .0;
             expand_sparse_folders(repository, &mut state, cancel).map(|()| Loaded(state))
@@ -146,7 +150,7 @@ fn expand_sparse_folders(repository: &Repository, state: &mut State, cancel: &Ca
     }
     match state.entries().is_sorted_by_key(|entry| entry.path(state)) {
         true => Ok(()),
-        false => Err(unsupported("The git index is corrupt: its entries are out of order")),
+        false => Err(Error::git_unsupported("The git index is corrupt: its entries are out of order")),
     }
 }
 
@@ -160,7 +164,7 @@ fn add_tree(
 ) -> Result<Tree> {
     cancel.check()?;
     if bytecount::count(prefix, b'/') > DEEPEST_TREE {
-        return Err(unsupported("A git tree is nested too deeply"));
+        return Err(Error::git_unsupported("A git tree is nested too deeply"));
     }
     let (first, prefix_len, mut children) = (state.entries().len(), prefix.len(), Vec::new());
     for (name, kind, id) in read_tree(repository, id)? {
@@ -189,10 +193,4 @@ pub fn read_tree(repository: &Repository, id: ObjectId) -> Result<Vec<(Vec<u8>, 
         entry.map(|entry| (entry.filename.to_vec(), entry.mode.kind(), entry.oid.to_owned())).ok_or_else(|| missing(id))
     });
     entries.collect()
-}
-
-/// Whether a path from git means just what it spells, so that the scope can judge it.
-pub fn is_normal(path: &[u8]) -> bool {
-    !(cfg!(windows) && path.contains(&b'\\'))
-        && path.split(|&byte| byte == b'/').all(|name| !matches!(name, b"" | b"." | b".."))
 }

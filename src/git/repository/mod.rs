@@ -10,7 +10,6 @@ use gix_glob::pattern::Case;
 
 use crate::discovery::{Layout, exists_plainly};
 use crate::error::{Code, Error, Result};
-use crate::git::unsupported;
 use crate::path::AbsPath;
 use crate::scope::real_path;
 
@@ -41,7 +40,7 @@ impl Repository {
         }
         let gix = options.open(layout.root.join(b".git").to_native());
         let gix = gix.map_err(|error| {
-            unsupported(format_args!("The repository at {} cannot be opened: {error}", layout.root))
+            Error::git_unsupported(format_args!("The repository at {} cannot be opened: {error}", layout.root))
         })?;
         let repository = Self { gix, layout };
         let Layout { root, git, common } = &repository.layout;
@@ -50,7 +49,7 @@ impl Repository {
         let elsewhere = repository.gix.config_snapshot().plumbing().string_filter("core.worktree", is_local);
         let is_elsewhere = elsewhere.is_some_and(|path| git.resolve(&path).is_ok_and(|path| real_path(&path) != *root));
         if git == common && (is_elsewhere || repository.flag("core.bare", false)) {
-            return Err(unsupported(format_args!(
+            return Err(Error::git_unsupported(format_args!(
                 "The repository at {root} is bare, or has its working tree elsewhere"
             )));
         }
@@ -76,7 +75,7 @@ impl Repository {
     }
 
     pub fn head(&self) -> Result<Head> {
-        let unreadable = |error| unsupported(format_args!("HEAD cannot be read: {error}"));
+        let unreadable = |error| Error::git_unsupported(format_args!("HEAD cannot be read: {error}"));
         let mut target = self.gix.refs.find("HEAD").map_err(unreadable)?.target;
         let mut branch = None;
         for _ in 0..5 {
@@ -90,7 +89,7 @@ impl Repository {
             };
             target = next.target;
         }
-        Err(unsupported("HEAD is a loop of symbolic refs"))
+        Err(Error::git_unsupported("HEAD is a loop of symbolic refs"))
     }
 
     /// A tree or a `rev:path` would show files under other paths than their own, past the deny rules.
@@ -151,5 +150,5 @@ impl Repository {
 }
 
 pub fn missing(id: ObjectId) -> Error {
-    unsupported(format_args!("The git object {id} is missing, corrupt or too large"))
+    Error::git_unsupported(format_args!("The git object {id} is missing, corrupt or too large"))
 }

@@ -3,9 +3,9 @@
 use std::fs;
 use std::io::ErrorKind;
 
-use crate::discovery::{Layout, exists_plainly, not_plain, read_control_file};
+use crate::discovery::{Layout, exists_plainly, not_plain, parse_config, read_control_file};
+use crate::error::Error;
 use crate::error::{IoContext, Result};
-use crate::git::unsupported;
 use crate::path::AbsPath;
 use crate::scope::real_path;
 
@@ -28,7 +28,7 @@ pub fn check(layout: &Layout) -> Result<()> {
         exists_plainly(&common.join(name.as_bytes()))?;
     }
     if read_control_file(&common.join(b"objects/info/alternates"))?.is_some_and(|list| !list.trim_ascii().is_empty()) {
-        return Err(unsupported("The repository borrows objects from an alternate object store"));
+        return Err(Error::git_unsupported("The repository borrows objects from an alternate object store"));
     }
     check_tree(&common.join(b"objects/pack"))?;
     check_tree(&common.join(b"refs/replace"))?;
@@ -92,20 +92,10 @@ fn check_head(layout: &Layout) -> Result<()> {
     Ok(())
 }
 
-pub fn parse_config(path: &AbsPath) -> Result<Option<gix::config::File>> {
-    let parse = |bytes: Vec<u8>| {
-        gix::config::File::from_bytes_no_includes(&bytes, gix::config::file::Metadata::api(), Default::default())
-    };
-    read_control_file(path)?
-        .map(parse)
-        .transpose()
-        .map_err(|_| unsupported(format_args!("{path} is not a valid git config file")))
-}
-
 fn check_config(path: &AbsPath, depth: usize) -> Result<()> {
     let Some(config) = parse_config(path)?.filter(|_| depth <= DEEPEST_INCLUDE) else { return Ok(()) };
     if config.string("extensions.refStorage").is_some_and(|storage| storage[..] != *b"files") {
-        return Err(unsupported("The repository stores its refs in the reftable format"));
+        return Err(Error::git_unsupported("The repository stores its refs in the reftable format"));
     }
     let sections = ["include", "includeIf"].into_iter().filter_map(|name| config.sections_by_name(name)).flatten();
     for included in sections.flat_map(|section| section.values("path")).filter(|path| path[..] != *b"/dev/null") {

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use notify::event::{EventKind, ModifyKind};
 use parking_lot::{Condvar, Mutex};
 
-use crate::call::Cancel;
+use crate::cancel::Cancel;
 use crate::error::Result;
 use crate::path::{self, AbsPath};
 use crate::scope::{ResolvedPath, is_git_name};

@@ -10,7 +10,7 @@ use std::sync::Arc;
 
 use super::undo::{Name, Undo, write_counted};
 use super::{Change, Content};
-use crate::call::Cancel;
+use crate::cancel::Cancel;
 use crate::engine::exit::begin_change;
 use crate::error::{Code, Error, IoContext, Result};
 use crate::os::{Access, Dir, Kind, read_at, set_permissions, stat_file, write_at};

@@ -9,9 +9,10 @@ use std::path::Path;
 
 use serde_json::{Value, json};
 
-use crate::answer::{Budget, to_json};
+use crate::answer::Budget;
 use crate::call::Call;
 use crate::error::Result;
+use crate::json::to_json;
 use crate::operation::Operation;
 use crate::scope::{Config, Scope};
 

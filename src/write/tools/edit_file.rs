@@ -4,9 +4,10 @@ use makaio_patch::diff::{Diff, write_names};
 use serde::{Deserialize, Serialize};
 
 use super::mismatch;
-use crate::answer::{Answer, is_false};
+use crate::answer::Answer;
 use crate::call::Call;
 use crate::error::{Error, Result};
+use crate::json::is_false;
 use crate::os::Access;
 use crate::path::AbsPath;
 use crate::scope::{Intent, Links};

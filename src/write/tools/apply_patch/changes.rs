@@ -7,7 +7,8 @@ use makaio_patch::{Action, Mode};
 
 use super::overlay::{Overlay, OverlayFile};
 use super::targets::Targets;
-use crate::call::{Call, Cancel};
+use crate::call::Call;
+use crate::cancel::Cancel;
 use crate::error::{Error, IoContext, Result};
 use crate::os::{Access, Dir, Kind};
 use crate::path::AbsPath;

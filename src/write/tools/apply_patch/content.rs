@@ -5,7 +5,6 @@ use makaio_patch::{Body, FilePatch};
 
 use crate::call::Call;
 use crate::error::Result;
-use crate::git::blob_id_starts_with;
 use crate::path::AbsPath;
 use crate::text::{Document, TextEncoding};
 use crate::write::tools::mismatch;
@@ -40,4 +39,12 @@ pub fn patched(call: &Call, file: &FilePatch, old: &[u8], path: &AbsPath, is_fro
         },
     };
     call.scope.check_size(new.len() as u64, path).map(|()| new)
+}
+
+/// Whether `content` is the blob whose id, under either hash, starts with `hex`.
+fn blob_id_starts_with(content: &[u8], hex: &[u8]) -> bool {
+    let id_under = |hash| gix::objs::compute_hash(hash, gix::objs::Kind::Blob, content);
+    let kinds = [gix::hash::Kind::Sha1, gix::hash::Kind::Sha256];
+    hex.len() >= 4
+        && kinds.into_iter().any(|hash| id_under(hash).is_ok_and(|id| id.to_string().as_bytes().starts_with(hex)))
 }

@@ -13,9 +13,10 @@ use serde::{Deserialize, Serialize};
 use self::overlay::Overlay;
 use self::targets::Targets;
 use super::mismatch;
-use crate::answer::{Answer, fitting, is_false};
+use crate::answer::Answer;
 use crate::call::Call;
 use crate::error::Result;
+use crate::json::{fitting, is_false};
 use crate::write::{Lock, commit};
 
 #[derive(Deserialize)]

@@ -1,12 +1,12 @@
 //! The one error type. A model reads the message, so it names the cause and the next thing to try.
 
+use std::fmt::Display;
 use std::io::{self, ErrorKind};
 
 use serde::Serialize;
 use serde_json::{Map, Value};
 
-use crate::answer::{json_len, json_prefix, to_json};
-use crate::path::AbsPath;
+use crate::json::{json_len, json_prefix, to_json};
 
 pub type Result<T> = std::result::Result<T, Error>;
 
@@ -58,12 +58,16 @@ impl Error {
         Self::new(Code::InternalError, "panic", format!("Internal error: {}.", cause.unwrap_or("unknown cause")))
     }
 
-    pub fn content_changed(path: &AbsPath) -> Self {
+    pub fn content_changed(path: &impl Display) -> Self {
         Self::invalid("content_changed", format!("{path} has changed since it was read. Read it again, then retry."))
             .at(path)
     }
 
-    pub fn io(error: &io::Error, path: &AbsPath) -> Self {
+    pub fn git_unsupported(problem: impl Display) -> Self {
+        Self::new(Code::ExecutionError, "git_unsupported", format!("{problem}. Use git itself for this repository."))
+    }
+
+    pub fn io(error: &io::Error, path: &impl Display) -> Self {
         let (code, reason) = classify(error);
         let message = match error.kind() {
             ErrorKind::NotFound => format!("Not found: {path}."),
@@ -100,7 +104,7 @@ impl Error {
         self
     }
 
-    pub fn at(self, path: &AbsPath) -> Self {
+    pub fn at(self, path: &impl Display) -> Self {
         self.with("path", path.to_string())
     }
 
@@ -132,11 +136,11 @@ fn classify(error: &io::Error) -> (Code, &'static str) {
 
 pub trait IoContext<T> {
     /// Names the path that the failed system call was about.
-    fn at(self, path: &AbsPath) -> Result<T>;
+    fn at(self, path: &impl Display) -> Result<T>;
 }
 
 impl<T> IoContext<T> for io::Result<T> {
-    fn at(self, path: &AbsPath) -> Result<T> {
+    fn at(self, path: &impl Display) -> Result<T> {
         self.map_err(|error| Error::io(&error, path))
     }
 }
