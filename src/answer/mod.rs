@@ -9,7 +9,7 @@ use serde::Serialize;
 pub use self::rows::Rows;
 pub use self::text::{JsText, large_buffer};
 pub use self::window::Window;
-use crate::error::{Code, Error, Result};
+use crate::error::{Code, Error, Reason, Result};
 use crate::json::{fitting, json_len, to_json};
 
 /// V8's longest string.
@@ -88,7 +88,7 @@ impl Budget {
     pub fn too_small(&self, way_out: &str) -> Error {
         let budget = self.response_bytes.unwrap_or_default();
         let message = format!("The answer does not fit the response limit of {budget} bytes. {way_out}");
-        Error::new(Code::ResourceExhausted, "response_too_large", message)
+        Error::new(Code::ResourceExhausted, Reason::ResponseTooLarge, message)
     }
 
     pub fn check_heap(&self, bytes: usize, way_out: &str) -> Result<()> {
@@ -103,5 +103,5 @@ impl Budget {
 
 fn too_large(way_out: &str) -> Error {
     let message = format!("The answer is too large for this process's memory. {way_out}");
-    Error::new(Code::ResourceExhausted, "result_too_large", message)
+    Error::new(Code::ResourceExhausted, Reason::ResultTooLarge, message)
 }

@@ -5,7 +5,7 @@ use std::io::{ErrorKind, Read};
 
 use bstr::ByteSlice;
 
-use crate::error::{Code, Error, IoContext, Result};
+use crate::error::{Code, Error, IoContext, Reason, Result};
 use crate::path::AbsPath;
 use crate::scope::{Scope, real_path};
 
@@ -100,7 +100,7 @@ impl Layout {
         if !is_own || !shares_rightly || scope.is_private(git) || scope.is_private(common) {
             let message =
                 format!("{root}/.git names a git folder that is outside the allowed directories and is not its own.");
-            return Err(Error::denied("outside_scope", message).at(root));
+            return Err(Error::denied(Reason::OutsideScope, message).at(root));
         }
         if layout.is_complete()? { Ok(layout) } else { Err(not_a_repository(root)) }
     }
@@ -135,7 +135,7 @@ impl Layout {
 }
 
 fn not_a_repository(path: &AbsPath) -> Error {
-    Error::new(Code::ResourceNotFound, "not_a_repository", format!("{path} is not in a git repository.")).at(path)
+    Error::new(Code::ResourceNotFound, Reason::NotARepository, format!("{path} is not in a git repository.")).at(path)
 }
 
 pub fn parse_config(path: &AbsPath) -> Result<Option<gix::config::File>> {

@@ -1,6 +1,7 @@
 //! Lets changes that have begun finish before the process exits, and starts no more.
 
-use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::SeqCst;
 
 use parking_lot::{RwLock, RwLockReadGuard};
 

@@ -1,11 +1,14 @@
 //! The one error type. A model reads the message, so it names the cause and the next thing to try.
 
+mod reason;
+
 use std::fmt::Display;
 use std::io::{self, ErrorKind};
 
 use serde::Serialize;
 use serde_json::{Map, Value};
 
+pub use self::reason::Reason;
 use crate::json::{json_len, json_prefix, to_json};
 
 pub type Result<T> = std::result::Result<T, Error>;
@@ -31,40 +34,47 @@ pub struct Error {
 
 #[derive(Clone, Debug, Serialize)]
 struct Details {
-    reason: &'static str,
+    reason: Reason,
     #[serde(flatten)]
     facts: Map<String, Value>,
 }
 
 impl Error {
-    pub fn new(code: Code, reason: &'static str, message: impl Into<String>) -> Self {
+    pub fn new(code: Code, reason: Reason, message: impl Into<String>) -> Self {
         Self { code, message: message.into(), details: Box::new(Details { reason, facts: Map::new() }) }
     }
 
-    pub fn invalid(reason: &'static str, message: impl Into<String>) -> Self {
+    pub fn invalid(reason: Reason, message: impl Into<String>) -> Self {
         Self::new(Code::ValidationFailed, reason, message)
     }
 
-    pub fn denied(reason: &'static str, message: impl Into<String>) -> Self {
+    pub fn denied(reason: Reason, message: impl Into<String>) -> Self {
         Self::new(Code::PermissionDenied, reason, message)
     }
 
     pub fn aborted() -> Self {
-        Self::new(Code::Aborted, "aborted", "The call was aborted, and changed nothing.")
+        Self::new(Code::Aborted, Reason::Aborted, "The call was aborted, and changed nothing.")
     }
 
     pub fn panic(payload: &(dyn std::any::Any + Send)) -> Self {
         let cause = payload.downcast_ref::<&str>().copied().or(payload.downcast_ref::<String>().map(String::as_str));
-        Self::new(Code::InternalError, "panic", format!("Internal error: {}.", cause.unwrap_or("unknown cause")))
+        Self::new(Code::InternalError, Reason::Panic, format!("Internal error: {}.", cause.unwrap_or("unknown cause")))
     }
 
     pub fn content_changed(path: &impl Display) -> Self {
-        Self::invalid("content_changed", format!("{path} has changed since it was read. Read it again, then retry."))
-            .at(path)
+        Self::invalid(
+            Reason::ContentChanged,
+            format!("{path} has changed since it was read. Read it again, then retry."),
+        )
+        .at(path)
     }
 
     pub fn git_unsupported(problem: impl Display) -> Self {
-        Self::new(Code::ExecutionError, "git_unsupported", format!("{problem}. Use git itself for this repository."))
+        Self::new(
+            Code::ExecutionError,
+            Reason::GitUnsupported,
+            format!("{problem}. Use git itself for this repository."),
+        )
     }
 
     pub fn io(error: &io::Error, path: &impl Display) -> Self {
@@ -95,7 +105,7 @@ impl Error {
         self
     }
 
-    pub fn reason(&self) -> &'static str {
+    pub fn reason(&self) -> Reason {
         self.details.reason
     }
 
@@ -115,22 +125,22 @@ impl Error {
     }
 }
 
-fn classify(error: &io::Error) -> (Code, &'static str) {
+fn classify(error: &io::Error) -> (Code, Reason) {
     #[cfg(unix)]
     if matches!(error.raw_os_error(), Some(libc::EMFILE | libc::ENFILE)) {
-        return (Code::ResourceExhausted, "too_many_open_files");
+        return (Code::ResourceExhausted, Reason::TooManyOpenFiles);
     }
     match error.kind() {
-        ErrorKind::NotFound => (Code::ResourceNotFound, "not_found"),
-        ErrorKind::NotADirectory => (Code::ResourceNotFound, "not_a_directory"),
-        ErrorKind::PermissionDenied | ErrorKind::ReadOnlyFilesystem => (Code::PermissionDenied, "os_denied"),
-        ErrorKind::StorageFull | ErrorKind::QuotaExceeded => (Code::ResourceExhausted, "disk_full"),
-        ErrorKind::FileTooLarge => (Code::ResourceExhausted, "file_size_limit"),
-        ErrorKind::OutOfMemory => (Code::ResourceExhausted, "out_of_memory"),
-        ErrorKind::AlreadyExists => (Code::ValidationFailed, "already_exists"),
-        ErrorKind::DirectoryNotEmpty => (Code::ValidationFailed, "not_empty"),
-        ErrorKind::InvalidFilename => (Code::ValidationFailed, "invalid_path"),
-        _ => (Code::ExecutionError, "io_error"),
+        ErrorKind::NotFound => (Code::ResourceNotFound, Reason::NotFound),
+        ErrorKind::NotADirectory => (Code::ResourceNotFound, Reason::NotADirectory),
+        ErrorKind::PermissionDenied | ErrorKind::ReadOnlyFilesystem => (Code::PermissionDenied, Reason::OsDenied),
+        ErrorKind::StorageFull | ErrorKind::QuotaExceeded => (Code::ResourceExhausted, Reason::DiskFull),
+        ErrorKind::FileTooLarge => (Code::ResourceExhausted, Reason::FileSizeLimit),
+        ErrorKind::OutOfMemory => (Code::ResourceExhausted, Reason::OutOfMemory),
+        ErrorKind::AlreadyExists => (Code::ValidationFailed, Reason::AlreadyExists),
+        ErrorKind::DirectoryNotEmpty => (Code::ValidationFailed, Reason::NotEmpty),
+        ErrorKind::InvalidFilename => (Code::ValidationFailed, Reason::InvalidPath),
+        _ => (Code::ExecutionError, Reason::IoError),
     }
 }
 

@@ -9,7 +9,7 @@ use super::changes::scan::Trust;
 use super::changes::view::{RepoView, Unstaged};
 use crate::answer::{Answer, Window};
 use crate::call::Call;
-use crate::error::{Error, Result};
+use crate::error::{Error, Reason, Result};
 use crate::json::{json_len, to_json};
 use crate::path::Named;
 
@@ -64,7 +64,7 @@ struct File {
 
 pub fn run(call: &Call, input: Input) -> Result<Answer> {
     if input.base.is_some() && matches!(input.area, Area::Worktree | Area::Untracked) {
-        return Err(Error::invalid("invalid_input", "base goes only with the areas \"all\" and \"staged\"."));
+        return Err(Error::invalid(Reason::InvalidInput, "base goes only with the areas \"all\" and \"staged\"."));
     }
     let view = RepoView::of_path(call, &input.path.bytes()?)?;
     let base = match &input.base {

@@ -6,7 +6,8 @@ use std::time::Duration;
 
 use foldhash::HashMap;
 use napi::bindgen_prelude::{Either, Function, Uint8ArraySlice};
-use napi::threadsafe_function::{ThreadsafeFunction, ThreadsafeFunctionCallMode::NonBlocking};
+use napi::threadsafe_function::ThreadsafeFunction;
+use napi::threadsafe_function::ThreadsafeFunctionCallMode::NonBlocking;
 use napi::{Env, Status, sys};
 use napi_derive::napi;
 use parking_lot::{Condvar, Mutex};

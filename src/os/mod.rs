@@ -7,13 +7,12 @@ mod unix;
 #[cfg(windows)]
 mod windows;
 
+#[cfg(target_os = "linux")]
+pub use linux::{generation, open_linkless, traverse_linkless};
 #[cfg(unix)]
 pub use unix::*;
 #[cfg(windows)]
 pub use windows::*;
-
-#[cfg(target_os = "linux")]
-pub use linux::{generation, open_linkless, traverse_linkless};
 
 /// Only Linux can open a whole path while refusing links.
 #[cfg(not(target_os = "linux"))]

@@ -10,7 +10,7 @@ use std::path::PathBuf;
 use bstr::ByteSlice;
 
 pub use self::named::Named;
-use crate::error::{Error, Result};
+use crate::error::{Error, Reason, Result};
 
 /// For a path that the caller names. A walk goes deeper.
 const LONGEST: usize = 128 * 1024;
@@ -23,10 +23,10 @@ impl AbsPath {
     /// Resolves as `node:path` does, folding `..` without looking at links.
     pub fn resolve(&self, input: &[u8]) -> Result<Self> {
         if input.contains(&0) {
-            return Err(Error::invalid("invalid_path", "A path cannot hold a NUL character."));
+            return Err(Error::invalid(Reason::InvalidPath, "A path cannot hold a NUL character."));
         }
         if input.len() > LONGEST {
-            return Err(Error::invalid("invalid_path", "A path cannot be longer than 128 KiB."));
+            return Err(Error::invalid(Reason::InvalidPath, "A path cannot be longer than 128 KiB."));
         }
         let input = with_forward_slashes(input);
         let (root, rest) = self.split_root(&input);
@@ -139,7 +139,7 @@ impl AbsPath {
 
     /// As [`Self::shown`], for a path that will be stored or passed back.
     pub fn exact(&self) -> Result<String> {
-        let lossy = || Error::invalid("invalid_path", format!("The real path {self} is not valid UTF-8."));
+        let lossy = || Error::invalid(Reason::InvalidPath, format!("The real path {self} is not valid UTF-8."));
         str::from_utf8(&self.0).map(|_| self.shown()).map_err(|_| lossy())
     }
 
@@ -207,7 +207,7 @@ fn root_len(path: &[u8]) -> usize {
 
 fn check_name(name: &[u8]) -> Result<()> {
     match cfg!(windows).then(|| windows::fault_in_name(name)).flatten() {
-        Some(fault) => Err(Error::invalid("invalid_path", format!("The name {:?} {fault}.", name.as_bstr()))),
+        Some(fault) => Err(Error::invalid(Reason::InvalidPath, format!("The name {:?} {fault}.", name.as_bstr()))),
         None => Ok(()),
     }
 }

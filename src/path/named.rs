@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::error::{Error, Result};
+use crate::error::{Error, Reason, Result};
 
 #[derive(Clone, Default, Deserialize, Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -28,6 +28,6 @@ impl Named {
         let Some(encoded) = &self.bytes_base64 else { return Ok(self.path.clone().into()) };
         base64_simd::STANDARD
             .decode_to_vec(encoded)
-            .map_err(|_| Error::invalid("invalid_path", "bytesBase64 is not valid base64."))
+            .map_err(|_| Error::invalid(Reason::InvalidPath, "bytesBase64 is not valid base64."))
     }
 }

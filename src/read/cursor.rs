@@ -4,7 +4,7 @@ use std::fmt;
 
 use encoding_rs::Encoding;
 
-use crate::error::{Error, Result};
+use crate::error::{Error, Reason, Result};
 use crate::text::encoding_for;
 
 /// A model copies the cursor, so it holds only the start of the digest.
@@ -40,7 +40,7 @@ impl<'a> Cursor<'a> {
             .filter(|cursor| cursor.line < cursor.end_line)
         };
         parse().ok_or_else(|| {
-            Error::invalid("invalid_cursor", "The cursor is not valid. Pass a page's next exactly, or use offset.")
+            Error::invalid(Reason::InvalidCursor, "The cursor is not valid. Pass a page's next exactly, or use offset.")
         })
     }
 }

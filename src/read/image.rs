@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::answer::Answer;
 use crate::call::Call;
-use crate::error::{Error, Result};
+use crate::error::{Error, Reason, Result};
 
 #[derive(Deserialize)]
 pub struct Input {
@@ -36,7 +36,7 @@ pub fn run(call: &Call, input: Input) -> Result<Answer> {
     call.scope.check_size(source.stat.size, &source.given)?;
     let header = Header::read(std::io::BufReader::new(&source.file)).map_err(|problem| {
         let message = format!("{} ({} bytes) {problem}.", source.given, source.stat.size);
-        Error::invalid("not_an_image", message).at(&source.given)
+        Error::invalid(Reason::NotAnImage, message).at(&source.given)
     })?;
     let (data, size) = super::base64(call, &source, "Make a smaller copy of the image.")?;
     Ok(Answer::new(&Output { path: source.given.shown(), header, size, data: "" }).with_text(data))

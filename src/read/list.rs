@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::answer::{Answer, Rows};
 use crate::call::Call;
-use crate::error::{Error, Result};
+use crate::error::{Error, Reason, Result};
 use crate::json::{digits, json_len};
 use crate::os::Kind;
 use crate::path::AbsPath;
@@ -85,7 +85,7 @@ fn compile(pattern: &str) -> Result<Regex> {
         .dot_matches_new_line(true)
         .size_limit(1 << 21)
         .build()
-        .map_err(|_| Error::invalid("invalid_pattern", "The pattern is too long for a file name."))
+        .map_err(|_| Error::invalid(Reason::InvalidPattern, "The pattern is too long for a file name."))
 }
 
 struct Lister<'a> {

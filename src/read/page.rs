@@ -11,7 +11,7 @@ use super::cursor::Cursor;
 use crate::answer::{Answer, Budget};
 use crate::cache::{self, Fact, Stamp};
 use crate::call::Call;
-use crate::error::{Error, Result};
+use crate::error::{Error, Reason, Result};
 use crate::json::{digits, is_false, json_len, json_prefix};
 use crate::os::stat_file;
 use crate::scope::Opened;
@@ -61,7 +61,7 @@ impl Fact for Outline {
 
 pub fn run(call: &Call, input: Input) -> Result<Answer> {
     if input.offset.is_some() && input.cursor.is_some() {
-        return Err(Error::invalid("invalid_input", "Pass offset or cursor, not both."));
+        return Err(Error::invalid(Reason::InvalidInput, "Pass offset or cursor, not both."));
     }
     let cursor = input.cursor.as_deref().map(Cursor::parse).transpose()?;
     let encoding = encoding_for(input.encoding.as_deref())?.or(cursor.as_ref().and_then(|cursor| cursor.encoding));
@@ -75,7 +75,9 @@ pub fn run(call: &Call, input: Input) -> Result<Answer> {
         Some(known) => known,
         None => scan(call, &source, encoding, wanted).map_err(|error| match error.reason() {
             // The file was text when the cursor was made.
-            "binary" | "not_utf8" | "invalid_encoding" if cursor.is_some() => Error::content_changed(&source.given),
+            Reason::Binary | Reason::NotUtf8 | Reason::InvalidEncoding if cursor.is_some() => {
+                Error::content_changed(&source.given)
+            }
             _ => error,
         })?,
     };

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use super::rules::{RULE_FILE_NAME, RuleStack};
 use super::{Intent, Links, ResolvedPath, Scope, is_git_name};
-use crate::error::{Error, Result};
+use crate::error::{Error, Reason, Result};
 use crate::os::{Dir, Kind, Stat};
 use crate::path::AbsPath;
 
@@ -86,7 +86,7 @@ impl Scope {
     pub fn link_target(&self, access: &DirAccess, dir: &Arc<Dir>, name: &[u8]) -> Option<LinkTarget> {
         match self.locate_link(dir, &access.real, name, access.given.join(name)) {
             Ok(resolved) => Some(LinkTarget { stat: resolved.found.ok(), real: resolved.real }),
-            Err(error) if error.reason() == "outside_scope" => None,
+            Err(error) if error.reason() == Reason::OutsideScope => None,
             Err(_) => Some(LinkTarget { real: access.real.join(name), stat: None }),
         }
     }
@@ -104,7 +104,7 @@ impl Scope {
     /// Finds an admitted path. `None` if a link lies on the way.
     pub fn locate_linkless(&self, real: &AbsPath) -> Result<Option<ResolvedPath>> {
         match self.locate(real.clone(), Links::Keep) {
-            Err(error) if error.reason() == "outside_scope" => Ok(None),
+            Err(error) if error.reason() == Reason::OutsideScope => Ok(None),
             resolved => Ok(Some(resolved?).filter(|resolved| resolved.via.is_empty())),
         }
     }

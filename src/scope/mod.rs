@@ -22,7 +22,7 @@ pub use self::resolved_path::{ResolvedPath, require_file};
 pub use self::rule_file::{RuleFile, read_rule_file};
 pub use self::rules::{DEFAULT_PATTERNS, Rules};
 pub use self::workspace::{Config as WorkspaceConfig, Workspace, directory_identity};
-use crate::error::{Error, IoContext, Result};
+use crate::error::{Error, IoContext, Reason, Result};
 use crate::os;
 use crate::os::{Access, Kind, Stat, stat_file};
 use crate::path::AbsPath;
@@ -144,7 +144,7 @@ impl Scope {
         }
         let limit = self.max_file_size;
         let message = format!("File size {size} bytes exceeds the maximum of {limit} bytes (maxFileSize): {path}.");
-        Err(Error::invalid("file_too_large", message).at(path).with("size", size).with("maxFileSize", limit))
+        Err(Error::invalid(Reason::FileTooLarge, message).at(path).with("size", size).with("maxFileSize", limit))
     }
 
     /// Whether anything at all is out of bounds.
@@ -188,9 +188,12 @@ impl Scope {
             true => "No directory is allowed.".into(),
             false => format!("Use a path under {}.", folders.join(", ")),
         };
-        Error::denied("outside_scope", format!("{given} is outside the allowed directories, or links out of them."))
-            .advise(&advice)
-            .at(given)
+        Error::denied(
+            Reason::OutsideScope,
+            format!("{given} is outside the allowed directories, or links out of them."),
+        )
+        .advise(&advice)
+        .at(given)
     }
 }
 

@@ -4,7 +4,7 @@ use foldhash::HashMap;
 
 use super::rules::RULE_FILE_NAME;
 use super::{Scope, real_path};
-use crate::error::{Error, Result};
+use crate::error::{Error, Reason, Result};
 use crate::os;
 use crate::path::AbsPath;
 use crate::patterns::fold_case;
@@ -56,7 +56,7 @@ impl Scope {
             *is_admitted = self.contains(&both[0]);
             for path in both.into_iter().take(if resolved.real == resolved.given { 1 } else { 2 }) {
                 match self.judge_natively(&path, is_folder, Intent::Read, &path) {
-                    Err(error) if error.reason() == "rules_unreadable" => return Err(error),
+                    Err(error) if error.reason() == Reason::RulesUnreadable => return Err(error),
                     judged => *is_admitted &= judged.is_ok(),
                 }
                 if *is_admitted && self.predicate.is_some() {
@@ -93,7 +93,7 @@ impl Scope {
         }
         if self.has_rules() && path.segments().rev().skip(usize::from(!is_folder)).any(is_git_name) {
             let message = format!("{given} is git metadata, which holds denied files too. Use git_status or git_diff.");
-            return Err(Error::denied("protected_path", message).at(given));
+            return Err(Error::denied(Reason::ProtectedPath, message).at(given));
         }
         Ok(())
     }
@@ -112,7 +112,7 @@ impl Scope {
         } else {
             return Ok(());
         };
-        Err(Error::denied("protected_path", format!("{given} is {what}, which tools cannot change.")).at(given))
+        Err(Error::denied(Reason::ProtectedPath, format!("{given} is {what}, which tools cannot change.")).at(given))
     }
 
     /// Whether `path` is a global rule file or leads to one, or is a rule file under another name.
@@ -143,6 +143,9 @@ impl Scope {
 }
 
 pub(super) fn denied_by_predicate(given: &AbsPath) -> Error {
-    Error::denied("denied_by_rule", format!("Access denied: {given} is restricted by the host's file access rules."))
-        .at(given)
+    Error::denied(
+        Reason::DeniedByRule,
+        format!("Access denied: {given} is restricted by the host's file access rules."),
+    )
+    .at(given)
 }

@@ -3,7 +3,7 @@
 use std::fs::File;
 use std::sync::Arc;
 
-use crate::error::{Error, IoContext, Result};
+use crate::error::{Error, IoContext, Reason, Result};
 use crate::os::{Access, Dir, FileId, Kind, Stat, stat_file};
 use crate::path::{self, AbsPath};
 
@@ -60,7 +60,7 @@ impl ResolvedPath {
     pub fn occupant(&self) -> Result<Option<Stat>> {
         match &self.found {
             Ok(stat) => Ok(Some(*stat)),
-            Err(error) if error.reason() == "not_found" => Ok(None),
+            Err(error) if error.reason() == Reason::NotFound => Ok(None),
             Err(error) => Err(error.clone()),
         }
     }
@@ -103,7 +103,10 @@ impl ResolvedPath {
     pub fn require_folder(&self) -> Result<()> {
         match self.stat()?.kind {
             Kind::Directory => Ok(()),
-            _ => Err(Error::invalid("not_a_directory", format!("{} is not a directory.", self.given)).at(&self.given)),
+            _ => {
+                Err(Error::invalid(Reason::NotADirectory, format!("{} is not a directory.", self.given))
+                    .at(&self.given))
+            }
         }
     }
 }
@@ -111,9 +114,9 @@ impl ResolvedPath {
 pub fn require_file(stat: &Stat, path: &AbsPath) -> Result<()> {
     let (reason, what) = match stat.kind {
         Kind::File => return Ok(()),
-        Kind::Directory => ("is_directory", "a directory"),
-        Kind::Symlink => ("is_symlink", "a symbolic link"),
-        Kind::Other => ("special_file", "a FIFO, socket or device"),
+        Kind::Directory => (Reason::IsDirectory, "a directory"),
+        Kind::Symlink => (Reason::IsSymlink, "a symbolic link"),
+        Kind::Other => (Reason::SpecialFile, "a FIFO, socket or device"),
     };
     Err(Error::invalid(reason, format!("{path} is not a file: it is {what}.")).at(path))
 }

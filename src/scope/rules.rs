@@ -9,7 +9,7 @@ use parking_lot::Mutex;
 use serde::Deserialize;
 
 use super::{Links, RuleFile, Scope, read_rule_file, real_path};
-use crate::error::{Error, Result};
+use crate::error::{Error, Reason, Result};
 use crate::os::{Access, Dir, FileId, Kind};
 use crate::path::{self, AbsPath};
 use crate::patterns::{Layers, Patterns, Rule, fold_case};
@@ -250,7 +250,7 @@ impl Rules {
             }
             Err(error) => {
                 let message = format!("The rule file {path} cannot be read, so access is refused: {error}.");
-                Err(Error::denied("rules_unreadable", message).at(path))
+                Err(Error::denied(Reason::RulesUnreadable, message).at(path))
             }
         }
     }
@@ -280,6 +280,6 @@ impl Denial {
             "Access denied: {given} matches the pattern \"{pattern}\" from {source}. \
              The user can allow it by adding \"!{pattern}\" to a .makaioignore."
         );
-        Error::denied("denied_by_rule", message).at(given).with("pattern", pattern).with("source", source)
+        Error::denied(Reason::DeniedByRule, message).at(given).with("pattern", pattern).with("source", source)
     }
 }

@@ -7,7 +7,7 @@ use std::time::UNIX_EPOCH;
 use serde::{Deserialize, Serialize};
 
 use super::{Links, Scope};
-use crate::error::{Code, Error, Result};
+use crate::error::{Code, Error, Reason, Result};
 use crate::os::{Access, Dir, stat_file};
 use crate::path::AbsPath;
 
@@ -44,7 +44,7 @@ impl Workspace {
 
     pub fn changed(directory: &AbsPath) -> Error {
         let message = format!("The workspace folder {directory} was moved, replaced or removed. Open it again.");
-        Error::new(Code::PermissionDenied, "directory_changed", message).at(directory)
+        Error::new(Code::PermissionDenied, Reason::DirectoryChanged, message).at(directory)
     }
 
     pub(super) fn contains(&self, real: &AbsPath) -> bool {

@@ -3,7 +3,7 @@
 use bstr::ByteSlice;
 use regex::{Regex, RegexBuilder};
 
-use crate::error::{Error, Result};
+use crate::error::{Error, Reason, Result};
 
 const LONGEST: usize = 8192;
 const MOST_ALTERNATIVES: usize = 1024;
@@ -63,7 +63,7 @@ impl Glob {
     /// With `is_filter`, as for grep: a name with no slash matches at any depth, and a final slash means all below.
     pub fn parse(pattern: &str, is_filter: bool) -> Result<Self> {
         if pattern.len() > LONGEST {
-            return Err(Error::invalid("invalid_glob", format!("A glob cannot be longer than {LONGEST} bytes.")));
+            return Err(Error::invalid(Reason::InvalidGlob, format!("A glob cannot be longer than {LONGEST} bytes.")));
         }
         let letters: Vec<char> = pattern.chars().collect();
         let root = Node {
@@ -79,13 +79,13 @@ impl Glob {
             if tokens.first() == Some(&SLASH) || has_drive {
                 let message =
                     "Absolute glob patterns are not allowed. Pass the folder apart, and a pattern relative to it.";
-                return Err(Error::denied("absolute_glob", message));
+                return Err(Error::denied(Reason::AbsoluteGlob, message));
             }
             let mut segments: Vec<&[Token]> =
                 tokens.split(|token| *token == SLASH).filter(|name| !matches!(name, [] | [DOT])).collect();
             if segments.contains(&&[DOT, DOT][..]) {
                 return Err(Error::denied(
-                    "parent_glob",
+                    Reason::ParentGlob,
                     "Glob patterns cannot reach into parent directories. Pass the folder apart.",
                 ));
             }
@@ -152,7 +152,7 @@ fn compile(tokens: &[Token]) -> Result<Segment> {
         .build();
     regex
         .map(Segment::Other)
-        .map_err(|_| Error::invalid("invalid_glob", "A part of the glob is too long for a file name."))
+        .map_err(|_| Error::invalid(Reason::InvalidGlob, "A part of the glob is too long for a file name."))
 }
 
 fn escape(letter: char) -> String {
@@ -249,5 +249,5 @@ fn check_count(alternatives: usize, at: usize) -> Result<()> {
 
 fn fault(problem: &str, at: usize) -> Error {
     let message = format!("Invalid glob at position {at}: {problem}. A backslash makes a character literal.");
-    Error::invalid("invalid_glob", message).with("position", at)
+    Error::invalid(Reason::InvalidGlob, message).with("position", at)
 }

@@ -8,7 +8,7 @@ use serde::Deserialize;
 
 use super::matcher::Matcher;
 use super::trigrams::Query;
-use crate::error::{Error, Result};
+use crate::error::{Error, Reason, Result};
 
 const LONGEST: usize = 64 * 1024;
 const LARGEST_COMPILED: usize = 10 << 20;
@@ -34,7 +34,7 @@ pub struct Pattern {
 impl Pattern {
     pub fn compile(syntax: &Syntax, context: usize) -> Result<Self> {
         if syntax.pattern.len() > LONGEST {
-            return Err(Error::invalid("invalid_pattern", "The pattern is too large: the limit is 64 KiB."));
+            return Err(Error::invalid(Reason::InvalidPattern, "The pattern is too large: the limit is 64 KiB."));
         }
         let source = if syntax.literal { regex::escape(&syntax.pattern) } else { syntax.pattern.clone() };
         let mut parser = regex_syntax::ParserBuilder::new();
@@ -50,11 +50,11 @@ impl Pattern {
         builder.crlf(sees_crlf).line_terminator(terminator).dot_matches_new_line(!syntax.multiline);
         let regex = builder.build(&source).map_err(|error| match error.kind() {
             ErrorKind::NotAllowed(_) => Error::invalid(
-                "invalid_pattern",
+                Reason::InvalidPattern,
                 "The pattern holds a line break. Set multiline to match across lines.",
             ),
             _ => Error::invalid(
-                "invalid_pattern",
+                Reason::InvalidPattern,
                 format!("The pattern is too large or complex: {:.200}.", error.to_string()),
             ),
         })?;
@@ -90,5 +90,5 @@ fn explain(error: regex_syntax::Error) -> Error {
     };
     let position = pattern[..offset].chars().count();
     let message = format!("Invalid regex at position {position} ({:.20}): {problem}.", &pattern[offset..]);
-    Error::invalid("invalid_pattern", message).advise(advice).with("position", position)
+    Error::invalid(Reason::InvalidPattern, message).advise(advice).with("position", position)
 }

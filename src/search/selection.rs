@@ -4,7 +4,7 @@ use serde::Deserialize;
 
 use super::glob_syntax::{Glob, Node, Segment};
 use crate::call::Call;
-use crate::error::Result;
+use crate::error::{Reason, Result};
 use crate::os::Kind;
 use crate::scope::{Intent, Links, ResolvedPath};
 use crate::walk::{Choice, Entry, Folder, Ignores, LinkPolicy};
@@ -44,7 +44,7 @@ impl Selection {
             false => {
                 let root = call.scope.resolve(folder.given.join(&prefix).bytes(), Links::Follow, Intent::Read)?;
                 if root.kind() != Some(Kind::Directory) {
-                    return root.stat().err().filter(|error| error.reason() == "os_denied").map_or(Ok(None), Err);
+                    return root.stat().err().filter(|error| error.reason() == Reason::OsDenied).map_or(Ok(None), Err);
                 }
                 if call.scope.admits_below(&folder, &[(&prefix[..prefix.len() - 1], true)])? != [true] {
                     return Ok(None);

@@ -1,6 +1,7 @@
 //! The fields that both search tools return beside their matches, and the budget that those leave.
 
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
 
 use parking_lot::Mutex;
 use serde::Serialize;
@@ -8,7 +9,7 @@ use serde::Serialize;
 use super::ranking::WAY_OUT;
 use super::selection::Options;
 use crate::answer::{Answer, Budget, Rows};
-use crate::error::{Code, Error, Result};
+use crate::error::{Code, Error, Reason, Result};
 use crate::json::fitting;
 use crate::path::AbsPath;
 
@@ -21,7 +22,7 @@ pub struct Totals {
 #[derive(Serialize, PartialEq, Eq, PartialOrd, Ord)]
 struct Skipped {
     path: String,
-    reason: &'static str,
+    reason: Reason,
 }
 
 impl Totals {
@@ -34,7 +35,7 @@ impl Totals {
         match error.code {
             Code::Aborted | Code::ResourceExhausted => return Err(error),
             Code::ResourceNotFound => {}
-            _ if error.reason() == "outside_scope" => {}
+            _ if error.reason() == Reason::OutsideScope => {}
             _ => self.skipped.lock().push(Skipped { path: path.shown(), reason: error.reason() }),
         }
         Ok(())

@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use encoding_rs::{Encoding, UTF_8, UTF_16LE};
 
 use super::TextEncoding;
-use crate::error::{Error, Result};
+use crate::error::{Error, Reason, Result};
 use crate::path::AbsPath;
 
 pub struct Document<'a> {
@@ -32,7 +32,7 @@ impl<'a> Document<'a> {
         let unfit = || {
             let message =
                 format!("The new text has characters that {} cannot hold as {}.", self.path, self.encoding.name());
-            Error::invalid("unencodable", message)
+            Error::invalid(Reason::Unencodable, message)
                 .advise("Leave them out, or rewrite the file as UTF-8 with write_file.")
                 .at(self.path)
         };

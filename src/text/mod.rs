@@ -13,7 +13,7 @@ pub use self::document::Document;
 pub use self::lines::{LineRange, count_line_feeds};
 pub use self::scan::{Extent, Piece, Position, read_all, read_chunks, scan_text, scan_text_from};
 use crate::cancel::Cancel;
-use crate::error::{Error, Result};
+use crate::error::{Error, Reason, Result};
 use crate::path::AbsPath;
 
 /// How a file stores its text.
@@ -33,7 +33,7 @@ pub struct Fault {
 pub fn encoding_for(label: Option<&str>) -> Result<Option<&'static Encoding>> {
     let is_supported = |encoding: &&'static Encoding| encoding.is_single_byte() || *encoding == UTF_8;
     let unsupported =
-        || Error::invalid("invalid_encoding", "encoding must be a single-byte label, such as \"windows-1252\".");
+        || Error::invalid(Reason::InvalidEncoding, "encoding must be a single-byte label, such as \"windows-1252\".");
     label.map(|label| Encoding::for_label(label.as_bytes()).filter(is_supported).ok_or_else(unsupported)).transpose()
 }
 
@@ -108,10 +108,10 @@ impl Fault {
         let line = self.line_feeds + 1;
         let error = if self.is_binary {
             let message = format!("{path} is a binary file of {size} bytes, not text (line {line}).");
-            Error::invalid("binary", message)
+            Error::invalid(Reason::Binary, message)
                 .advise("Use read_file with encoding \"base64\", or read_image for an image.")
         } else {
-            let reason = if form.encoding == UTF_8 { "not_utf8" } else { "invalid_encoding" };
+            let reason = if form.encoding == UTF_8 { Reason::NotUtf8 } else { Reason::InvalidEncoding };
             Error::invalid(reason, format!("{path} is not valid {} at line {line}.", form.encoding.name())).advise(
                 "Pass its encoding, such as \"windows-1252\", to read_page or edit_file, \
                  or use read_file with encoding \"base64\".",

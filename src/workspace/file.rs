@@ -6,10 +6,11 @@ use sha2::{Digest, Sha256};
 
 use crate::answer::{Answer, JsText};
 use crate::call::Call;
-use crate::error::{Code, Error, IoContext, Result};
+use crate::error::{Code, Error, IoContext, Reason, Result};
 use crate::os::{Access, Kind, stat_file};
 use crate::path::Named;
-use crate::read::{self, image::Header};
+use crate::read::image::Header;
+use crate::read::{self};
 use crate::scope::{Intent, Opened};
 use crate::text::{Document, digest, hex, read_all, read_chunks, scan_text};
 use crate::write::{self, Change, Lock, commit};
@@ -55,7 +56,7 @@ pub fn capture(call: &Call, input: Input) -> Result<Answer> {
         ),
         Err(_) => match text_of(call, &source)? {
             Some(text) => (json!({ "kind": "text", "content": "" }), text),
-            None => (json!({ "kind": "binary", "size": size }), JsText::default()),
+            None => (json!({ "kind": Reason::Binary, "size": size }), JsText::default()),
         },
     };
     if stat_file(&source.file).at(&source.given)? != source.stat {

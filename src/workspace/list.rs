@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::answer::Answer;
 use crate::call::Call;
-use crate::error::{Error, IoContext, Result};
+use crate::error::{Error, IoContext, Reason, Result};
 use crate::json::fitting;
 use crate::os::{Access, Kind};
 use crate::path::Named;
@@ -44,7 +44,7 @@ pub fn run(call: &Call, input: Input) -> Result<Answer> {
     let identity = directory_identity(&dir).at(&resolved.given)?;
     let seal = digest(&[resolved.given.bytes(), identity.as_bytes()].concat(), &call.cancel)?[..16].to_owned();
     let last_name = |cursor: &str| base64_simd::URL_SAFE_NO_PAD.decode_to_vec(cursor.strip_prefix(&seal)?).ok();
-    let foreign = || Error::invalid("invalid_cursor", format!("The cursor is not one for {}.", resolved.given));
+    let foreign = || Error::invalid(Reason::InvalidCursor, format!("The cursor is not one for {}.", resolved.given));
     let after = input.cursor.map(|cursor| last_name(&cursor).ok_or_else(foreign)).transpose()?.unwrap_or_default();
 
     // One more than a page, to tell whether another follows.

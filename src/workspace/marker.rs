@@ -9,7 +9,7 @@ use uuid::{Uuid, Variant};
 use crate::answer::Answer;
 use crate::call::Call;
 use crate::discovery::Layout;
-use crate::error::{Error, IoContext, Result};
+use crate::error::{Error, IoContext, Reason, Result};
 use crate::json::to_json;
 use crate::os::{Access, Dir, Kind};
 use crate::path::AbsPath;
@@ -61,7 +61,7 @@ fn read(dir: &Dir, path: &AbsPath) -> Result<Option<Uuid>> {
     let message = || format!("{path} is not a valid workspace marker, and is never replaced. Repair or delete it.");
     id.filter(|id| id.get_version_num() == 4 && id.get_variant() == Variant::RFC4122)
         .map(Some)
-        .ok_or_else(|| Error::invalid("invalid_marker", message()).at(path))
+        .ok_or_else(|| Error::invalid(Reason::InvalidMarker, message()).at(path))
 }
 
 /// The marker appears whole or not at all, and the first of several racing processes wins.

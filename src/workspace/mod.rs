@@ -9,12 +9,12 @@ pub mod watch;
 use bstr::ByteSlice;
 
 use crate::call::Call;
-use crate::error::{Error, Result};
+use crate::error::{Error, Reason, Result};
 use crate::path::Named;
 use crate::scope::{Intent, Links, ResolvedPath, Workspace, is_git_name};
 
 fn workspace_of(call: &Call) -> Result<&Workspace> {
-    call.scope.workspace().ok_or_else(|| Error::invalid("invalid_context", "This call needs a workspace."))
+    call.scope.workspace().ok_or_else(|| Error::invalid(Reason::InvalidContext, "This call needs a workspace."))
 }
 
 /// Checks that `path` is a workspace path, and finds where it leads.
@@ -28,14 +28,12 @@ fn resolve(call: &Call, path: &Named, intent: Intent) -> Result<ResolvedPath> {
             "{:.200?} is not a workspace path: relative, with / and no empty, ., .. or .git segment.",
             path.to_str_lossy()
         );
-        return Err(Error::invalid("invalid_path", message));
+        return Err(Error::invalid(Reason::InvalidPath, message));
     }
     let resolved = call.scope.resolve(&path, Links::Follow, intent)?;
     match resolved.real.after(workspace_of(call)?.directory.len()).split_str("/").any(is_git_name) {
-        true => {
-            Err(Error::denied("protected_path", format!("{} leads into git metadata.", resolved.given))
-                .at(&resolved.given))
-        }
+        true => Err(Error::denied(Reason::ProtectedPath, format!("{} leads into git metadata.", resolved.given))
+            .at(&resolved.given)),
         false => Ok(resolved),
     }
 }

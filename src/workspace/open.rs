@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::marker;
 use crate::answer::Answer;
 use crate::call::Call;
-use crate::error::{Error, IoContext, Result};
+use crate::error::{Error, IoContext, Reason, Result};
 use crate::os::Access;
 use crate::path::AbsPath;
 use crate::scope::{Intent, Links, Workspace, WorkspaceConfig, directory_identity, real_path};
@@ -54,7 +54,7 @@ pub fn run(call: &Call, input: Input) -> Result<Answer> {
                 "{} lies in the host's private folder {given}. A worktree opens with its binding.",
                 resolved.given
             );
-            return Err(Error::denied("private_path", message).at(&resolved.given));
+            return Err(Error::denied(Reason::PrivatePath, message).at(&resolved.given));
         }
     }
     private.sort();

@@ -9,7 +9,7 @@ use super::store::Store;
 use crate::answer::Answer;
 use crate::call::Call;
 use crate::discovery::Layout;
-use crate::error::{Error, Result};
+use crate::error::{Error, Reason, Result};
 use crate::git::change_kind;
 use crate::git::changes::comparison::{FileComparison, Pair, Source, pairs};
 use crate::git::changes::disk::Disk;
@@ -50,7 +50,7 @@ pub fn run(call: &Call, store: &Store, binding: &Binding) -> Result<Answer> {
     store.verify(binding)?;
     if state()? != before {
         return Err(Error::invalid(
-            "content_changed",
+            Reason::ContentChanged,
             "HEAD or the index changed during the capture. Let git finish, then retry.",
         ));
     }
@@ -65,8 +65,11 @@ pub fn open_view(call: &Call, layout: Layout) -> Result<RepoView<'_>> {
 
 pub fn nested_repository(path: &[u8]) -> Error {
     let path = shown(path.strip_suffix(b"/").unwrap_or(path));
-    Error::invalid("nested_repository", format!("{path} is a repository of its own, whose work a patch cannot hold."))
-        .with("path", &*path)
+    Error::invalid(
+        Reason::NestedRepository,
+        format!("{path} is a repository of its own, whose work a patch cannot hold."),
+    )
+    .with("path", &*path)
 }
 
 pub fn capture(view: &RepoView, disk: &mut Disk, unstaged: &Unstaged, base: ObjectId) -> Result<Capture> {

@@ -9,7 +9,7 @@ use super::refs::{add_ref, publish};
 use super::store::{Store, identity_of, write_file};
 use crate::call::Call;
 use crate::discovery::Layout;
-use crate::error::{Error, IoContext, Result};
+use crate::error::{Error, IoContext, Reason, Result};
 use crate::git::repository::Repository;
 use crate::json::to_json;
 use crate::scope::{Intent, Links};
@@ -19,7 +19,7 @@ pub fn run(call: &Call, store: &Store, source: &str, base: Option<&str>) -> Resu
     source.require_folder()?;
     let repository = Repository::open(Layout::discover(&source.real, &call.scope)?)?;
     if base.is_none() && repository.head()?.commit.is_none() {
-        return Err(Error::invalid("invalid_base", format!("{} has no commit to start from.", source.given)));
+        return Err(Error::invalid(Reason::InvalidBase, format!("{} has no commit to start from.", source.given)));
     }
     let commit = repository.commit_named(base.unwrap_or("HEAD"))?;
     let checkout = Checkout::prepare(call, &repository, commit)?;

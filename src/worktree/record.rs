@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::discovery::read_control_file;
-use crate::error::{Error, Result};
+use crate::error::{Error, Reason, Result};
 use crate::path::AbsPath;
 
 pub const SCHEMA_VERSION: u32 = 1;
@@ -49,7 +49,10 @@ pub fn name_of(id: &str) -> String {
 }
 
 pub fn not_owned(why: &str) -> Error {
-    Error::denied("invalid_binding", format!("The binding is not that of a worktree under this state root: {why}."))
+    Error::denied(
+        Reason::InvalidBinding,
+        format!("The binding is not that of a worktree under this state root: {why}."),
+    )
 }
 
 impl Binding {

@@ -10,7 +10,7 @@ use super::record::Binding;
 use super::store::Store;
 use crate::call::Call;
 use crate::discovery::type_of;
-use crate::error::{Error, IoContext, Result};
+use crate::error::{Error, IoContext, Reason, Result};
 use crate::git::changes::comparison::{FileComparison, Pair, Source, pairs};
 use crate::git::changes::scan::Trust;
 use crate::git::changes::view::RepoView;
@@ -49,11 +49,11 @@ pub fn run(call: &Call, store: &Store, binding: &Binding, captured_digest: Optio
 fn refuse_unfinished(admin: &AbsPath) -> Result<()> {
     const STASHED: &str = "has changes stashed by an unfinished rebase or merge";
     for (name, reason, problem) in [
-        ("modules", "nested_repository", "holds a submodule's repository"),
-        ("rebase-merge/autostash", "uncommitted_work", STASHED),
-        ("rebase-apply/autostash", "uncommitted_work", STASHED),
-        ("MERGE_AUTOSTASH", "uncommitted_work", STASHED),
-        ("locked", "worktree_locked", "was locked with git worktree lock"),
+        ("modules", Reason::NestedRepository, "holds a submodule's repository"),
+        ("rebase-merge/autostash", Reason::UncommittedWork, STASHED),
+        ("rebase-apply/autostash", Reason::UncommittedWork, STASHED),
+        ("MERGE_AUTOSTASH", Reason::UncommittedWork, STASHED),
+        ("locked", Reason::WorktreeLocked, "was locked with git worktree lock"),
     ] {
         if type_of(&admin.join(name.as_bytes()))?.is_some() {
             return Err(Error::invalid(reason, format!("The worktree {problem}. Set force to delete it anyway.")));
@@ -80,7 +80,7 @@ fn refuse_nested(view: &RepoView, tree: &mut Tree) -> Result<()> {
 fn refuse_uncaptured(view: &RepoView, binding: &Binding, captured_digest: Option<&str>) -> Result<()> {
     let refuse = |path: &[u8], what: &str| {
         let message = format!("{} {what}. Capture the worktree and pass that digest, or set force.", shown(path));
-        Err(Error::invalid("uncommitted_work", message).with("path", &*shown(path)))
+        Err(Error::invalid(Reason::UncommittedWork, message).with("path", &*shown(path)))
     };
     let mut disk = view.disk()?;
     let (staged, unstaged) = (view.staged(view.repository.head()?.commit)?, view.unstaged(&mut disk, Trust::Nothing)?);

@@ -8,7 +8,7 @@ use parking_lot::Mutex;
 use super::begin_change;
 use super::plan::commit::step;
 use crate::call::Call;
-use crate::error::{Error, IoContext, Result};
+use crate::error::{Error, IoContext, Reason, Result};
 use crate::os::{Access, Kind, stat_file};
 use crate::path::AbsPath;
 use crate::scope::{DirAccess, Intent, ResolvedPath};
@@ -45,7 +45,7 @@ impl<'a> Tree<'a> {
 
     pub fn refuse_mounts(&mut self) -> Result<()> {
         let Some(mount) = self.mount.get_mut() else { return Ok(()) };
-        Err(Error::denied("mount_point", format!("{mount} is a mount point. Nothing was deleted.")).at(mount))
+        Err(Error::denied(Reason::MountPoint, format!("{mount} is a mount point. Nothing was deleted.")).at(mount))
     }
 
     /// Deletes only what was surveyed, so whatever has appeared since stays, with the folders above it.
@@ -57,7 +57,7 @@ impl<'a> Tree<'a> {
         runs.sort_by_key(|run| std::cmp::Reverse(run.folder.real.len()));
         let (mut first_failure, mut left) = (None, Vec::new());
         let mut note = |outcome: Result<()>, path: AbsPath| match outcome {
-            Err(error) if error.reason() != "not_found" => {
+            Err(error) if error.reason() != Reason::NotFound => {
                 first_failure.get_or_insert(error);
                 left.push(path);
             }
@@ -88,7 +88,7 @@ impl<'a> Tree<'a> {
             left.len(),
             named.join(", ")
         );
-        Err(Error::new(cause.code, "partly_deleted", message).at(given).with("left", named))
+        Err(Error::new(cause.code, Reason::PartlyDeleted, message).at(given).with("left", named))
     }
 }
 
@@ -128,7 +128,7 @@ impl Visitor for Tree<'_> {
 /// Names no entry, since that may be denied.
 pub fn holds_protected(folder: &AbsPath) -> Error {
     let message = format!("{folder} holds something that is denied or protected, such as .git. Nothing was changed.");
-    Error::denied("protected_path", message).at(folder)
+    Error::denied(Reason::ProtectedPath, message).at(folder)
 }
 
 pub fn refuse_root(call: &Call, resolved: &ResolvedPath) -> Result<()> {
@@ -137,5 +137,5 @@ pub fn refuse_root(call: &Call, resolved: &ResolvedPath) -> Result<()> {
     }
     let message =
         format!("{} is or holds the working directory or an allowed directory, so it must stay.", resolved.given);
-    Err(Error::denied("protected_path", message).at(&resolved.given))
+    Err(Error::denied(Reason::ProtectedPath, message).at(&resolved.given))
 }

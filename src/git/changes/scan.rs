@@ -1,10 +1,12 @@
 //! One parallel pass of stats, which finds the untracked files and the tracked ones that may have changed.
 
 use std::ops::Range;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 
 use foldhash::HashSet;
-use gix::index::entry::{Flags, stat::Time};
+use gix::index::entry::Flags;
+use gix::index::entry::stat::Time;
 use gix_glob::pattern::Case;
 use makaio_patch::Mode;
 use parking_lot::Mutex;

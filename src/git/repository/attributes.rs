@@ -7,8 +7,7 @@ use gix::attrs::{Search, StateRef};
 use gix_glob::pattern::Case;
 
 use crate::discovery::read_control_file;
-use crate::error::Error;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::git::repository::Repository;
 use crate::git::repository::index::Loaded;
 use crate::path::AbsPath;

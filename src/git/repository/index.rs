@@ -12,8 +12,7 @@ use makaio_patch::Mode;
 
 use crate::cache::{self, Fact, Stamp};
 use crate::cancel::Cancel;
-use crate::error::Error;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::git::Blob;
 use crate::git::repository::{Repository, missing};
 use crate::path::is_normal;

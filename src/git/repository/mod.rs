@@ -9,7 +9,7 @@ use gix::objs::Kind;
 use gix_glob::pattern::Case;
 
 use crate::discovery::{Layout, exists_plainly};
-use crate::error::{Code, Error, Result};
+use crate::error::{Code, Error, Reason, Result};
 use crate::path::AbsPath;
 use crate::scope::real_path;
 
@@ -101,13 +101,13 @@ impl Repository {
             .filter(|revision| revision.len() < 4096)
             .and_then(|revision| self.gix.rev_parse_single(revision).ok());
         let id = id.ok_or_else(|| {
-            refuse(Code::ValidationFailed, "invalid_base", "does not name one commit of this repository")
+            refuse(Code::ValidationFailed, Reason::InvalidBase, "does not name one commit of this repository")
         })?;
         let object = id.object().and_then(|object| object.peel_tags_to_end()).map_err(|_| missing(id.detach()))?;
         if object.kind == Kind::Commit {
             Ok(object.id)
         } else {
-            Err(refuse(Code::ValidationFailed, "invalid_base", "is not a commit"))
+            Err(refuse(Code::ValidationFailed, Reason::InvalidBase, "is not a commit"))
         }
     }
 

@@ -4,8 +4,7 @@ use std::fs;
 use std::io::ErrorKind;
 
 use crate::discovery::{Layout, exists_plainly, not_plain, parse_config, read_control_file};
-use crate::error::Error;
-use crate::error::{IoContext, Result};
+use crate::error::{Error, IoContext, Result};
 use crate::path::AbsPath;
 use crate::scope::real_path;
 

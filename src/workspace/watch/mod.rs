@@ -14,7 +14,7 @@ use self::events::{Batch, EventBuffer, MOST_PATHS};
 use self::registry::Registry;
 use crate::answer::Answer;
 use crate::call::Call;
-use crate::error::{Code, Error, IoContext, Result};
+use crate::error::{Code, Error, IoContext, Reason, Result};
 use crate::os::{Access, Kind};
 use crate::path::{AbsPath, Named};
 use crate::scope::{self, Intent, ResolvedPath, Scope, Workspace, WorkspaceConfig, directory_identity};
@@ -29,7 +29,7 @@ pub struct Input {
 #[serde(tag = "kind", rename_all = "snake_case")]
 enum Event {
     Changed { paths: Vec<Value>, rescan: bool },
-    Unavailable { reason: &'static str },
+    Unavailable { reason: Reason },
 }
 
 struct Watch {
@@ -71,7 +71,7 @@ pub fn next(call: &Call, handle: u32) -> Result<Answer> {
         let event = match watch.verify_target(call) {
             Ok((call, target)) => watch.digest(&call, &target, batch)?,
             Err(error) if matches!(error.code, Code::Aborted | Code::ResourceExhausted) => return Err(error),
-            Err(_) => Some(Event::Unavailable { reason: "directory_changed" }),
+            Err(_) => Some(Event::Unavailable { reason: Reason::DirectoryChanged }),
         };
         if let Some(event) = event {
             return Ok(Answer::new(&event));

@@ -11,7 +11,7 @@ use parking_lot::Mutex;
 
 use super::events::{EventBuffer, MOST_PATHS};
 use crate::call::Call;
-use crate::error::{Code, Error, Result};
+use crate::error::{Code, Error, Reason, Result};
 use crate::os::Kind;
 use crate::path::AbsPath;
 use crate::scope::{ResolvedPath, is_git_name};
@@ -149,12 +149,12 @@ fn explain(error: notify::Error) -> Error {
         notify::ErrorKind::Io(cause) => Some(Error::io(&cause, &path)),
         notify::ErrorKind::PathNotFound => Some(Error::io(&std::io::ErrorKind::NotFound.into(), &path)),
         notify::ErrorKind::MaxFilesWatch => None,
-        _ => Some(Error::new(Code::ExecutionError, "io_error", format!("Watching failed: {error}."))),
+        _ => Some(Error::new(Code::ExecutionError, Reason::IoError, format!("Watching failed: {error}."))),
     };
     cause.filter(|cause| cause.code != Code::ResourceExhausted).unwrap_or_else(|| {
         let message = "The system has run out of file watches. Watch a smaller folder, close other watches, \
                        or on Linux raise fs.inotify.max_user_watches and max_user_instances.";
-        Error::new(Code::ResourceExhausted, "watch_limit", message)
+        Error::new(Code::ResourceExhausted, Reason::WatchLimit, message)
     })
 }
 

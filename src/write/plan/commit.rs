@@ -12,7 +12,7 @@ use super::undo::{Name, Undo, write_counted};
 use super::{Change, Content};
 use crate::cancel::Cancel;
 use crate::engine::exit::begin_change;
-use crate::error::{Code, Error, IoContext, Result};
+use crate::error::{Code, Error, IoContext, Reason, Result};
 use crate::os::{Access, Dir, Kind, read_at, set_permissions, stat_file, write_at};
 use crate::path::AbsPath;
 use crate::scope::ResolvedPath;
@@ -163,7 +163,7 @@ impl<'a> Log<'a> {
             }
             Err(error) if error.kind() == ErrorKind::CrossesDevices => {
                 let message = format!("{} is on another file system, and only regular files move across.", to.given);
-                Err(Error::invalid("cross_device", message).at(&to.given))
+                Err(Error::invalid(Reason::CrossDevice, message).at(&to.given))
             }
             moved => moved.at(&to.given),
         }
@@ -247,7 +247,8 @@ impl<'a> Log<'a> {
 }
 
 fn outcome_unknown(what: &str, files: Vec<String>) -> Error {
-    Error::new(Code::ExecutionError, "outcome_unknown", format!("{what}: {}.", files.join(", "))).with("files", files)
+    Error::new(Code::ExecutionError, Reason::OutcomeUnknown, format!("{what}: {}.", files.join(", ")))
+        .with("files", files)
 }
 
 /// A removed folder holds nothing by now but the folders that its files left empty.

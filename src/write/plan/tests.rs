@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 
 use crate::answer::Budget;
 use crate::call::Call;
-use crate::error::Result;
+use crate::error::{Reason, Result};
 use crate::json::to_json;
 use crate::operation::Operation;
 use crate::scope::{Config, Scope};
@@ -103,7 +103,7 @@ fn a_fault_at_any_step_leaves_every_file_as_it_was() {
         );
         for step in 0..steps {
             let (outcome, before, after) = attempt(&operation, payload, step..step + 1);
-            assert_eq!(outcome.unwrap_err().reason(), "disk_full", "{operation} at step {step}");
+            assert_eq!(outcome.unwrap_err().reason(), Reason::DiskFull, "{operation} at step {step}");
             assert_eq!(before, after, "{operation} at step {step}");
         }
     }
@@ -120,7 +120,7 @@ fn a_rollback_that_fails_too_names_the_files() {
     for step in 1..STEPS_TAKEN.get() {
         let (outcome, before, after) = attempt(operation, payload, step..usize::MAX);
         let error = outcome.unwrap_err();
-        assert_eq!(error.reason(), "outcome_unknown", "at step {step}");
+        assert_eq!(error.reason(), Reason::OutcomeUnknown, "at step {step}");
         let named = to_json(&error).replace("\\\\", "/");
         for (name, _) in FILES.iter().filter(|(name, _)| before.get(*name) != after.get(*name)) {
             assert!(named.contains(&format!("/{name}\"")), "{name} is not in {named}");
@@ -132,7 +132,9 @@ fn a_rollback_that_fails_too_names_the_files() {
 fn a_delete_that_fails_part_way_says_what_is_left() {
     let (outcome, _, after) = attempt(&json!({ "delete_path": { "path": "folder", "recursive": true } }), "", 0..1);
     let error = outcome.unwrap_err();
-    assert!(error.reason() == "partly_deleted" && error.message.contains("only") && after.contains_key("folder/only"));
+    assert!(
+        error.reason() == Reason::PartlyDeleted && error.message.contains("only") && after.contains_key("folder/only")
+    );
 }
 
 #[test]
@@ -151,7 +153,7 @@ fn a_target_that_changes_after_it_was_prepared_is_left_alone() {
             &Scope::unrestricted().resolve(path.to_str().unwrap().as_bytes(), Links::Follow, Intent::Change).unwrap();
         let change = Change::Rewrite { resolved, file: resolved.open(Access::ReadWrite).unwrap().0, old, new: b"ours" };
         interfere();
-        assert_eq!(commit(&[change], &Default::default()).unwrap_err().reason(), "content_changed");
+        assert_eq!(commit(&[change], &Default::default()).unwrap_err().reason(), Reason::ContentChanged);
         assert_eq!(fs::read_to_string(&path).unwrap(), "theirs");
     }
 }

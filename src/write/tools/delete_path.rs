@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::answer::Answer;
 use crate::call::Call;
-use crate::error::{Error, IoContext, Result};
+use crate::error::{Error, IoContext, Reason, Result};
 use crate::os::{Access, Kind};
 use crate::scope::{Intent, Links, ResolvedPath, is_git_name};
 use crate::write::tree::{holds_protected, refuse_root};
@@ -72,5 +72,5 @@ fn require_empty(resolved: &ResolvedPath) -> Result<()> {
         })
         .at(&resolved.given)?;
     let message = || format!("{} is not empty. Set recursive to delete it with all that it holds.", resolved.given);
-    if is_empty { Ok(()) } else { Err(Error::invalid("not_empty", message()).at(&resolved.given)) }
+    if is_empty { Ok(()) } else { Err(Error::invalid(Reason::NotEmpty, message()).at(&resolved.given)) }
 }

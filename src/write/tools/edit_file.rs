@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use super::mismatch;
 use crate::answer::Answer;
 use crate::call::Call;
-use crate::error::{Error, Result};
+use crate::error::{Error, Reason, Result};
 use crate::json::is_false;
 use crate::os::Access;
 use crate::path::AbsPath;
@@ -46,7 +46,7 @@ struct Output {
 pub fn run(call: &Call, input: Input) -> Result<Answer> {
     if input.old_string.is_empty() {
         return Err(Error::invalid(
-            "invalid_input",
+            Reason::InvalidInput,
             "old_string is empty. To create or replace a file, use write_file.",
         ));
     }

@@ -3,7 +3,7 @@
 use makaio_patch::{Closest, Error as Mismatch};
 
 use crate::call::Call;
-use crate::error::{Code, Error};
+use crate::error::{Code, Error, Reason};
 use crate::path::AbsPath;
 
 /// What a change may grow to in memory.
@@ -15,7 +15,7 @@ pub fn largest_result(call: &Call) -> u64 {
 }
 
 pub fn malformed(line: usize, problem: &str) -> Error {
-    Error::invalid("invalid_patch", format!("Invalid patch at line {line}: {problem}. Nothing was changed."))
+    Error::invalid(Reason::InvalidPatch, format!("Invalid patch at line {line}: {problem}. Nothing was changed."))
         .with("line", line)
 }
 
@@ -23,17 +23,19 @@ pub fn explain(mismatch: Mismatch, call: &Call, path: &AbsPath) -> Error {
     let error = match mismatch {
         Mismatch::Interrupted => return Error::aborted(),
         Mismatch::Malformed { line, problem } => malformed(line, &problem),
-        Mismatch::Conflict(problem) => Error::invalid("no_match", format!("The patch does not fit {path}: {problem}.")),
+        Mismatch::Conflict(problem) => {
+            Error::invalid(Reason::NoMatch, format!("The patch does not fit {path}: {problem}."))
+        }
         Mismatch::TooLarge { size } => call.scope.check_size(size, path).err().unwrap_or_else(|| {
             let message = format!("{path} would grow to {size} bytes, and an edit or patch can make at most 2 GiB.");
-            Error::new(Code::ResourceExhausted, "result_too_large", message)
+            Error::new(Code::ResourceExhausted, Reason::ResultTooLarge, message)
         }),
         Mismatch::NoMatch { hunk, closest } => {
             let error = match hunk {
                 Some(hunk) => {
-                    Error::invalid("no_match", format!("Hunk {hunk} does not match {path}.")).with("hunk", hunk)
+                    Error::invalid(Reason::NoMatch, format!("Hunk {hunk} does not match {path}.")).with("hunk", hunk)
                 }
-                None => Error::invalid("no_match", format!("old_string not found in {path}.")),
+                None => Error::invalid(Reason::NoMatch, format!("old_string not found in {path}.")),
             };
             match closest {
                 Some(Closest { line, text }) => {
@@ -47,12 +49,12 @@ pub fn explain(mismatch: Mismatch, call: &Call, path: &AbsPath) -> Error {
             let found = format!("{count} times{} in {path}, at lines {listed}", if is_exact { "" } else { " or more" });
             let error = match hunk {
                 Some(hunk) => Error::invalid(
-                    "ambiguous",
+                    Reason::Ambiguous,
                     format!("Hunk {hunk} was found {found}. Add context that tells them apart."),
                 )
                 .with("hunk", hunk),
                 None => Error::invalid(
-                    "ambiguous",
+                    Reason::Ambiguous,
                     format!("old_string found {found}. Include more of the text around it, or set replace_all."),
                 ),
             };

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::answer::Answer;
 use crate::call::Call;
-use crate::error::{Error, Result};
+use crate::error::{Error, Reason, Result};
 use crate::os::Kind;
 use crate::scope::{Candidate, Intent, Links, ResolvedPath};
 use crate::write::tree::{holds_protected, refuse_root};
@@ -25,7 +25,7 @@ pub fn run(call: &Call, input: Paths) -> Result<Answer> {
     refuse_root(call, &from)?;
     if from.real != to.real && from.real.holds(&to.real) {
         return Err(
-            Error::invalid("invalid_path", format!("{} cannot be moved into itself.", from.given)).at(&from.given)
+            Error::invalid(Reason::InvalidPath, format!("{} cannot be moved into itself.", from.given)).at(&from.given)
         );
     }
     if kind == Kind::Directory && call.scope.is_restricted() {

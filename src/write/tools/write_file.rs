@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::answer::Answer;
 use crate::call::Call;
-use crate::error::{Code, Error, Result};
+use crate::error::{Code, Error, Reason, Result};
 use crate::os::{Access, read_at};
 use crate::scope::{Intent, Links, ResolvedPath};
 use crate::text::TextEncoding;
@@ -31,7 +31,7 @@ struct Output {
 pub fn run(call: &Call, input: Input, content: &[u8]) -> Result<Answer> {
     // Another process may create the same file first, which only makes this an overwrite or a plain append.
     attempt(call, &input, content).or_else(|error| match error.reason() {
-        "already_exists" => attempt(call, &input, content),
+        Reason::AlreadyExists => attempt(call, &input, content),
         _ => Err(error),
     })
 }
@@ -67,7 +67,7 @@ pub fn replacing<'a>(
     if !makes_folders && resolved.missing_folders().next().is_some() {
         let message =
             format!("Parent directory does not exist: {}. Set createDirectories to make it.", resolved.given.parent());
-        return Err(Error::new(Code::ResourceNotFound, "parent_not_found", message).at(&resolved.given));
+        return Err(Error::new(Code::ResourceNotFound, Reason::ParentNotFound, message).at(&resolved.given));
     }
     Ok(Change::Create { resolved, content: Content::File { bytes: content, permissions: 0o666 } })
 }
@@ -78,7 +78,7 @@ fn appending<'a>(call: &Call, resolved: &'a ResolvedPath, bytes: &'a [u8]) -> Re
     let mut head = [0; 2];
     if read_at(&file, &mut head, 0).is_ok() && TextEncoding::of(&head, None).is_utf16() {
         let message = format!("{} is UTF-16, and appending UTF-8 would garble it. Use edit_file.", resolved.given);
-        return Err(Error::invalid("utf16_append", message).at(&resolved.given));
+        return Err(Error::invalid(Reason::Utf16Append, message).at(&resolved.given));
     }
     Ok(Change::Append { resolved, file, bytes })
 }

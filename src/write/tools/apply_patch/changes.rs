@@ -9,7 +9,7 @@ use super::overlay::{Overlay, OverlayFile};
 use super::targets::Targets;
 use crate::call::Call;
 use crate::cancel::Cancel;
-use crate::error::{Error, IoContext, Result};
+use crate::error::{Error, IoContext, Reason, Result};
 use crate::os::{Access, Dir, Kind};
 use crate::path::AbsPath;
 use crate::scope::ResolvedPath;
@@ -86,7 +86,7 @@ fn check_way(overlay: &Overlay, resolved: &ResolvedPath) -> Result<Option<Kind>>
     let blocked = |by: &AbsPath| {
         let message =
             format!("{} cannot be created, because {by} is not a folder. Nothing was changed.", resolved.given);
-        Error::invalid("not_a_directory", message).at(&resolved.given)
+        Error::invalid(Reason::NotADirectory, message).at(&resolved.given)
     };
     let mut above = resolved.real.clone();
     while !above.is_root() {
@@ -98,7 +98,7 @@ fn check_way(overlay: &Overlay, resolved: &ResolvedPath) -> Result<Option<Kind>>
     let first_missing = resolved.missing_folders().next().map(|name| resolved.dir_path().join(name));
     match (resolved.occupant(), first_missing) {
         (Err(_), Some(blocker)) if index_of(&blocker).is_some() => Ok(None),
-        (Err(error), Some(blocker)) if error.reason() == "not_a_directory" => Err(blocked(&blocker)),
+        (Err(error), Some(blocker)) if error.reason() == Reason::NotADirectory => Err(blocked(&blocker)),
         (Ok(Some(stat)), _) if stat.kind == Kind::Directory => {
             match is_emptied(overlay, &resolved.open_dir(Access::List)?, &resolved.real)? {
                 true => Ok(Some(Kind::Directory)),

@@ -10,7 +10,7 @@ use super::Report;
 use super::content::patched;
 use super::targets::{Step, Target, Targets};
 use crate::call::Call;
-use crate::error::{Code, Error, IoContext, Result};
+use crate::error::{Code, Error, IoContext, Reason, Result};
 use crate::os::{Access, FileId, Kind};
 use crate::scope::{ResolvedPath, require_file};
 use crate::text::{TextEncoding, count_line_feeds, read_all, read_chunks};
@@ -124,7 +124,7 @@ impl<'a> Overlay<'a> {
                     source.given,
                     if written.is_link { "" } else { "not " }
                 );
-                return Err(Error::invalid("is_symlink", message).at(&source.given));
+                return Err(Error::invalid(Reason::IsSymlink, message).at(&source.given));
             }
             let (call, is_from_host) = (self.call, self.is_from_host);
             written.new = Some(patched(call, file, self.content(entry)?, &source.given, is_from_host)?);
@@ -135,7 +135,7 @@ impl<'a> Overlay<'a> {
             {
                 let message =
                     format!("{} holds more than the patch deletes. Read it again, or use delete_file.", source.given);
-                return Err(Error::invalid("no_match", message).at(&source.given));
+                return Err(Error::invalid(Reason::NoMatch, message).at(&source.given));
             }
             Action::Delete(_) if written.new.is_none() => {
                 (report.action, report.deletions) = ("deleted", self.count_lines(entry)?)
@@ -213,7 +213,7 @@ impl<'a> Overlay<'a> {
         let counted = read_chunks(self.call, &file, stat.size, &place.given, |bytes, _| {
             lines += count_line_feeds(bytes) as usize;
             is_open = bytes.last().map_or(is_open, |&last| last != b'\n');
-            if bytes.contains(&0) { Err(Error::invalid("binary", "")) } else { Ok(bytes.len()) }
+            if bytes.contains(&0) { Err(Error::invalid(Reason::Binary, "")) } else { Ok(bytes.len()) }
         });
         self.call.cancel.check().map(|()| if counted.is_ok() { lines + usize::from(is_open) } else { 0 })
     }

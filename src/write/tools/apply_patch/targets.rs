@@ -6,7 +6,7 @@ use foldhash::HashMap;
 use makaio_patch::{Action, FilePatch, Mode, Patch};
 
 use crate::call::Call;
-use crate::error::{Error, Result};
+use crate::error::{Error, Reason, Result};
 use crate::os::{Dir, Kind};
 use crate::path::AbsPath;
 use crate::scope::{Intent, Links, ResolvedPath};
@@ -87,7 +87,8 @@ fn check_mode(file: &FilePatch, target: Option<&Target>, may_make_links: bool) -
         _ => return Ok(()),
     };
     let path = target.map(|target| target.given.clone()).unwrap_or_default();
-    Err(Error::invalid("unsupported_mode", format!("The patch makes {path} {what}. Nothing was changed.")).at(&path))
+    Err(Error::invalid(Reason::UnsupportedMode, format!("The patch makes {path} {what}. Nothing was changed."))
+        .at(&path))
 }
 
 impl Resolver<'_> {
@@ -160,7 +161,7 @@ impl Resolver<'_> {
         let place = scope.resolve(path, links, Intent::Change)?;
         if place.via.iter().any(|link| self.gone_links.contains_key(link)) {
             let message = format!("{given} leads through a link that the patch removes. Nothing was changed.");
-            return Err(Error::invalid("invalid_path", message).at(&given));
+            return Err(Error::invalid(Reason::InvalidPath, message).at(&given));
         }
         Ok(place)
     }
