@@ -9,9 +9,11 @@ use parking_lot::Mutex;
 
 use crate::answer::Budget;
 use crate::cancel::Cancel;
+use crate::engine::Engine;
 use crate::scope::Scope;
 
 pub struct Call {
+    pub engine: &'static Engine,
     pub scope: Scope,
     pub budget: Budget,
     pub cancel: Cancel,
@@ -21,7 +23,13 @@ pub struct Call {
 impl Call {
     /// The same call under another scope.
     pub fn with_scope(&self, scope: Scope) -> Self {
-        Self { scope, budget: self.budget, cancel: self.cancel.clone(), handles: self.handles.clone() }
+        Self {
+            engine: self.engine,
+            scope,
+            budget: self.budget,
+            cancel: self.cancel.clone(),
+            handles: self.handles.clone(),
+        }
     }
 }
 

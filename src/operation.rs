@@ -4,6 +4,7 @@ use serde::Deserialize;
 
 use crate::answer::Answer;
 use crate::call::Call;
+use crate::engine::{Lane, Mode};
 use crate::error::Result;
 use crate::{git, read, search, workspace, worktree, write};
 
@@ -38,21 +39,17 @@ pub enum Operation {
 /// How an operation shares the process with others.
 pub struct Footprint {
     pub paths: Vec<Vec<u8>>,
-    pub is_change: bool,
+    pub mode: Mode,
     pub lane: Lane,
-}
-
-/// Each has its own threads, so that long work cannot hold up work on single files.
-#[derive(Clone, Copy)]
-pub enum Lane {
-    Quick,
-    Long,
-    Waiting,
 }
 
 impl Operation {
     pub fn footprint(&self, payload: &[u8]) -> Footprint {
-        let on = |paths, is_change| Footprint { paths, is_change, lane: Lane::Quick };
+        let on = |paths, is_change| Footprint {
+            paths,
+            mode: if is_change { Mode::Change } else { Mode::Read },
+            lane: Lane::Quick,
+        };
         let reads = |path: &String| on(vec![path.clone().into()], false);
         let changes = |path: &String| on(vec![path.clone().into()], true);
         let long_if =

@@ -4,63 +4,108 @@
 //! when that stat's times were already safely old, so that a later write cannot leave them the same.
 //! Facts never hold access decisions.
 
-mod recent;
 mod store;
 
 use std::any::Any;
+use std::collections::VecDeque;
 use std::fs::File;
 use std::sync::Arc;
 use std::time::{SystemTime, UNIX_EPOCH};
 
-pub use self::recent::was_walked_before;
-pub use self::store::has_room;
+use parking_lot::Mutex;
+
+use self::store::Store;
 use crate::os::{Stat, has_reliable_times, stat_file};
+use crate::path::AbsPath;
 
 const MILLISECOND: i128 = 1_000_000;
+
+const DEFAULT_CAP_MIB: usize = 128;
+const MOST_ROOTS_REMEMBERED: usize = 256;
 
 pub trait Fact: Any + Send + Sync {
     /// The bytes that it holds on the heap.
     fn memory(&self) -> usize;
 }
 
-/// The fact of this type about the file that `stat` was just taken of.
-pub fn recall<T: Fact>(stat: &Stat) -> Option<Arc<T>> {
-    store::with::<T, _>(stat, |fact| fact.clone().downcast().ok())
+pub struct Cache {
+    store: Store,
+    /// The trees that were walked, so that a tree that is walked only once costs no caching.
+    walked_roots: Mutex<VecDeque<AbsPath>>,
 }
 
-/// Asks a quick question of a fact without taking a share in it.
-pub fn peek<T: Fact, Reply>(stat: &Stat, ask: impl FnOnce(&T) -> Reply) -> Option<Reply> {
-    store::with::<T, _>(stat, |fact| fact.downcast_ref().map(ask))
+impl Cache {
+    pub fn from_environment() -> Self {
+        let mebibytes = std::env::var("MAKAIO_FS_CACHE_MB").ok().and_then(|value| value.trim().parse().ok());
+        let store = Store::new(mebibytes.unwrap_or(DEFAULT_CAP_MIB).saturating_mul(1 << 20));
+        Self { store, walked_roots: Mutex::default() }
+    }
+
+    /// The fact of this type about the file that `stat` was just taken of.
+    pub fn recall<T: Fact>(&self, stat: &Stat) -> Option<Arc<T>> {
+        self.store.with::<T, _>(stat, |fact| fact.clone().downcast().ok())
+    }
+
+    /// Asks a quick question of a fact without taking a share in it.
+    pub fn peek<T: Fact, Reply>(&self, stat: &Stat, ask: impl FnOnce(&T) -> Reply) -> Option<Reply> {
+        self.store.with::<T, _>(stat, |fact| fact.downcast_ref().map(ask))
+    }
+
+    /// `None` if the file may still be changing.
+    pub fn stamp(&'static self, stat: &Stat) -> Option<Stamp> {
+        let now = SystemTime::now().duration_since(UNIX_EPOCH).ok()?.as_nanos() as i128;
+        (self.store.is_enabled() && was_at_rest(stat, now, false)).then_some(Stamp { store: &self.store, stat: *stat })
+    }
+
+    /// Recalls a fact about an open file, or gathers it.
+    pub fn recall_or<T: Fact, E>(
+        &'static self,
+        file: &File,
+        stat: &Stat,
+        gather: impl FnOnce() -> Result<T, E>,
+    ) -> Result<Arc<T>, E> {
+        if let Some(fact) = self.recall(stat) {
+            return Ok(fact);
+        }
+        let stamp = self.stamp(stat);
+        let fact = Arc::new(gather()?);
+        if let Some(stamp) = stamp {
+            stamp.keep(file, fact.clone());
+        }
+        Ok(fact)
+    }
+
+    /// Whether it is worth gathering facts that no call is waiting for.
+    pub fn has_room(&self) -> bool {
+        self.store.has_room()
+    }
+
+    /// Notes a walk of `root`, and says whether an earlier one covered it.
+    pub fn was_walked_before(&self, root: &AbsPath) -> bool {
+        let mut roots = self.walked_roots.lock();
+        let is_known = roots.iter().any(|known| known.holds(root));
+        if !is_known && self.store.is_enabled() {
+            roots.push_front(root.clone());
+            roots.truncate(MOST_ROOTS_REMEMBERED);
+        }
+        is_known
+    }
 }
 
 /// Proof that a file was at rest before it was read. Take it first, and redeem it once the fact is gathered.
 #[derive(Clone, Copy)]
-pub struct Stamp(Stat);
-
-impl Stamp {
-    pub fn take(stat: &Stat) -> Option<Self> {
-        let now = SystemTime::now().duration_since(UNIX_EPOCH).ok()?.as_nanos() as i128;
-        (store::is_enabled() && was_at_rest(stat, now, false)).then_some(Self(*stat))
-    }
-
-    pub fn keep<T: Fact>(self, file: &File, fact: Arc<T>) {
-        if stat_file(file).is_ok_and(|after| after == self.0) && has_reliable_times(file) {
-            store::put(self.0, fact);
-        }
-    }
+pub struct Stamp {
+    store: &'static Store,
+    stat: Stat,
 }
 
-/// Recalls a fact about an open file, or gathers it.
-pub fn recall_or<T: Fact, E>(file: &File, stat: &Stat, gather: impl FnOnce() -> Result<T, E>) -> Result<Arc<T>, E> {
-    if let Some(fact) = recall(stat) {
-        return Ok(fact);
+impl Stamp {
+    pub fn keep<T: Fact>(self, file: &File, fact: Arc<T>) {
+        if stat_file(file).is_ok_and(|after| after == self.stat) && has_reliable_times(file) {
+            self.store.put(self.stat, fact);
+            self.store.start_sweeping();
+        }
     }
-    let stamp = Stamp::take(stat);
-    let fact = Arc::new(gather()?);
-    if let Some(stamp) = stamp {
-        stamp.keep(file, fact.clone());
-    }
-    Ok(fact)
 }
 
 /// Whether any write after the moment `now` is sure to change the file's times. `is_coarse` if only their seconds count.

@@ -3,7 +3,7 @@
 use std::any::{Any, TypeId};
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU32, AtomicUsize};
-use std::sync::{Arc, LazyLock};
+use std::sync::{Arc, Once};
 use std::time::Duration;
 
 use foldhash::HashMap;
@@ -12,7 +12,6 @@ use parking_lot::RwLock;
 use super::Fact;
 use crate::os::{FileId, Stat};
 
-const DEFAULT_CAP_MIB: usize = 128;
 const TICK: Duration = Duration::from_secs(5);
 const TICKS_UNTIL_IDLE: u32 = 60;
 /// When the store is full, facts this old make room. Evicting newer ones would make a tree that does not fit
@@ -30,52 +29,41 @@ struct Entry {
     last_used: AtomicU32,
 }
 
-struct Store {
+pub struct Store {
     shards: [RwLock<HashMap<Key, Entry>>; SHARDS],
     cap: usize,
     used: AtomicUsize,
     tick: AtomicU32,
     overflowed: AtomicBool,
-}
-
-static STORE: LazyLock<Store> = LazyLock::new(|| {
-    let mebibytes = std::env::var("MAKAIO_FS_CACHE_MB").ok().and_then(|value| value.trim().parse().ok());
-    Store::new(mebibytes.unwrap_or(DEFAULT_CAP_MIB).saturating_mul(1 << 20))
-});
-
-pub fn is_enabled() -> bool {
-    STORE.cap > 0
-}
-
-/// Whether it is worth gathering facts that no call is waiting for.
-pub fn has_room() -> bool {
-    let has_room = STORE.used.load(Relaxed) < STORE.cap / 16 * 15;
-    STORE.overflowed.fetch_or(!has_room, Relaxed);
-    has_room
-}
-
-pub fn with<T: Fact, Reply>(stat: &Stat, ask: impl FnOnce(&Stored) -> Option<Reply>) -> Option<Reply> {
-    STORE.with::<T, _>(stat, ask)
-}
-
-pub fn put<T: Fact>(stat: Stat, fact: Arc<T>) {
-    static SWEEPER: std::sync::Once = std::sync::Once::new();
-    STORE.put(stat, fact);
-    // A native thread does not keep the process alive. If none can be had, facts stay until they are replaced.
-    SWEEPER.call_once(|| {
-        let _ = std::thread::Builder::new().name("makaio-fs-sweep".into()).spawn(|| {
-            loop {
-                std::thread::sleep(TICK);
-                STORE.sweep();
-            }
-        });
-    });
+    sweeper: Once,
 }
 
 impl Store {
-    fn new(cap: usize) -> Self {
+    pub fn new(cap: usize) -> Self {
         let shards = std::array::from_fn(|_| RwLock::default());
-        Self { shards, cap, used: 0.into(), tick: 0.into(), overflowed: false.into() }
+        Self { shards, cap, used: 0.into(), tick: 0.into(), overflowed: false.into(), sweeper: Once::new() }
+    }
+
+    pub fn is_enabled(&self) -> bool {
+        self.cap > 0
+    }
+
+    pub fn has_room(&self) -> bool {
+        let has_room = self.used.load(Relaxed) < self.cap / 16 * 15;
+        self.overflowed.fetch_or(!has_room, Relaxed);
+        has_room
+    }
+
+    /// A native thread does not keep the process alive. If none can be had, facts stay until they are replaced.
+    pub fn start_sweeping(&'static self) {
+        self.sweeper.call_once(|| {
+            let _ = std::thread::Builder::new().name("makaio-fs-sweep".into()).spawn(|| {
+                loop {
+                    std::thread::sleep(TICK);
+                    self.sweep();
+                }
+            });
+        });
     }
 
     fn shard(&self, id: FileId) -> &RwLock<HashMap<Key, Entry>> {
@@ -83,14 +71,14 @@ impl Store {
         &self.shards[(id.inode >> 6) as usize % SHARDS]
     }
 
-    fn with<T: Fact, Reply>(&self, stat: &Stat, ask: impl FnOnce(&Stored) -> Option<Reply>) -> Option<Reply> {
+    pub fn with<T: Fact, Reply>(&self, stat: &Stat, ask: impl FnOnce(&Stored) -> Option<Reply>) -> Option<Reply> {
         let shard = self.shard(stat.id).read();
         let entry = shard.get(&(stat.id, TypeId::of::<T>())).filter(|entry| entry.stat == *stat)?;
         entry.last_used.store(self.tick.load(Relaxed), Relaxed);
         ask(&entry.fact)
     }
 
-    fn put<T: Fact>(&self, stat: Stat, fact: Arc<T>) {
+    pub fn put<T: Fact>(&self, stat: Stat, fact: Arc<T>) {
         // A hash table is on average about half empty.
         let memory = fact.memory() + size_of::<T>() + 2 * size_of::<(Key, Entry)>();
         let key = (stat.id, TypeId::of::<T>());

@@ -1,102 +1,133 @@
-//! Process-wide locks on files, whatever path or thread they are reached through.
+//! Locks on files, whatever path or thread they are reached through.
 //!
-//! A lock covers the inode, and the real path too, since a file being created has no inode yet. A call takes all of
-//! its locks at once or none, so two calls cannot deadlock. JS is never called while one is held.
+//! The queue orders calls by the paths as they are spelled. Locks go by what those lead to, so they also cover links.
+//! A call takes all of its locks at once, behind the earlier calls that it conflicts with, so calls can neither
+//! deadlock nor starve. JS is never called while a lock is held.
 
-use std::hash::{BuildHasher, Hash};
-use std::sync::LazyLock;
+use std::sync::Arc;
 use std::time::Duration;
 
-use foldhash::HashMap;
 use parking_lot::{Condvar, Mutex};
+use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use crate::cancel::Cancel;
 use crate::error::Result;
 use crate::os::FileId;
 use crate::path::AbsPath;
-use crate::scope::ResolvedPath;
+use crate::patterns::fold_case;
 
 const CANCEL_POLL: Duration = Duration::from_millis(5);
 
+/// What one call locks, as hashes. Two things with one hash only wait for each other needlessly.
 #[derive(Default)]
-struct Holders {
-    readers: u32,
-    has_writer: bool,
-    /// New readers wait behind these, so that a stream of reads cannot starve a change.
-    waiting_writers: u32,
+pub struct LockSet {
+    /// Each key with whether it is exclusive.
+    keys: Vec<(u64, bool)>,
 }
 
-static TABLE: LazyLock<Mutex<HashMap<u64, Holders>>> = LazyLock::new(Mutex::default);
-static RELEASED: Condvar = Condvar::new();
-
-pub struct Lock {
-    keys: Vec<u64>,
-    is_exclusive: bool,
-}
-
-fn key(of: impl Hash) -> u64 {
-    foldhash::fast::FixedState::default().hash_one(of)
-}
-
-impl Lock {
-    pub fn shared(real: &AbsPath, id: FileId, cancel: &Cancel) -> Result<Self> {
-        Self::acquire(vec![key(real), key(id)], false, cancel)
+impl LockSet {
+    pub fn reading(real: &AbsPath, id: FileId) -> Self {
+        let own = path_keys(real).last().unwrap_or_default();
+        Self { keys: vec![(own, false), (file_key(id), false)] }
     }
 
-    /// Locks the places for a change, and brings them up to date with whatever ran before.
-    pub fn exclusive(places: &mut [ResolvedPath], cancel: &Cancel) -> Result<Self> {
-        let keys_of = |places: &[ResolvedPath]| -> Vec<u64> {
-            let inodes = places.iter().filter_map(|resolved| resolved.id().map(key));
-            places.iter().map(|resolved| key(&resolved.real)).chain(inodes).collect()
-        };
+    /// The path is locked beside the file, since a file that is being created has no identity yet. The folders above
+    /// it are shared, which keeps them from being moved or deleted.
+    pub fn add_change(&mut self, real: &AbsPath, id: Option<FileId>) {
+        self.keys.extend(path_keys(real).map(|key| (key, false)));
+        if let Some((_, is_exclusive)) = self.keys.last_mut() {
+            *is_exclusive = true;
+        }
+        self.keys.extend(id.map(|id| (file_key(id), true)));
+    }
+
+    /// Sorts the keys and keeps each once, as exclusive if it is ever asked for so.
+    fn normalize(&mut self) {
+        self.keys.sort_unstable_by_key(|&(key, is_exclusive)| (key, !is_exclusive));
+        self.keys.dedup_by_key(|(key, _)| *key);
+    }
+
+    fn conflicts_with(&self, other: &Self) -> bool {
+        let (few, many) = if self.keys.len() <= other.keys.len() { (self, other) } else { (other, self) };
+        few.keys.iter().any(|&(key, is_exclusive)| {
+            many.keys.binary_search_by_key(&key, |entry| entry.0).is_ok_and(|at| is_exclusive || many.keys[at].1)
+        })
+    }
+}
+
+/// One key for each name of the path. Each is seeded with the one before, so a deep path takes linear time.
+fn path_keys(real: &AbsPath) -> impl Iterator<Item = u64> {
+    real.segments().scan(0, |key, name| {
+        *key = xxh3_64_with_seed(&fold_case(name), *key);
+        Some(*key)
+    })
+}
+
+fn file_key(id: FileId) -> u64 {
+    xxh3_64_with_seed(&id.inode.to_le_bytes(), id.device)
+}
+
+#[derive(Default)]
+pub struct LockTable {
+    /// Holders and waiters alike, oldest first. Each is a thread, so the list stays short.
+    requests: Mutex<Vec<Arc<LockSet>>>,
+    released: Condvar,
+}
+
+pub struct Lock<'a> {
+    table: &'a LockTable,
+    set: Arc<LockSet>,
+}
+
+impl LockTable {
+    pub fn acquire(&self, mut set: LockSet, cancel: &Cancel) -> Result<Lock<'_>> {
+        set.normalize();
+        // It is declared first, so an abort gives up the mutex before the lock takes its request back.
+        let lock = Lock { table: self, set: Arc::new(set) };
+        let mut requests = self.requests.lock();
+        requests.push(lock.set.clone());
         loop {
-            cancel.check()?;
-            let keys = keys_of(places);
-            let lock = Self::acquire(keys.clone(), true, cancel)?;
-            places.iter_mut().for_each(ResolvedPath::refresh);
-            if keys_of(places) == keys {
+            let mut earlier = requests.iter().take_while(|request| !Arc::ptr_eq(request, &lock.set));
+            if !earlier.any(|request| request.conflicts_with(&lock.set)) {
                 return Ok(lock);
             }
-        }
-    }
-
-    fn acquire(mut keys: Vec<u64>, is_exclusive: bool, cancel: &Cancel) -> Result<Self> {
-        keys.sort_unstable();
-        keys.dedup();
-        let blocks = |holders: &Holders| {
-            holders.has_writer || if is_exclusive { holders.readers > 0 } else { holders.waiting_writers > 0 }
-        };
-        let mut table = TABLE.lock();
-        while keys.iter().any(|key| table.get(key).is_some_and(blocks)) {
             cancel.check()?;
-            update(&mut table, &keys, |holders| holders.waiting_writers += u32::from(is_exclusive));
-            RELEASED.wait_for(&mut table, CANCEL_POLL);
-            update(&mut table, &keys, |holders| holders.waiting_writers -= u32::from(is_exclusive));
+            self.released.wait_for(&mut requests, CANCEL_POLL);
         }
-        update(
-            &mut table,
-            &keys,
-            |holders| if is_exclusive { holders.has_writer = true } else { holders.readers += 1 },
-        );
-        Ok(Self { keys, is_exclusive })
     }
 }
 
-impl Drop for Lock {
+impl Drop for Lock<'_> {
     fn drop(&mut self) {
-        let release =
-            |holders: &mut Holders| if self.is_exclusive { holders.has_writer = false } else { holders.readers -= 1 };
-        update(&mut TABLE.lock(), &self.keys, release);
-        RELEASED.notify_all();
+        self.table.requests.lock().retain(|request| !Arc::ptr_eq(request, &self.set));
+        self.table.released.notify_all();
     }
 }
 
-fn update(table: &mut HashMap<u64, Holders>, keys: &[u64], change: impl Fn(&mut Holders)) {
-    for key in keys {
-        let holders = table.entry(*key).or_default();
-        change(holders);
-        if holders.readers == 0 && !holders.has_writer && holders.waiting_writers == 0 {
-            table.remove(key);
-        }
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn changing(path: &str, inode: u64) -> LockSet {
+        let mut set = LockSet::default();
+        set.add_change(&AbsPath::parse(path.as_bytes()).unwrap(), Some(FileId { device: 1, inode }));
+        set
+    }
+
+    fn reading(path: &str, inode: u64) -> LockSet {
+        LockSet::reading(&AbsPath::parse(path.as_bytes()).unwrap(), FileId { device: 1, inode })
+    }
+
+    #[test]
+    fn a_change_excludes_its_file_under_any_name_and_the_folders_above_it() {
+        let (table, aborted) = (LockTable::default(), Cancel::default());
+        aborted.fire();
+        let held = table.acquire(changing("/d/f", 1), &aborted).unwrap();
+        let is_free = |set| table.acquire(set, &aborted).is_ok();
+        assert!(!is_free(changing("/d/f", 2)) && !is_free(changing("/link", 1)) && !is_free(changing("/d", 3)));
+        assert!(!is_free(reading("/link", 1)) && !is_free(changing("/d/f/below", 4)));
+        assert!(is_free(changing("/d/g", 5)) && is_free(reading("/d/g", 5)) && is_free(changing("/e", 6)));
+        drop(held);
+        assert!(is_free(changing("/d", 3)));
     }
 }

@@ -1,6 +1,67 @@
-//! What all calls share.
+//! Everything that calls share. It is the only mutable state in the process, whichever JS thread a call comes from.
 
-pub mod exit;
-pub mod lock;
-pub mod pool;
-pub mod queue;
+mod background;
+mod exit;
+mod lane;
+mod lock;
+mod pool;
+mod queue;
+mod scheduler;
+
+use std::sync::LazyLock;
+use std::sync::atomic::AtomicUsize;
+
+pub use self::background::{Background, Pace};
+pub use self::exit::Commits;
+pub use self::lane::Lane;
+pub use self::lock::{Lock, LockSet, LockTable};
+pub use self::pool::{Helpers, Pool};
+pub use self::queue::{Claim, Mode, Ticket};
+pub use self::scheduler::{Job, Progress, Scheduler};
+use crate::cache::Cache;
+
+pub struct Engine {
+    pub scheduler: Scheduler,
+    pub pool: Pool,
+    pub locks: LockTable,
+    pub commits: Commits,
+    pub cache: Cache,
+    pub background: Background,
+    /// The threads at work in all walks. A walk adds helpers only while cores are free.
+    pub walking_threads: AtomicUsize,
+    /// The folders that all walks keep open for the sake of subfolders that are still to come.
+    pub open_parents: AtomicUsize,
+}
+
+static ENGINE: LazyLock<Engine> = LazyLock::new(|| {
+    // Node runs no cleanup hooks on `process.exit()` or an uncaught error. On Windows the shim listens for those,
+    // since a DLL's exit handlers run only after its threads were killed.
+    #[cfg(unix)]
+    {
+        extern "C" fn at_exit() {
+            ENGINE.commits.finish();
+        }
+        // SAFETY: the handler takes no arguments and does not unwind, and the addon is never unloaded.
+        unsafe { libc::atexit(at_exit) };
+    }
+    Engine::new()
+});
+
+impl Engine {
+    pub fn shared() -> &'static Self {
+        &ENGINE
+    }
+
+    pub fn new() -> Self {
+        Self {
+            scheduler: Scheduler::new(),
+            pool: Pool::new(),
+            locks: LockTable::default(),
+            commits: Commits::default(),
+            cache: Cache::from_environment(),
+            background: Background::default(),
+            walking_threads: AtomicUsize::new(0),
+            open_parents: AtomicUsize::new(0),
+        }
+    }
+}

@@ -1,34 +1,87 @@
-//! The threads that calls run on. They are apart from libuv's four, which the host's own I/O needs.
+//! The threads that all work runs on. They are apart from libuv's four, which the host's own I/O needs.
 
-use std::sync::LazyLock;
+use std::sync::Arc;
 use std::time::Duration;
 
+use parking_lot::{Condvar, Mutex};
 use tokio::runtime::{Builder, Runtime};
 
-use crate::operation::Lane;
+const KEEP_ALIVE: Duration = Duration::from_secs(2);
 
-fn pool(name: &str, most_threads: usize, keep_alive: Duration) -> Runtime {
-    let mut builder = Builder::new_current_thread();
-    builder.max_blocking_threads(most_threads).thread_keep_alive(keep_alive).thread_name(name);
-    builder.on_thread_stop(crate::memory::trim);
-    builder.build().expect("a runtime without drivers makes no system call")
+/// Starts a thread whenever none is idle. Its users bound how many they take.
+pub struct Pool(Runtime);
+
+impl Pool {
+    pub fn new() -> Self {
+        let mut builder = Builder::new_current_thread();
+        builder.max_blocking_threads(usize::MAX >> 8).thread_keep_alive(KEEP_ALIVE).thread_name("makaio-fs");
+        builder.on_thread_stop(crate::memory::trim);
+        Self(builder.build().expect("a runtime without drivers makes no system call"))
+    }
+
+    pub fn spawn(&self, work: impl FnOnce() + Send + 'static) {
+        self.0.spawn_blocking(work);
+    }
+
+    /// Runs `work` on this thread, and on each helper that it adds. Returns once every run has ended.
+    pub fn share(&'static self, work: &Work<'_>) {
+        // SAFETY: only the lifetime changes. A helper uses the reference only while it counts as running, and
+        // `Closing` takes the reference away and waits for those, also when `work` panics.
+        let work = unsafe { std::mem::transmute::<&Work<'_>, &'static Work<'static>>(work) };
+        let state = Mutex::new(Runs { work: Some(work), running: 0 });
+        let helpers = Helpers { pool: self, shared: Arc::new((state, Condvar::new())) };
+        let _closing = Closing(&helpers);
+        work(&helpers);
+    }
 }
 
-fn working_pool(name: &str) -> Runtime {
-    pool(name, std::thread::available_parallelism().map_or(1, usize::from).clamp(4, 8), Duration::from_secs(10))
+type Work<'a> = dyn Fn(&Helpers) + Sync + 'a;
+
+#[derive(Clone)]
+pub struct Helpers {
+    pool: &'static Pool,
+    shared: Arc<(Mutex<Runs>, Condvar)>,
 }
 
-static QUICK: LazyLock<Runtime> = LazyLock::new(|| working_pool("makaio-fs"));
-static LONG: LazyLock<Runtime> = LazyLock::new(|| working_pool("makaio-fs-long"));
-/// For calls that wait on an event or on another process. A thread ends soon after it is no longer needed.
-static WAITING: LazyLock<Runtime> =
-    LazyLock::new(|| pool("makaio-fs-wait", usize::MAX >> 8, Duration::from_millis(20)));
+struct Runs {
+    /// `None` once the first thread is done, so that a helper that starts late does nothing.
+    work: Option<&'static Work<'static>>,
+    running: usize,
+}
 
-pub fn spawn(lane: Lane, work: impl FnOnce() + Send + 'static) {
-    let pool = match lane {
-        Lane::Quick => &QUICK,
-        Lane::Long => &LONG,
-        Lane::Waiting => &WAITING,
-    };
-    pool.spawn_blocking(work);
+impl Helpers {
+    /// Has one more thread run the work. It drops `permit` when it ends, whether or not it came in time.
+    pub fn add(&self, permit: impl Send + 'static) {
+        let helpers = self.clone();
+        self.pool.spawn(move || {
+            let _permit = permit;
+            let mut runs = helpers.shared.0.lock();
+            let Some(work) = runs.work else { return };
+            runs.running += 1;
+            drop(runs);
+            let _running = Running(&helpers);
+            work(&helpers);
+        });
+    }
+}
+
+struct Running<'a>(&'a Helpers);
+
+impl Drop for Running<'_> {
+    fn drop(&mut self) {
+        let (runs, ended) = &*self.0.shared;
+        runs.lock().running -= 1;
+        ended.notify_one();
+    }
+}
+
+struct Closing<'a>(&'a Helpers);
+
+impl Drop for Closing<'_> {
+    fn drop(&mut self) {
+        let (runs, ended) = &*self.0.shared;
+        let mut runs = runs.lock();
+        runs.work = None;
+        ended.wait_while(&mut runs, |runs| runs.running > 0);
+    }
 }

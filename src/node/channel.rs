@@ -15,13 +15,12 @@ use serde::Deserialize;
 
 use super::message::{Arguments, Message};
 use super::throw;
-use crate::answer::Budget;
+use crate::answer::{Answer, Budget};
 use crate::call::{Call, HandleTable};
 use crate::cancel::Cancel;
-use crate::engine::pool;
-use crate::engine::queue::{self, Ticket};
+use crate::engine::{Claim, Engine, Job, Lane, Progress, Ticket};
 use crate::error::{Error, Result};
-use crate::operation::{Lane, Operation};
+use crate::operation::{Footprint, Operation};
 use crate::path::AbsPath;
 use crate::scope::{self, Predicate, Scope};
 
@@ -38,7 +37,7 @@ pub struct Channel(Arc<Shared>);
 
 struct Shared {
     listener: Listener,
-    calls: Mutex<HashMap<u32, (Cancel, Option<Ticket>)>>,
+    calls: Mutex<HashMap<u32, (Cancel, Ticket)>>,
     settled: Condvar,
     handles: Arc<HandleTable>,
 }
@@ -72,39 +71,22 @@ impl Channel {
             Some(Either::B(bytes)) => bytes.to_vec(),
             None => Vec::new(),
         };
-        let footprint = operation.footprint(&payload);
-        let cwd = AbsPath::parse(config.cwd.as_bytes()).unwrap_or_default();
-        let paths: Vec<AbsPath> = footprint.paths.iter().filter_map(|path| cwd.resolve(path).ok()).collect();
-
-        let (shared, cancel) = (self.0.clone(), Cancel::default());
-        self.0.calls.lock().insert(id, (cancel.clone(), None));
-        let ticket = queue::join(&paths, footprint.is_change, move |turn| {
-            // A call that is already aborted only has to say so.
-            pool::spawn(if cancel.has_fired() { Lane::Quick } else { footprint.lane }, move || {
-                let outcome = catch_unwind(AssertUnwindSafe(|| {
-                    cancel.check()?;
-                    let predicate = has_predicate.then(|| shared.clone().predicate(id, cancel.clone()));
-                    operation.run(
-                        &Call {
-                            scope: Scope::new(&config, predicate)?,
-                            budget,
-                            cancel,
-                            handles: shared.handles.clone(),
-                        },
-                        &payload,
-                    )
-                }));
-                let outcome = outcome.unwrap_or_else(|panic| Err(Error::panic(&*panic)));
-                shared.settle(
-                    id,
-                    outcome.map_or_else(|error| Message::Failure(error.within(budget.response_bytes)), Message::Answer),
-                );
-                drop(turn);
-            });
-        });
-        if ticket.is_some() {
-            self.0.calls.lock().entry(id).and_modify(|call| call.1 = ticket);
-        }
+        let cancel = Cancel::default();
+        let (shared, footprint) = (self.0.clone(), operation.footprint(&payload));
+        let mut calls = self.0.calls.lock();
+        let job = CallJob {
+            id,
+            shared,
+            footprint,
+            operation: Some(operation),
+            config,
+            budget,
+            payload,
+            has_predicate,
+            cancel: cancel.clone(),
+            outcome: Err(Error::aborted()),
+        };
+        calls.insert(id, (cancel, Engine::shared().submit(Box::new(job))));
         Ok(())
     }
 
@@ -133,7 +115,7 @@ impl Shared {
         let call = self.calls.lock().get(&id).cloned();
         if let Some((cancel, ticket)) = call {
             cancel.fire();
-            ticket.into_iter().for_each(queue::leave);
+            Engine::shared().withdraw(ticket);
         }
     }
 
@@ -163,5 +145,57 @@ impl Shared {
             }
         };
         Ok((0..paths.len()).map(|index| verdicts.as_bytes().get(index) != Some(&b'0')).collect())
+    }
+}
+
+struct CallJob {
+    id: u32,
+    shared: Arc<Shared>,
+    footprint: Footprint,
+    operation: Option<Operation>,
+    config: scope::Config,
+    budget: Budget,
+    payload: Vec<u8>,
+    has_predicate: bool,
+    cancel: Cancel,
+    outcome: Result<Answer>,
+}
+
+impl Job for CallJob {
+    fn lane(&self) -> Lane {
+        self.footprint.lane
+    }
+
+    fn has_slow_claim(&self) -> bool {
+        false
+    }
+
+    fn claim(&mut self) -> Claim {
+        let cwd = AbsPath::parse(self.config.cwd.as_bytes()).unwrap_or_default();
+        Claim::new(self.footprint.mode, self.footprint.paths.iter().filter_map(|path| cwd.resolve(path).ok()))
+    }
+
+    fn run(&mut self, _: Ticket) -> Progress {
+        let outcome = catch_unwind(AssertUnwindSafe(|| {
+            self.cancel.check()?;
+            let engine = Engine::shared();
+            let predicate = self.has_predicate.then(|| self.shared.clone().predicate(self.id, self.cancel.clone()));
+            let scope = Scope::new(&self.config, predicate, &engine.cache)?;
+            let call = Call {
+                engine,
+                scope,
+                budget: self.budget,
+                cancel: self.cancel.clone(),
+                handles: self.shared.handles.clone(),
+            };
+            self.operation.take().expect("a call runs once").run(&call, &self.payload)
+        }));
+        self.outcome = outcome.unwrap_or_else(|panic| Err(Error::panic(&*panic)));
+        Progress::Done
+    }
+
+    fn settle(self: Box<Self>) {
+        let failure = |error: Error| Message::Failure(error.within(self.budget.response_bytes));
+        self.shared.settle(self.id, self.outcome.map_or_else(failure, Message::Answer));
     }
 }

@@ -5,6 +5,7 @@ mod message;
 
 use napi_derive::napi;
 
+use crate::engine::Engine;
 use crate::error::Error;
 use crate::scope::{self, Rules};
 
@@ -21,7 +22,7 @@ impl DenyRules {
     #[napi(constructor, catch_unwind)]
     pub fn new(config: String) -> napi::Result<Self> {
         let config = serde_json::from_str(&config).map_err(throw)?;
-        Rules::new(&config).map(Self).map_err(|error: Error| throw(error.message))
+        Rules::new(&config, &Engine::shared().cache).map(Self).map_err(|error: Error| throw(error.message))
     }
 
     #[napi(catch_unwind)]
@@ -45,5 +46,5 @@ pub fn default_denied_patterns() -> Vec<&'static str> {
 /// Waits for the changes that have begun, and lets no more begin.
 #[napi]
 pub fn finish_changes() {
-    crate::write::finish_changes();
+    Engine::shared().commits.finish();
 }

@@ -149,12 +149,11 @@ pub fn stat_file(file: &File) -> io::Result<Stat> {
     Ok(convert(&fs::fstat(file)?))
 }
 
-/// By path and through links, for rule files alone.
-pub fn stat_path(path: &AbsPath) -> io::Result<Stat> {
-    Ok(convert(&fs::stat(path.bytes())?))
+pub fn stat_path(path: &AbsPath, follows_link: bool) -> io::Result<Stat> {
+    let flags = if follows_link { AtFlags::empty() } else { AtFlags::SYMLINK_NOFOLLOW };
+    Ok(convert(&fs::statat(fs::CWD, if path.is_root() { b"/" } else { path.bytes() }, flags)?))
 }
 
-/// By path and through links, for rule files alone.
 pub fn open_path(path: &AbsPath) -> io::Result<File> {
     Ok(fs::open(path.bytes(), open_flags(Access::Read) - OFlags::NOFOLLOW, Mode::empty())?.into())
 }

@@ -127,13 +127,12 @@ pub fn stat_file(file: &File) -> io::Result<Stat> {
     Ok(convert(&Metadata::from_file(file)?))
 }
 
-/// By path and through links, for rule files alone.
-pub fn stat_path(path: &AbsPath) -> io::Result<Stat> {
+pub fn stat_path(path: &AbsPath, follows_link: bool) -> io::Result<Stat> {
     use std::os::windows::fs::OpenOptionsExt;
-    stat_file(&File::options().access_mode(0).custom_flags(FILE_FLAG_BACKUP_SEMANTICS).open(path.to_native())?)
+    let flags = FILE_FLAG_BACKUP_SEMANTICS | if follows_link { 0 } else { FILE_FLAG_OPEN_REPARSE_POINT };
+    stat_file(&File::options().access_mode(0).custom_flags(flags).open(path.to_native())?)
 }
 
-/// By path and through links, for rule files alone.
 pub fn open_path(path: &AbsPath) -> io::Result<File> {
     File::open(path.to_native())
 }

@@ -8,16 +8,16 @@ pub mod page;
 
 use crate::answer::{JsText, large_buffer};
 use crate::call::Call;
+use crate::engine::{Lock, LockSet};
 use crate::error::{IoContext, Result};
 use crate::os::stat_file;
 use crate::scope::Opened;
 use crate::text::read_chunks;
-use crate::write::Lock;
 
 /// Opens a file, and keeps this process's writers off it for as long as the lock lives.
-pub fn open(call: &Call, path: &[u8]) -> Result<(Opened, Lock)> {
+pub fn open(call: &Call, path: &[u8]) -> Result<(Opened, Lock<'static>)> {
     let mut source = call.scope.open(path)?;
-    let lock = Lock::shared(&source.real, source.stat.id, &call.cancel)?;
+    let lock = call.engine.locks.acquire(LockSet::reading(&source.real, source.stat.id), &call.cancel)?;
     source.stat = stat_file(&source.file).at(&source.given)?;
     Ok((source, lock))
 }

@@ -9,7 +9,7 @@ use sha2::{Digest, Sha256};
 
 use super::cursor::Cursor;
 use crate::answer::{Answer, Budget};
-use crate::cache::{self, Fact, Stamp};
+use crate::cache::Fact;
 use crate::call::Call;
 use crate::error::{Error, Reason, Result};
 use crate::json::{digits, is_false, json_len, json_prefix};
@@ -139,7 +139,7 @@ fn scan(
     asked: Option<&'static Encoding>,
     mut excerpt: Excerpt,
 ) -> Result<(Arc<Outline>, Excerpt)> {
-    let stamp = Stamp::take(&source.stat);
+    let stamp = call.engine.cache.stamp(&source.stat);
     let (mut hasher, mut marks, mut found) = (Sha256::new(), Vec::new(), asked);
     let extent = scan_text(call, source, asked, |piece| {
         hasher.update(piece.bytes);
@@ -161,7 +161,7 @@ fn recall(
     asked: Option<&'static Encoding>,
     mut excerpt: Excerpt,
 ) -> Option<(Arc<Outline>, Excerpt)> {
-    let outline = cache::recall::<Outline>(&source.stat).filter(|outline| outline.asked == asked)?;
+    let outline = call.engine.cache.recall::<Outline>(&source.stat).filter(|outline| outline.asked == asked)?;
     let marks = &outline.marks;
     let mut start = marks[marks.partition_point(|mark| mark.line_feeds < excerpt.lines.first).saturating_sub(1)];
     let read = |start: Position, each: &mut dyn FnMut(&Piece) -> bool| {

@@ -70,8 +70,8 @@ impl Scope {
             true => kind_of(RULE_FILE_NAME),
             false => dir.stat(RULE_FILE_NAME).ok().map(|stat| stat.kind),
         };
-        if let Some(kind) = kind {
-            let patterns = rules.read((kind != Kind::Symlink).then_some(dir), &access.real.join(RULE_FILE_NAME))?;
+        if kind.is_some() {
+            let patterns = rules.read(Some(dir), &access.real.join(RULE_FILE_NAME))?;
             access.stacks.iter_mut().for_each(|stack| stack.add(patterns.clone()));
         }
         Ok(())

@@ -2,10 +2,11 @@
 //! that access was granted.
 
 mod dir_access;
+pub mod host;
+mod pattern_file;
 mod policy;
 mod resolve;
 mod resolved_path;
-mod rule_file;
 mod rules;
 mod suggest;
 mod workspace;
@@ -16,12 +17,13 @@ use std::sync::{Arc, OnceLock};
 use serde::Deserialize;
 
 pub use self::dir_access::{Candidate, DirAccess, LinkTarget};
+pub use self::pattern_file::{Descent, PatternLoader};
 pub use self::policy::{Intent, is_git_name};
 pub use self::resolve::Links;
 pub use self::resolved_path::{ResolvedPath, require_file};
-pub use self::rule_file::{RuleFile, read_rule_file};
 pub use self::rules::{DEFAULT_PATTERNS, Rules};
 pub use self::workspace::{Config as WorkspaceConfig, Workspace, directory_identity};
+use crate::cache::Cache;
 use crate::error::{Error, IoContext, Reason, Result};
 use crate::os;
 use crate::os::{Access, Kind, Stat, stat_file};
@@ -69,11 +71,11 @@ pub struct Opened {
 }
 
 impl Scope {
-    pub fn new(config: &Config, predicate: Option<Predicate>) -> Result<Self> {
+    pub fn new(config: &Config, predicate: Option<Predicate>, cache: &'static Cache) -> Result<Self> {
         let cwd = AbsPath::parse(config.cwd.as_bytes())?;
         let resolve_all = |paths: &[String]| paths.iter().map(|path| cwd.resolve(path.as_bytes())).collect();
         let allowed: Option<Result<_>> = config.allowed.as_deref().map(resolve_all);
-        let rules = config.rules.as_ref().map(Rules::new).transpose()?;
+        let rules = config.rules.as_ref().map(|rules| Rules::new(rules, cache)).transpose()?;
         let mut global_rule_files: Vec<AbsPath> = resolve_all(&config.rule_files)?;
         global_rule_files.extend(rules.as_ref().and_then(Rules::global_path).cloned());
         Ok(Self {
@@ -211,6 +213,14 @@ pub fn real_path(path: &AbsPath) -> AbsPath {
 impl Scope {
     /// For the host's own calls, and for files whose content is never returned.
     pub fn unrestricted() -> Self {
-        Self::new(&Config::default(), None).expect("an empty configuration is valid")
+        Self {
+            cwd: AbsPath::default(),
+            allowed: None,
+            workspace: None,
+            rules: None,
+            predicate: None,
+            global_rule_files: Vec::new(),
+            max_file_size: u64::MAX,
+        }
     }
 }

@@ -122,12 +122,14 @@ impl Scope {
         }
         let folded = fold_case(path.bytes());
         let leads_to = |file: &AbsPath| crate::path::holds(&folded, &fold_case(file.bytes()));
-        let id = os::stat_path(path).ok().map(|stat| stat.id);
-        let is_global = |file: &AbsPath| match os::stat_path(file) {
+        let id = super::host::stat(path, super::Links::Follow).ok().map(|stat| stat.id);
+        let is_global = |file: &AbsPath| match super::host::stat(file, super::Links::Follow) {
             _ if leads_to(file) => true,
             Ok(stat) if Some(stat.id) == id => true,
             // A plain file that exists under another identity is not it; anything else takes the slow comparison.
-            Ok(_) if os::stat_path(path).is_ok_and(|stat| stat.kind == os::Kind::File) => false,
+            Ok(_) if super::host::stat(path, super::Links::Follow).is_ok_and(|stat| stat.kind == os::Kind::File) => {
+                false
+            }
             _ => leads_to(&real_path(file)),
         };
         self.global_rule_files.iter().any(is_global)

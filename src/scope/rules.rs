@@ -1,6 +1,6 @@
 //! The native deny rules: the defaults, the global file, then each `.makaioignore` from the root down.
 
-use std::io::ErrorKind;
+use std::io;
 use std::sync::{Arc, LazyLock, OnceLock};
 
 use foldhash::HashMap;
@@ -8,9 +8,11 @@ use gix_glob::pattern::Case;
 use parking_lot::Mutex;
 use serde::Deserialize;
 
-use super::{Links, RuleFile, Scope, read_rule_file, real_path};
+use super::pattern_file::{Descent, PatternFile, PatternLoader};
+use super::{Links, real_path};
+use crate::cache::Cache;
 use crate::error::{Error, Reason, Result};
-use crate::os::{Access, Dir, FileId, Kind};
+use crate::os::{Dir, FileId, Kind};
 use crate::path::{self, AbsPath};
 use crate::patterns::{Layers, Patterns, Rule, fold_case};
 
@@ -58,6 +60,7 @@ pub struct Config {
 
 /// Loads each rule file at most once, so it lasts for one call, or for one rules object that JS asks directly.
 pub struct Rules {
+    loader: PatternLoader,
     cwd: AbsPath,
     folded_cwd: Vec<u8>,
     folded_real_cwd: OnceLock<Vec<u8>>,
@@ -86,35 +89,11 @@ enum Source {
     Folder(usize),
 }
 
-/// How to look into a folder on the way down. Spelling out each folder of a long path would take quadratic time.
-enum Reach {
-    ByPath,
-    ByHandle(Dir),
-    Nowhere,
-}
-
-impl Reach {
-    const LONGEST_SPELLED: usize = 1000;
-
-    /// Moves down one name, to `folder`.
-    fn advance(self, folder: &AbsPath) -> Self {
-        let from_the_top = || {
-            let resolved = Scope::unrestricted().locate(folder.clone(), Links::Follow).ok()?;
-            resolved.open_dir(Access::Traverse).ok()
-        };
-        let dir = match self {
-            Self::ByPath if folder.len() > Self::LONGEST_SPELLED => from_the_top(),
-            Self::ByHandle(dir) => dir.open_dir(folder.name(), Access::Traverse).ok().or_else(from_the_top),
-            unchanged => return unchanged,
-        };
-        dir.map_or(Self::Nowhere, Self::ByHandle)
-    }
-}
-
 impl Rules {
-    pub fn new(config: &Config) -> Result<Self> {
+    pub fn new(config: &Config, cache: &'static Cache) -> Result<Self> {
         let cwd = AbsPath::parse(config.cwd.as_bytes())?;
         Ok(Self {
+            loader: PatternLoader { cache, case: Case::Fold, links: Links::Follow },
             folded_cwd: fold_case(cwd.bytes()).into_owned(),
             global_path: config.global_path.as_ref().map(|path| cwd.resolve(path.as_bytes())).transpose()?,
             cwd,
@@ -137,7 +116,8 @@ impl Rules {
     pub fn denies(&self, spelled: &[u8]) -> Result<bool> {
         let path = self.cwd.resolve(spelled)?;
         let (as_file, as_folder) = (self.judge(&path, false)?.is_some(), self.judge(&path, true)?.is_some());
-        let is_folder = || crate::os::stat_path(&path).is_ok_and(|stat| stat.kind == Kind::Directory);
+        let is_folder =
+            || super::host::stat(&path, super::Links::Follow).is_ok_and(|stat| stat.kind == Kind::Directory);
         Ok(if as_file != as_folder && (spelled.ends_with(b"/") || is_folder()) { as_folder } else { as_file })
     }
 
@@ -147,19 +127,21 @@ impl Rules {
 
     /// Judges each name on the way to `path`. The standing that results lacks the rule file of `path` itself.
     pub fn descend(&self, path: &AbsPath, is_folder: bool) -> Result<std::result::Result<RuleStack, Denial>> {
-        let mut folder = path.root();
-        let mut stack = RuleStack { folded: fold_case(folder.bytes()).into_owned(), layers: Layers::default() };
-        let mut reach = Reach::ByPath;
+        let mut descent = Descent::from(path.root());
+        let mut stack =
+            RuleStack { folded: fold_case(descent.folder().bytes()).into_owned(), layers: Layers::default() };
         for name in path.segments() {
-            reach = reach.advance(&folder);
-            stack.add(self.rule_file_of(&folder, &reach)?);
-            folder.push(name);
-            if let Some((rule, source)) = self.enter(&mut stack, name, is_folder || folder.len() < path.len())? {
+            stack.add(self.rule_file_of(&descent)?);
+            descent.step(name);
+            if let Some((rule, source)) =
+                self.enter(&mut stack, name, is_folder || descent.folder().len() < path.len())?
+            {
                 let pattern = rule.text.to_string();
                 let source = match source {
                     Source::Defaults => "the default rules".into(),
                     Source::Global => self.global_path.iter().map(ToString::to_string).collect(),
                     Source::Folder(base_len) => {
+                        let mut folder = descent.folder().clone();
                         path::segments(&stack.folded[base_len..]).for_each(|_| folder.pop());
                         folder.join(RULE_FILE_NAME).to_string()
                     }
@@ -217,42 +199,36 @@ impl Rules {
         self.global.get_or_init(|| self.read(None, path)).as_ref().map(Option::as_deref).map_err(Error::clone)
     }
 
-    fn rule_file_of(&self, folder: &AbsPath, reach: &Reach) -> Result<Option<Arc<Patterns>>> {
-        let path = || folder.join(RULE_FILE_NAME);
-        match reach {
-            Reach::Nowhere => Ok(None),
-            Reach::ByHandle(dir) => match dir.stat(RULE_FILE_NAME) {
-                Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
-                _ => self.read(None, &path()),
-            },
-            Reach::ByPath => {
-                let path = path();
-                if let Some(known) = self.loaded.lock().get(&path) {
-                    return Ok(known.clone());
-                }
-                let patterns = self.read(None, &path)?;
-                self.loaded.lock().insert(path, patterns.clone());
-                Ok(patterns)
-            }
+    fn rule_file_of(&self, descent: &Descent) -> Result<Option<Arc<Patterns>>> {
+        if let Some(known) = descent.is_shallow().then(|| self.loaded.lock().get(descent.folder()).cloned()).flatten() {
+            return Ok(known);
         }
+        let loaded = descent.load(self.loader, RULE_FILE_NAME);
+        let patterns = self.accept(loaded, || descent.folder().join(RULE_FILE_NAME))?;
+        if descent.is_shallow() {
+            self.loaded.lock().insert(descent.folder().clone(), patterns.clone());
+        }
+        Ok(patterns)
     }
 
     pub fn read(&self, dir: Option<&Dir>, path: &AbsPath) -> Result<Option<Arc<Patterns>>> {
-        match read_rule_file(dir, path, Case::Fold) {
-            Ok(file) => Ok(file.map(|RuleFile { patterns, id }| {
-                self.loaded_ids.lock().push(id);
-                patterns
-            })),
-            // Past the system's longest path, a file can still be reached name by name.
-            Err(error) if error.kind() == ErrorKind::InvalidFilename && dir.is_none() => {
-                let resolved = Scope::unrestricted().locate(path.clone(), Links::Follow)?;
-                if resolved.kind().is_some() { self.read(Some(&resolved.dir), &resolved.real) } else { Ok(None) }
-            }
-            Err(error) => {
-                let message = format!("The rule file {path} cannot be read, so access is refused: {error}.");
-                Err(Error::denied(Reason::RulesUnreadable, message).at(path))
-            }
-        }
+        self.accept(self.loader.load(dir, path), || path.clone())
+    }
+
+    /// A rule that went unread would leave its file exposed, so a file that cannot be read fails the call.
+    fn accept(
+        &self,
+        loaded: io::Result<Option<PatternFile>>,
+        path: impl FnOnce() -> AbsPath,
+    ) -> Result<Option<Arc<Patterns>>> {
+        let file = loaded.map_err(|error| {
+            let path = path();
+            let message = format!("The rule file {path} cannot be read, so access is refused: {error}.");
+            Error::denied(Reason::RulesUnreadable, message).at(&path)
+        })?;
+        let Some(PatternFile { patterns, id }) = file else { return Ok(None) };
+        self.loaded_ids.lock().push(id);
+        Ok(Some(patterns))
     }
 }
 

@@ -270,7 +270,10 @@ impl Visitor for Search<'_> {
         let mut unindexed = Vec::new();
         let is_local = LazyCell::new(|| entries.len() > 2 && has_reliable_times(folder.dir.as_file()));
         for entry in entries {
-            match query.filter(|_| entry.link.is_none()).map(|query| indexer::consult(&folder.dir, entry.name, query)) {
+            match query
+                .filter(|_| entry.link.is_none())
+                .map(|query| indexer::consult(&self.call.engine.cache, folder.dir.stat(entry.name), query))
+            {
                 Some(Verdict::CannotMatch) => continue,
                 Some(Verdict::WorthIndexing) => unindexed.push(entry.name.to_vec()),
                 Some(Verdict::MayMatch) | None => {}
@@ -288,7 +291,7 @@ impl Visitor for Search<'_> {
             file.and_then(|file| self.search(worker, &file, &path))
                 .or_else(|error| self.totals.skip(&path(), error))?;
         }
-        indexer::request(&folder.access.real, unindexed);
+        indexer::request(self.call.engine, &folder.access.real, unindexed);
         Ok(())
     }
 

@@ -52,7 +52,7 @@ impl Selection {
                 root
             }
         };
-        let ignores = (!self.options.include_ignored).then(|| Ignores::above(&root.real).0);
+        let ignores = (!self.options.include_ignored).then(|| Ignores::above(&call.engine.cache, &root.real).0);
         Ok(Some((root, State { reached: self.with_folder_stars(vec![node]), ignores })))
     }
 
@@ -68,7 +68,7 @@ impl Selection {
 
     pub fn enter(&self, folder: &Folder, state: &mut State) {
         if let Some(ignores) = &mut state.ignores {
-            ignores.enter(folder);
+            folder.add_ignores_to(ignores);
         }
     }
 

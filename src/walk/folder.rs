@@ -2,18 +2,15 @@
 
 use std::ops::Range;
 use std::sync::Arc;
-use std::sync::atomic::AtomicUsize;
-use std::sync::atomic::Ordering::Relaxed;
 
+use super::work_queue::Permit;
 use super::{Entry, Folder, LinkPolicy, Listing, Visitor, Walk};
 use crate::error::{IoContext, Result};
 use crate::os::{Access, Dir, FileId, Kind, stat_file};
 use crate::scope::{Candidate, DirAccess, Intent, LinkTarget};
 
 /// How many folders, across all walks, stay open for the sake of subfolders that are still to come.
-const MOST_ANCHORS: usize = 48;
-
-static ANCHORS: AtomicUsize = AtomicUsize::new(0);
+const MOST_OPEN_PARENTS: usize = 48;
 
 pub enum Task<State> {
     Root { dir: Dir, access: DirAccess, state: State },
@@ -23,26 +20,11 @@ pub enum Task<State> {
 
 pub struct Parent {
     /// Without it, subfolders are found again from the top.
-    anchor: Option<Anchor>,
+    dir: Option<(Arc<Dir>, Permit)>,
     access: Arc<DirAccess>,
     listing: Arc<Listing>,
     /// The folders on the way here, when links could lead back to one.
     ancestry: Vec<FileId>,
-}
-
-struct Anchor(Arc<Dir>);
-
-impl Anchor {
-    fn try_hold(dir: &Arc<Dir>) -> Option<Self> {
-        let taken = ANCHORS.fetch_update(Relaxed, Relaxed, |held| (held < MOST_ANCHORS).then_some(held + 1));
-        taken.ok().map(|_| Self(dir.clone()))
-    }
-}
-
-impl Drop for Anchor {
-    fn drop(&mut self) {
-        ANCHORS.fetch_sub(1, Relaxed);
-    }
 }
 
 pub struct Selected<State> {
@@ -77,8 +59,8 @@ impl<V: Visitor> Walk<'_, V> {
                     Some(target) => self.call.scope.dir_access_through(&parent.access, name, target)?,
                     None => parent.access.child(name),
                 };
-                let dir = match parent.anchor.as_ref().filter(|_| link.is_none()) {
-                    Some(anchor) => anchor.0.open_dir(name, Access::List).at(&access.given),
+                let dir = match parent.dir.as_ref().filter(|_| link.is_none()) {
+                    Some((dir, _)) => dir.open_dir(name, Access::List).at(&access.given),
                     None => self
                         .call
                         .scope
@@ -98,7 +80,7 @@ impl<V: Visitor> Walk<'_, V> {
 
     fn list(&self, dir: &Dir, access: &DirAccess) -> Result<Arc<Listing>> {
         match self.uses_caches {
-            true => Listing::recall_or_read(dir, &access.given, &self.call.cancel),
+            true => Listing::recall_or_read(&self.call.engine.cache, dir, &access.given, &self.call.cancel),
             false => Listing::read(dir, &access.given, &self.call.cancel).map(Arc::new),
         }
     }
@@ -140,9 +122,10 @@ impl<V: Visitor> Walk<'_, V> {
         let runs = runs(&folder.listing, &visited, entered.iter().map(|(index, ..)| *index), V::LONGEST_RUN);
 
         if !entered.is_empty() {
-            let anchor = Anchor::try_hold(&folder.dir);
+            let permit = Permit::take(&self.call.engine.open_parents, MOST_OPEN_PARENTS);
+            let dir = permit.map(|permit| (folder.dir.clone(), permit));
             let parent =
-                Arc::new(Parent { anchor, access: folder.access.clone(), listing: folder.listing.clone(), ancestry });
+                Arc::new(Parent { dir, access: folder.access.clone(), listing: folder.listing.clone(), ancestry });
             let enter = |(index, link, state)| Task::Enter { parent: parent.clone(), index, link, state };
             self.work_queue.push_later(entered.into_iter().rev().map(enter));
         }

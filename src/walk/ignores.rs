@@ -5,15 +5,12 @@ use std::sync::Arc;
 
 use gix_glob::pattern::Case;
 
-use super::Folder;
+use crate::cache::Cache;
 use crate::discovery;
-use crate::os::{Dir, Kind};
-use crate::path::AbsPath;
+use crate::os::Dir;
+use crate::path::{self, AbsPath};
 use crate::patterns::{Layers, Patterns, fold_case};
-use crate::scope::read_rule_file;
-
-/// Longer paths cannot be opened in one step, and no ignore file is looked for above a walk that starts there.
-const LONGEST_ANCESTOR: usize = 4000;
+use crate::scope::{Descent, Links, PatternLoader};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Dialect {
@@ -23,9 +20,11 @@ pub enum Dialect {
     Git(Case),
 }
 
+/// The lists that apply in one folder.
 #[derive(Clone)]
 pub struct Ignores {
     dialect: Dialect,
+    loader: PatternLoader,
     /// The folder as the lists see it: the real path of the walk's root, then the names on the way.
     path: Vec<u8>,
     dot_ignore: Layers,
@@ -33,67 +32,81 @@ pub struct Ignores {
 }
 
 impl Ignores {
-    pub fn none(dialect: Dialect, folder: &AbsPath) -> Self {
-        let mut ignores = Self { dialect, path: Vec::new(), dot_ignore: Layers::default(), git: Layers::default() };
+    pub fn none(cache: &'static Cache, dialect: Dialect, folder: &AbsPath) -> Self {
+        let case = if let Dialect::Git(case) = dialect { case } else { Case::Sensitive };
+        // Git does not follow a link in place of an ignore file in the tree.
+        let loader = PatternLoader { cache, case, links: Links::Keep };
+        let mut ignores =
+            Self { dialect, loader, path: Vec::new(), dot_ignore: Layers::default(), git: Layers::default() };
         ignores.path = ignores.spell(folder.bytes()).into_owned();
         ignores
     }
 
-    /// The lists above `root`, and whether they ignore it. Lists above an ignored folder do not reach into it.
-    pub fn above(root: &AbsPath) -> (Self, bool) {
-        let mut folder = root.root();
-        let (mut ignores, mut is_ignored) = (Self::none(Dialect::Search, &folder), false);
-        for name in root.segments() {
-            if folder.len() <= LONGEST_ANCESTOR {
-                let has_repository = discovery::has_dot_git(&folder);
-                ignores.load(None, &folder, |name| has_repository || name != b".git");
-                is_ignored &= !has_repository;
-            }
-            if ignores.covers(&mut Vec::new(), name, true) {
-                (ignores, is_ignored) = (Self::none(Dialect::Search, &folder), true);
-            }
-            ignores.step(name);
-            folder.push(name);
-        }
-        (ignores, is_ignored)
+    /// A search's lists above the folder `root`, and whether they ignore it.
+    pub fn above(cache: &'static Cache, root: &AbsPath) -> (Self, bool) {
+        Self::none(cache, Dialect::Search, &root.root()).descend(root.root(), root, true)
     }
 
-    /// Adds the folder's own files.
-    pub fn enter(&mut self, folder: &Folder) {
-        let is_listed = |name: &[u8]| folder.listing.kind_of(name).is_some_and(|kind| kind != Kind::Symlink);
-        self.load(Some(&folder.dir), &folder.access.real, is_listed);
+    /// Goes from the folder `top`, where these lists apply, down to `target`, and adds the files on the way.
+    /// Returns the lists for `target` without its own files, and whether it or a folder above it is ignored.
+    pub fn descend(mut self, top: AbsPath, target: &AbsPath, is_folder: bool) -> (Self, bool) {
+        let names = path::segments(target.after(top.len()));
+        let (mut descent, mut is_ignored, mut scratch) = (Descent::from(top), false, Vec::new());
+        for name in names {
+            // A repository starts afresh, whatever the one around it ignores.
+            if self.dialect == Dialect::Search && descent.has(b".git") {
+                self.start_repository(descent.folder());
+                is_ignored = false;
+            }
+            self.add_own_files(|loader, name| descent.load(loader, name).ok().flatten().map(|file| file.patterns));
+            descent.step(name);
+            if self.covers(&mut scratch, name, is_folder || descent.folder().len() < target.len()) {
+                // Lists above an ignored folder do not reach into it.
+                self = self.without_lists();
+                is_ignored = true;
+            }
+            let name = self.spell(name);
+            self.path.push(b'/');
+            self.path.extend_from_slice(&name);
+        }
+        (self, is_ignored)
     }
 
-    /// As [`Self::enter`], outside a walk.
-    pub fn load(&mut self, dir: Option<&Dir>, folder: &AbsPath, may_exist: impl Fn(&[u8]) -> bool) {
-        if self.dialect == Dialect::Search && may_exist(b".git") {
-            self.git = Layers::default();
-            if let Some(common) = discovery::common_folder_of(folder) {
-                self.add_file(None, &common.join(b"info/exclude"));
-            }
+    /// Adds the files of the folder that the lists have reached. `open` is asked only for a name that it has.
+    pub fn enter<'a>(&mut self, folder: &AbsPath, has: impl Fn(&[u8]) -> bool, open: impl Fn() -> Option<&'a Dir>) {
+        if self.dialect == Dialect::Search && has(b".git") {
+            self.start_repository(folder);
         }
-        if may_exist(b".gitignore") {
-            self.add_file(dir, &folder.join(b".gitignore"));
+        self.add_own_files(|loader, name| {
+            let dir = has(name).then(&open)??;
+            Some(loader.load(Some(dir), &folder.join(name)).ok()??.patterns)
+        });
+    }
+
+    /// As for git, a file that cannot be read ignores nothing.
+    fn add_own_files(&mut self, load: impl Fn(PatternLoader, &[u8]) -> Option<Arc<Patterns>>) {
+        if let Some(patterns) = load(self.loader, b".gitignore") {
+            self.git.push(patterns, self.path.len());
         }
         if self.dialect == Dialect::Search
-            && may_exist(b".ignore")
-            && let Some(patterns) = self.read(dir, &folder.join(b".ignore"))
+            && let Some(patterns) = load(self.loader, b".ignore")
         {
             self.dot_ignore.push(patterns, self.path.len());
         }
     }
 
-    /// Adds a list that is relative to this folder and outranks those before it.
-    pub fn add_file(&mut self, dir: Option<&Dir>, file: &AbsPath) {
-        if let Some(patterns) = self.read(dir, file) {
-            self.git.push(patterns, self.path.len());
+    fn start_repository(&mut self, folder: &AbsPath) {
+        self.git = Layers::default();
+        if let Some(common) = discovery::common_folder_of(folder) {
+            self.add_excludes(&common.join(b"info/exclude"));
         }
     }
 
-    /// As for git, a file that cannot be read ignores nothing.
-    fn read(&self, dir: Option<&Dir>, file: &AbsPath) -> Option<Arc<Patterns>> {
-        let case = if let Dialect::Git(case) = self.dialect { case } else { Case::Sensitive };
-        Some(read_rule_file(dir, file, case).ok()??.patterns)
+    /// Adds a list from outside the tree. It is relative to this folder, and outranks those before it.
+    pub fn add_excludes(&mut self, path: &AbsPath) {
+        if let Ok(Some(file)) = (PatternLoader { links: Links::Follow, ..self.loader }).load(None, path) {
+            self.git.push(file.patterns, self.path.len());
+        }
     }
 
     pub fn covers(&self, scratch: &mut Vec<u8>, name: &[u8], is_folder: bool) -> bool {
@@ -112,17 +125,12 @@ impl Ignores {
 
     pub fn child(&self, name: &[u8]) -> Self {
         let path = [&self.path, &b"/"[..], &self.spell(name)].concat();
-        Self { dialect: self.dialect, path, dot_ignore: self.dot_ignore.clone(), git: self.git.clone() }
+        Self { path, dot_ignore: self.dot_ignore.clone(), git: self.git.clone(), ..*self }
     }
 
     /// For a subfolder that is entered although it is ignored.
     pub fn without_lists(self) -> Self {
         Self { dot_ignore: Layers::default(), git: Layers::default(), ..self }
-    }
-
-    fn step(&mut self, name: &[u8]) {
-        self.path.push(b'/');
-        self.path.extend_from_slice(name);
     }
 
     fn spell<'a>(&self, name: &'a [u8]) -> Cow<'a, [u8]> {

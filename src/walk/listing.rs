@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use crate::cache::{self, Fact};
+use crate::cache::{Cache, Fact};
 use crate::cancel::Cancel;
 use crate::error::{IoContext, Result};
 use crate::os::{Dir, Kind, stat_file};
@@ -21,9 +21,9 @@ struct Slot {
 }
 
 impl Listing {
-    pub fn recall_or_read(dir: &Dir, path: &AbsPath, cancel: &Cancel) -> Result<Arc<Self>> {
+    pub fn recall_or_read(cache: &'static Cache, dir: &Dir, path: &AbsPath, cancel: &Cancel) -> Result<Arc<Self>> {
         let stat = stat_file(dir.as_file()).at(path)?;
-        cache::recall_or(dir.as_file(), &stat, || Self::read(dir, path, cancel))
+        cache.recall_or(dir.as_file(), &stat, || Self::read(dir, path, cancel))
     }
 
     pub fn read(dir: &Dir, path: &AbsPath, cancel: &Cancel) -> Result<Self> {

@@ -14,8 +14,6 @@ use self::folder::Task;
 pub use self::ignores::{Dialect, Ignores};
 pub use self::listing::Listing;
 use self::work_queue::WorkQueue;
-pub use self::work_queue::is_any_underway;
-use crate::cache;
 use crate::call::Call;
 use crate::error::{Error, Result};
 use crate::os::{Access, Dir, Kind, has_reliable_times};
@@ -99,6 +97,11 @@ impl Entry<'_> {
 }
 
 impl Folder {
+    /// Adds the folder's own ignore files.
+    pub fn add_ignores_to(&self, ignores: &mut Ignores) {
+        ignores.enter(&self.access.real, |name| self.listing.kind_of(name).is_some(), || Some(&self.dir));
+    }
+
     /// What goes before a name in a result's path.
     pub fn shown_prefix(&self) -> String {
         let mut prefix = self.access.given.shown();
@@ -126,9 +129,11 @@ pub fn walk<V: Visitor>(
     state: V::State,
 ) -> Result<()> {
     let dir = root.open_dir(Access::List)?;
-    let uses_caches =
-        V::INTENT == Intent::Read && cache::was_walked_before(&root.real) && has_reliable_times(dir.as_file());
-    let walk = Walk { call, visitor, links, uses_caches, work_queue: WorkQueue::new() };
+    let uses_caches = V::INTENT == Intent::Read
+        && call.engine.cache.was_walked_before(&root.real)
+        && has_reliable_times(dir.as_file());
+    let walk = Walk { call, visitor, links, uses_caches, work_queue: WorkQueue::new(call.engine) };
     let first = Task::Root { dir, access: call.scope.dir_access(root)?, state };
-    walk.work_queue.run(first, |worker, task| walk.perform(worker, task))
+    walk.work_queue.push_next([first].into_iter());
+    walk.work_queue.run(|worker, task| walk.perform(worker, task))
 }

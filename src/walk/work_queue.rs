@@ -1,14 +1,14 @@
-//! The threads of one walk. The calling thread always works, so a walk never waits for another one to end.
+//! The tasks and threads of one walk. The calling thread always works, so a walk never waits for another one to end.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::LazyLock;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
-use std::thread::{self, Scope};
 use std::time::{Duration, Instant};
 
 use parking_lot::{Condvar, Mutex, MutexGuard};
 
+use crate::engine::{Engine, Helpers};
 use crate::error::{Error, Result};
 
 /// Past this, threads mostly contend in the kernel.
@@ -18,15 +18,25 @@ const MOST_THREADS_ON_DISK: usize = 16;
 const SLOW_TASK: Duration = Duration::from_micros(400);
 
 static CORES: LazyLock<usize> =
-    LazyLock::new(|| thread::available_parallelism().map_or(1, |cores| cores.get().min(MOST_THREADS)));
-/// Threads at work in all walks. Helpers are added only while cores are free.
-static WORKING: AtomicUsize = AtomicUsize::new(0);
+    LazyLock::new(|| std::thread::available_parallelism().map_or(1, |cores| cores.get().min(MOST_THREADS)));
 
-pub fn is_any_underway() -> bool {
-    WORKING.load(Relaxed) > 0
+/// One unit of a count that all walks share, which is given back when it is dropped.
+pub struct Permit(&'static AtomicUsize);
+
+impl Permit {
+    pub fn take(count: &'static AtomicUsize, most: usize) -> Option<Self> {
+        count.fetch_update(Relaxed, Relaxed, |taken| (taken < most).then_some(taken + 1)).ok().map(|_| Self(count))
+    }
+}
+
+impl Drop for Permit {
+    fn drop(&mut self) {
+        self.0.fetch_sub(1, Relaxed);
+    }
 }
 
 pub struct WorkQueue<Task> {
+    engine: &'static Engine,
     shared: Mutex<Shared<Task>>,
     changed: Condvar,
 }
@@ -35,15 +45,16 @@ struct Shared<Task> {
     /// Tasks that hold a folder open go first, which bounds the number of handles.
     next: Vec<Task>,
     later: Vec<Task>,
-    threads: usize,
+    /// The threads that are performing a task, and so may add more.
+    busy: usize,
     idle: usize,
     failure: Option<Error>,
 }
 
 impl<Task: Send> WorkQueue<Task> {
-    pub fn new() -> Self {
-        let shared = Shared { next: Vec::new(), later: Vec::new(), threads: 1, idle: 0, failure: None };
-        Self { shared: Mutex::new(shared), changed: Condvar::new() }
+    pub fn new(engine: &'static Engine) -> Self {
+        let shared = Shared { next: Vec::new(), later: Vec::new(), busy: 0, idle: 0, failure: None };
+        Self { engine, shared: Mutex::new(shared), changed: Condvar::new() }
     }
 
     pub fn push_next(&self, tasks: impl Iterator<Item = Task>) {
@@ -56,73 +67,49 @@ impl<Task: Send> WorkQueue<Task> {
         self.changed.notify_all();
     }
 
-    /// Performs `first` and every task that follows from it, up to the first failure.
-    pub fn run<Worker: Default>(
-        &self,
-        first: Task,
-        perform: impl Fn(&mut Worker, Task) -> Result<()> + Sync,
-    ) -> Result<()> {
-        self.shared.lock().next.push(first);
-        WORKING.fetch_add(1, Relaxed);
-        thread::scope(|scope| self.work(scope, &perform));
+    /// Performs the tasks and all that follow from them, up to the first failure.
+    pub fn run<Worker: Default>(&self, perform: impl Fn(&mut Worker, Task) -> Result<()> + Sync) -> Result<()> {
+        let _permit = Permit::take(&self.engine.walking_threads, usize::MAX);
+        self.engine.pool.share(&|helpers| self.work(helpers, &perform));
         self.shared.lock().failure.take().map_or(Ok(()), Err)
     }
 
-    fn work<'scope, Worker: Default>(
-        &'scope self,
-        scope: &'scope Scope<'scope, '_>,
-        perform: &'scope (impl Fn(&mut Worker, Task) -> Result<()> + Sync),
-    ) {
+    fn work<Worker: Default>(&self, helpers: &Helpers, perform: &impl Fn(&mut Worker, Task) -> Result<()>) {
         let mut worker = Worker::default();
         let (mut most_threads, mut blocks_read) = (*CORES, blocks_read_by_thread());
         let mut shared = self.shared.lock();
         while shared.failure.is_none() {
             let Some(task) = shared.next.pop().or_else(|| shared.later.pop()) else {
+                if shared.busy == 0 {
+                    break;
+                }
                 shared.idle += 1;
-                if shared.idle == shared.threads {
-                    break;
-                }
                 self.changed.wait(&mut shared);
-                if shared.idle == shared.threads {
-                    break;
-                }
                 shared.idle -= 1;
                 continue;
             };
-            let has_backlog = shared.idle == 0 && !(shared.next.is_empty() && shared.later.is_empty());
-            let recruits = has_backlog && WORKING.load(Relaxed) < most_threads;
-            shared.threads += usize::from(recruits);
+            let needs_help = shared.idle == 0 && !(shared.next.is_empty() && shared.later.is_empty());
+            shared.busy += 1;
             let outcome = MutexGuard::unlocked(&mut shared, || {
-                if recruits {
-                    self.recruit(scope, perform);
-                }
-                let start = Instant::now();
-                let outcome = catch_unwind(AssertUnwindSafe(|| perform(&mut worker, task)));
-                let has_waited = start.elapsed() > SLOW_TASK
-                    && std::mem::replace(&mut blocks_read, blocks_read_by_thread()) < blocks_read;
-                most_threads = if has_waited { MOST_THREADS_ON_DISK } else { *CORES };
-                outcome.unwrap_or_else(|panic| Err(Error::panic(&*panic)))
+                catch_unwind(AssertUnwindSafe(|| {
+                    if needs_help && let Some(permit) = Permit::take(&self.engine.walking_threads, most_threads) {
+                        helpers.add(permit);
+                    }
+                    let start = Instant::now();
+                    let outcome = perform(&mut worker, task);
+                    let has_waited = start.elapsed() > SLOW_TASK
+                        && std::mem::replace(&mut blocks_read, blocks_read_by_thread()) < blocks_read;
+                    most_threads = if has_waited { MOST_THREADS_ON_DISK } else { *CORES };
+                    outcome
+                }))
             });
-            if let Err(error) = outcome {
+            shared.busy -= 1;
+            if let Err(error) = outcome.unwrap_or_else(|panic| Err(Error::panic(&*panic))) {
                 shared.failure.get_or_insert(error);
             }
         }
         drop(shared);
         self.changed.notify_all();
-        WORKING.fetch_sub(1, Relaxed);
-    }
-
-    fn recruit<'scope, Worker: Default>(
-        &'scope self,
-        scope: &'scope Scope<'scope, '_>,
-        perform: &'scope (impl Fn(&mut Worker, Task) -> Result<()> + Sync),
-    ) {
-        WORKING.fetch_add(1, Relaxed);
-        let helper = thread::Builder::new().name("makaio-fs-walk".into());
-        if helper.spawn_scoped(scope, move || self.work(scope, perform)).is_err() {
-            WORKING.fetch_sub(1, Relaxed);
-            self.shared.lock().threads -= 1;
-        }
     }
 }
 

@@ -13,7 +13,7 @@ use crate::read::image::Header;
 use crate::read::{self};
 use crate::scope::{Intent, Opened};
 use crate::text::{Document, digest, hex, read_all, read_chunks, scan_text};
-use crate::write::{self, Change, Lock, commit};
+use crate::write::{self, Change, commit};
 
 const WAY_OUT: &str = "Read it in parts with read_page.";
 
@@ -81,7 +81,7 @@ fn text_of(call: &Call, source: &Opened) -> Result<Option<JsText>> {
 
 pub fn write(call: &Call, input: Input, content: &[u8]) -> Result<Answer> {
     let mut places = [super::resolve(call, &input.path, Intent::Change)?];
-    let _lock = Lock::exclusive(&mut places, &call.cancel)?;
+    let _lock = crate::write::lock(call, &mut places)?;
     let [resolved] = &places;
     let existing = resolved.occupant()?.map(|_| resolved.open_same(Access::ReadWrite)).transpose()?;
     let old = existing.as_ref().map(|(file, stat)| read_all(call, file, stat.size, &resolved.given)).transpose()?;
@@ -113,5 +113,5 @@ pub fn write(call: &Call, input: Input, content: &[u8]) -> Result<Answer> {
         Some((file, _)) => Change::Rewrite { resolved, file, old: old.as_deref(), new: content },
         None => write::tools::write_file::replacing(call, resolved, content, true)?,
     };
-    commit(&[change], &call.cancel).map(|()| Answer::new(&fields).with_text(previous.unwrap_or_default()))
+    commit(&[change], call).map(|()| Answer::new(&fields).with_text(previous.unwrap_or_default()))
 }

@@ -61,8 +61,8 @@ pub fn run(call: &Call, input: Input) -> Result<Answer> {
     });
     listed.at(&resolved.given).and_then(|()| call.cancel.check())?;
 
-    let (mut ignores, is_ignored) = Ignores::above(&resolved.real);
-    ignores.load(Some(&dir), &resolved.real, |name| dir.stat(name).is_ok());
+    let (mut ignores, is_ignored) = Ignores::above(&call.engine.cache, &resolved.real);
+    ignores.enter(&resolved.real, |name| dir.stat(name).is_ok(), || Some(&dir));
     let (root_len, mut scratch) = (call.scope.cwd().len(), Vec::new());
     let entries = first.iter().take(MOST_ENTRIES).map(|(name, &kind)| Entry {
         name: Named::new(resolved.given.join(name).after(root_len)),

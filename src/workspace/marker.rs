@@ -14,7 +14,7 @@ use crate::json::to_json;
 use crate::os::{Access, Dir, Kind};
 use crate::path::AbsPath;
 use crate::scope::{Intent, Links, Scope};
-use crate::write::{begin_change, temporary_name};
+use crate::write::temporary_name;
 
 pub const NAME: &[u8] = b".maka-workspace.json";
 const LARGEST: u64 = 4096;
@@ -30,7 +30,7 @@ pub fn run(call: &Call) -> Result<Answer> {
     let workspace = super::workspace_of(call)?;
     let path = workspace.directory.join(NAME);
     let existing = read(&workspace.dir, &path)?;
-    let _underway = begin_change()?;
+    let _underway = call.engine.commits.begin()?;
     call.cancel.check()?;
     if let Ok(layout) = Layout::discover(&workspace.directory, &call.scope) {
         exclude(&layout)?;

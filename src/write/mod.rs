@@ -9,5 +9,22 @@ mod tree;
 
 pub use self::plan::{Change, Content, commit, is_temporary_name, temporary_name};
 pub use self::tree::Tree;
-pub use crate::engine::exit::{begin_change, finish_changes};
-pub use crate::engine::lock::Lock;
+use crate::call::Call;
+use crate::engine::{Lock, LockSet};
+use crate::error::Result;
+use crate::scope::ResolvedPath;
+
+/// Locks the paths for a change, and brings them up to date with whatever ran before.
+pub fn lock(call: &Call, paths: &mut [ResolvedPath]) -> Result<Lock<'static>> {
+    loop {
+        let ids: Vec<_> = paths.iter().map(ResolvedPath::id).collect();
+        let mut set = LockSet::default();
+        paths.iter().for_each(|path| set.add_change(&path.real, path.id()));
+        let lock = call.engine.locks.acquire(set, &call.cancel)?;
+        paths.iter_mut().for_each(ResolvedPath::refresh);
+        if paths.iter().map(ResolvedPath::id).eq(ids) {
+            return Ok(lock);
+        }
+        call.cancel.check()?;
+    }
+}

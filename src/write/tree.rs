@@ -5,7 +5,6 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 
-use super::begin_change;
 use super::plan::commit::step;
 use crate::call::Call;
 use crate::error::{Error, IoContext, Reason, Result};
@@ -51,7 +50,7 @@ impl<'a> Tree<'a> {
     /// Deletes only what was surveyed, so whatever has appeared since stays, with the folders above it.
     pub fn remove(mut self) -> Result<()> {
         self.refuse_mounts()?;
-        let _underway = begin_change()?;
+        let _underway = self.call.engine.commits.begin()?;
         self.call.cancel.check()?;
         let mut runs = self.runs.into_inner();
         runs.sort_by_key(|run| std::cmp::Reverse(run.folder.real.len()));

@@ -13,7 +13,7 @@ use parking_lot::Mutex;
 
 use crate::cache;
 use crate::call::Call;
-use crate::discovery::{Layout, exists_plainly, not_plain};
+use crate::discovery::{Layout, not_plain};
 use crate::error::{Code, Error, IoContext, Result};
 use crate::git::repository::Repository;
 use crate::git::repository::index::{Index, Loaded};
@@ -85,7 +85,7 @@ pub fn scan(
         findings: Mutex::new(Findings::default()),
     };
     let is_folder = resolved.kind() == Some(Kind::Directory);
-    let ignores = ignores_at(repository, under, is_folder)?;
+    let ignores = ignores_at(call, repository, &resolved.real, is_folder);
     match (own, resolved.stat()) {
         (Some(position), Ok(stat)) if !is_folder => {
             scan.findings.lock().suspects.extend(scan.is_suspect(position, &stat).then_some(position))
@@ -128,27 +128,17 @@ pub fn scan(
     Ok(findings)
 }
 
-/// The lists in force for `under`, but for its own. `None` if it is ignored.
-fn ignores_at(repository: &Repository, under: &[u8], is_folder: bool) -> Result<Option<Ignores>> {
+/// The ignore lists that apply where the scan starts, before it adds the files of that folder itself.
+/// `None` if the start is ignored, so that only tracked files count there.
+fn ignores_at(call: &Call, repository: &Repository, start: &AbsPath, is_folder: bool) -> Option<Ignores> {
     let Layout { root, common, .. } = &repository.layout;
-    let (mut folder, mut ignores) = (root.clone(), Ignores::none(Dialect::Git(repository.case()), root));
+    let mut ignores = Ignores::none(&call.engine.cache, Dialect::Git(repository.case()), root);
     for file in repository.user_file("core.excludesFile", "ignore").into_iter().chain([common.join(b"info/exclude")]) {
-        ignores.add_file(None, &file);
+        ignores.add_excludes(&file);
     }
-    for name in path::segments(under) {
-        let file = folder.join(b".gitignore");
-        if exists_plainly(&file)? {
-            ignores.add_file(None, &file);
-        }
-        folder.push(name);
-        if is_git_name(name)
-            || ignores.covers(&mut Vec::new(), name, is_folder || folder.after(root.len()).len() < under.len())
-        {
-            return Ok(None);
-        }
-        ignores = ignores.child(name);
-    }
-    Ok(Some(ignores))
+    let (ignores, is_ignored) = ignores.descend(root.clone(), start, is_folder);
+    let is_metadata = path::segments(start.after(root.len())).any(is_git_name);
+    (!is_ignored && !is_metadata).then_some(ignores)
 }
 
 impl Scan<'_> {
@@ -214,7 +204,7 @@ impl Visitor for Scan<'_> {
                 return Err(not_plain(&folder.access.given.join(name)));
             }
         }
-        state.ignores.iter_mut().for_each(|ignores| ignores.enter(folder));
+        state.ignores.iter_mut().for_each(|ignores| folder.add_ignores_to(ignores));
         Ok(())
     }
 

@@ -7,7 +7,7 @@ use gix::ObjectId;
 use gix::objs::tree::EntryKind;
 use makaio_patch::Mode;
 
-use crate::cache::{self, Fact};
+use crate::cache::{Cache, Fact};
 use crate::cancel::Cancel;
 use crate::error::Result;
 use crate::git::Blob;
@@ -43,13 +43,14 @@ pub fn is_under(under: &[u8], path: &[u8]) -> bool {
 impl Staged {
     /// Covers at least the paths `under` one.
     pub fn of(
+        cache: &Cache,
         repository: &Repository,
         index: &Index,
         tree: ObjectId,
         under: &[u8],
         cancel: &Cancel,
     ) -> Result<Arc<Self>> {
-        let known = index.source.as_ref().and_then(|source| cache::recall::<Self>(&source.stat));
+        let known = index.source.as_ref().and_then(|source| cache.recall::<Self>(&source.stat));
         if let Some(known) = known.filter(|known| known.tree == tree && is_under(&known.under, under)) {
             return Ok(known);
         }

@@ -49,7 +49,13 @@ impl<'a> RepoView<'a> {
     }
 
     pub fn new(call: &'a Call, repository: Repository, resolved: ResolvedPath) -> Result<Self> {
-        Ok(Self { index: Index::load(&repository, &call.cancel)?, call, repository, resolved, depth: 0 })
+        Ok(Self {
+            index: Index::load(&call.engine.cache, &repository, &call.cancel)?,
+            call,
+            repository,
+            resolved,
+            depth: 0,
+        })
     }
 
     /// The surveyed path, relative to the repository.
@@ -96,7 +102,8 @@ impl<'a> RepoView<'a> {
     /// Conflicts are among these.
     pub fn staged(&self, base: Option<ObjectId>) -> Result<Vec<Delta>> {
         let tree = self.repository.tree_of(base)?;
-        let staged = Staged::of(&self.repository, &self.index, tree, self.under(), &self.call.cancel)?;
+        let staged =
+            Staged::of(&self.call.engine.cache, &self.repository, &self.index, tree, self.under(), &self.call.cancel)?;
         let is_submodule = |delta: &Delta| delta.old.iter().chain(&delta.new).any(|blob| blob.mode == Mode::Submodule);
         self.admitted(staged.deltas(self.under()).cloned().collect(), |delta| &delta.path, is_submodule)
     }

@@ -10,7 +10,7 @@ use gix::index::{Entry, State};
 use gix::objs::tree::EntryKind;
 use makaio_patch::Mode;
 
-use crate::cache::{self, Fact, Stamp};
+use crate::cache::{Cache, Fact, Stamp};
 use crate::cancel::Cancel;
 use crate::error::{Error, Result};
 use crate::git::Blob;
@@ -41,14 +41,14 @@ impl Fact for Loaded {
 }
 
 impl Index {
-    pub fn load(repository: &Repository, cancel: &Cancel) -> Result<Self> {
+    pub fn load(cache: &'static Cache, repository: &Repository, cancel: &Cancel) -> Result<Self> {
         let (path, hash) = (repository.layout.git.join(b"index"), repository.gix.object_hash());
         if crate::discovery::type_of(&path)?.is_none() {
             return Ok(Self { state: Arc::new(Loaded(State::new(hash))), source: None, stamp: None });
         }
         let source = Scope::unrestricted().open(path.bytes())?;
-        let stamp = Stamp::take(&source.stat);
-        let state = cache::recall_or(&source.file, &source.stat, || {
+        let stamp = cache.stamp(&source.stat);
+        let state = cache.recall_or(&source.file, &source.stat, || {
             let is_trusted = repository.gix.git_dir_trust() == gix::sec::Trust::Full;
             let options = gix::index::decode::Options {
                 alloc_limit_bytes: (!is_trusted).then_some(UNTRUSTED_ALLOCATION),

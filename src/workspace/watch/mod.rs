@@ -91,7 +91,7 @@ impl Watch {
             workspace: Some(self.workspace.clone()),
             ..Default::default()
         };
-        let call = call.with_scope(Scope::new(&config, None)?);
+        let call = call.with_scope(Scope::new(&config, None, &call.engine.cache)?);
         let target = call.scope.resolve(self.given.bytes(), scope::Links::Follow, Intent::Read)?;
         let is_same = target.real == self.events.target && identity_of(&target)? == self.identity;
         if is_same { Ok((call, target)) } else { Err(Workspace::changed(&self.given)) }

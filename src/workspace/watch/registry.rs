@@ -73,7 +73,7 @@ impl Registry {
         }
         registry.folders.lock().insert(target.real.clone());
         if is_recursive {
-            registry.add_below(call, target, Ignores::above(&target.real).0, None)?;
+            registry.add_below(call, target, Ignores::above(&call.engine.cache, &target.real).0, None)?;
         }
         Ok(registry)
     }
@@ -97,8 +97,8 @@ impl Registry {
 
     /// Watches a new folder, and adds what it holds by now to `found`, up to one path too many.
     pub fn adopt(&self, call: &Call, folder: &ResolvedPath, found: &Mutex<BTreeSet<AbsPath>>) -> Result<()> {
-        let (mut ignores, _) = Ignores::above(&folder.real.parent());
-        ignores.load(Some(folder.dir()), &folder.real.parent(), |name| folder.dir().stat(name).is_ok());
+        let (mut ignores, _) = Ignores::above(&call.engine.cache, &folder.real.parent());
+        ignores.enter(&folder.real.parent(), |name| folder.dir().stat(name).is_ok(), || Some(folder.dir()));
         if ignores.covers(&mut Vec::new(), folder.name(), true) {
             return Ok(());
         }
@@ -170,7 +170,7 @@ impl Visitor for FolderWatcher<'_> {
 
     /// Subfolders are watched here, before they are listed, so nothing made in between is missed.
     fn enter(&self, folder: &Folder, ignores: &mut Ignores) -> Result<()> {
-        ignores.enter(folder);
+        folder.add_ignores_to(ignores);
         let mut scratch = Vec::new();
         let entries = (0..folder.listing.len()).map(|index| folder.listing.get(index));
         let subfolders = entries

@@ -10,17 +10,16 @@ use std::sync::Arc;
 
 use super::undo::{Name, Undo, write_counted};
 use super::{Change, Content};
-use crate::cancel::Cancel;
-use crate::engine::exit::begin_change;
+use crate::call::Call;
 use crate::error::{Code, Error, IoContext, Reason, Result};
 use crate::os::{Access, Dir, Kind, read_at, set_permissions, stat_file, write_at};
 use crate::path::AbsPath;
 use crate::scope::ResolvedPath;
 
-pub fn commit(changes: &[Change], cancel: &Cancel) -> Result<()> {
-    let _underway = begin_change()?;
+pub fn commit(changes: &[Change], call: &Call) -> Result<()> {
+    let _underway = call.engine.commits.begin()?;
     changes.iter().try_for_each(Change::verify)?;
-    cancel.check()?;
+    call.cancel.check()?;
     let mut log = Log::default();
     match log.apply(changes) {
         Ok(()) => log.discard_removed(),

@@ -11,6 +11,7 @@ use serde_json::{Value, json};
 
 use crate::answer::Budget;
 use crate::call::Call;
+use crate::engine::Engine;
 use crate::error::{Reason, Result};
 use crate::json::to_json;
 use crate::operation::Operation;
@@ -67,13 +68,7 @@ fn attempt(operation: &Value, payload: &str, failing: Range<usize>) -> (Result<(
     let (mut before, mut after) = Default::default();
     snapshot(root, root, &mut before);
 
-    let scope = Scope::new(&Config { cwd: root.to_str().unwrap().into(), ..Config::default() }, None).unwrap();
-    let call = Call {
-        scope,
-        budget: Budget { response_bytes: None, heap_bytes: usize::MAX },
-        cancel: Default::default(),
-        handles: Default::default(),
-    };
+    let call = call_in(root);
     STEPS_TAKEN.set(0);
     FAILING.set(failing);
     let outcome = serde_json::from_value::<Operation>(operation.clone()).unwrap().run(&call, payload.as_bytes());
@@ -153,7 +148,21 @@ fn a_target_that_changes_after_it_was_prepared_is_left_alone() {
             &Scope::unrestricted().resolve(path.to_str().unwrap().as_bytes(), Links::Follow, Intent::Change).unwrap();
         let change = Change::Rewrite { resolved, file: resolved.open(Access::ReadWrite).unwrap().0, old, new: b"ours" };
         interfere();
-        assert_eq!(commit(&[change], &Default::default()).unwrap_err().reason(), Reason::ContentChanged);
+        assert_eq!(commit(&[change], &call_in(folder.path())).unwrap_err().reason(), Reason::ContentChanged);
         assert_eq!(fs::read_to_string(&path).unwrap(), "theirs");
     }
+}
+
+fn call_in(root: &Path) -> Call {
+    let scope =
+        Scope::new(&Config { cwd: root.to_str().unwrap().into(), ..Config::default() }, None, &Engine::shared().cache)
+            .unwrap();
+    let call = Call {
+        engine: Engine::shared(),
+        scope,
+        budget: Budget { response_bytes: None, heap_bytes: usize::MAX },
+        cancel: Default::default(),
+        handles: Default::default(),
+    };
+    call
 }

@@ -6,7 +6,7 @@ use crate::answer::Answer;
 use crate::call::Call;
 use crate::error::Result;
 use crate::scope::{Intent, Links, require_file};
-use crate::write::{Change, Lock, commit};
+use crate::write::{Change, commit};
 
 #[derive(Deserialize)]
 pub struct Input {
@@ -21,9 +21,9 @@ struct Output {
 pub fn run(call: &Call, input: Input) -> Result<Answer> {
     let mut places = [call.scope.resolve(input.path.as_bytes(), Links::Keep, Intent::Change)?];
     require_file(&call.scope.existing(&places[0])?, &places[0].given)?;
-    let _lock = Lock::exclusive(&mut places, &call.cancel)?;
+    let _lock = crate::write::lock(call, &mut places)?;
     let [resolved] = &places;
     require_file(&resolved.stat()?, &resolved.given)?;
     let answer = call.budget.fit(&Output { path: resolved.given.shown() })?;
-    commit(&[Change::Remove { resolved, was_read: false }], &call.cancel).map(|()| answer)
+    commit(&[Change::Remove { resolved, was_read: false }], call).map(|()| answer)
 }

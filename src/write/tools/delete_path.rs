@@ -8,7 +8,7 @@ use crate::error::{Error, IoContext, Reason, Result};
 use crate::os::{Access, Kind};
 use crate::scope::{Intent, Links, ResolvedPath, is_git_name};
 use crate::write::tree::{holds_protected, refuse_root};
-use crate::write::{Change, Lock, Tree, commit};
+use crate::write::{Change, Tree, commit};
 
 #[derive(Deserialize)]
 pub struct Input {
@@ -47,7 +47,7 @@ pub fn run(call: &Call, input: Input) -> Result<Answer> {
     }
 
     let mut places = [resolved];
-    let _lock = Lock::exclusive(&mut places, &call.cancel)?;
+    let _lock = crate::write::lock(call, &mut places)?;
     let [resolved] = &places;
     if resolved.stat()?.kind != kind {
         return Err(Error::content_changed(&resolved.given));
@@ -57,7 +57,7 @@ pub fn run(call: &Call, input: Input) -> Result<Answer> {
     }
     let answer = call.budget.fit(&output)?;
     if !input.dry_run {
-        commit(&[Change::Remove { resolved, was_read: false }], &call.cancel)?;
+        commit(&[Change::Remove { resolved, was_read: false }], call)?;
     }
     Ok(answer)
 }

@@ -12,7 +12,7 @@ use crate::os::Access;
 use crate::path::AbsPath;
 use crate::scope::{Intent, Links};
 use crate::text::{Document, digest, encoding_for, read_all};
-use crate::write::{Change, Lock, commit};
+use crate::write::{Change, commit};
 
 const CONTEXT_LINES: usize = 3;
 
@@ -53,7 +53,7 @@ pub fn run(call: &Call, input: Input) -> Result<Answer> {
     let encoding = encoding_for(input.encoding.as_deref())?;
     let mut places = [call.scope.resolve(input.path.as_bytes(), Links::Follow, Intent::Change)?];
     call.scope.existing(&places[0])?;
-    let _lock = Lock::exclusive(&mut places, &call.cancel)?;
+    let _lock = crate::write::lock(call, &mut places)?;
     let [resolved] = &places;
     let (file, stat) = resolved.open_same(Access::ReadWrite)?;
     let old = read_all(call, &file, stat.size, &resolved.given)?;
@@ -104,7 +104,7 @@ pub fn run(call: &Call, input: Input) -> Result<Answer> {
         call.budget.fit(&output)?
     };
     if !input.dry_run {
-        commit(&[Change::Rewrite { resolved, file, old: Some(&old), new }], &call.cancel)?;
+        commit(&[Change::Rewrite { resolved, file, old: Some(&old), new }], call)?;
     }
     Ok(answer)
 }

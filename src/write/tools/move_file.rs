@@ -10,7 +10,7 @@ use crate::error::{Error, Reason, Result};
 use crate::os::Kind;
 use crate::scope::{Candidate, Intent, Links, ResolvedPath};
 use crate::write::tree::{holds_protected, refuse_root};
-use crate::write::{Change, Lock, Tree, commit};
+use crate::write::{Change, Tree, commit};
 
 #[derive(Deserialize, Serialize)]
 pub struct Paths {
@@ -33,7 +33,7 @@ pub fn run(call: &Call, input: Paths) -> Result<Answer> {
     }
 
     let mut places = [from, to];
-    let _lock = Lock::exclusive(&mut places, &call.cancel)?;
+    let _lock = crate::write::lock(call, &mut places)?;
     let [from, to] = &places;
     if from.stat()?.kind != kind {
         return Err(Error::content_changed(&from.given));
@@ -42,7 +42,7 @@ pub fn run(call: &Call, input: Paths) -> Result<Answer> {
         return Err(Error::io(&ErrorKind::AlreadyExists.into(), &to.given));
     }
     let answer = call.budget.fit(&Paths { source: from.given.shown(), destination: to.given.shown() })?;
-    commit(&[Change::Move { from, to }], &call.cancel).map(|()| answer)
+    commit(&[Change::Move { from, to }], call).map(|()| answer)
 }
 
 /// Judges what the folder holds, where it is and where it would be.

@@ -8,7 +8,7 @@ use crate::error::{Code, Error, Reason, Result};
 use crate::os::{Access, read_at};
 use crate::scope::{Intent, Links, ResolvedPath};
 use crate::text::TextEncoding;
-use crate::write::{Change, Content, Lock, commit};
+use crate::write::{Change, Content, commit};
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -38,7 +38,7 @@ pub fn run(call: &Call, input: Input, content: &[u8]) -> Result<Answer> {
 
 fn attempt(call: &Call, input: &Input, content: &[u8]) -> Result<Answer> {
     let mut places = [call.scope.resolve(input.path.as_bytes(), Links::Follow, Intent::Change)?];
-    let _lock = Lock::exclusive(&mut places, &call.cancel)?;
+    let _lock = crate::write::lock(call, &mut places)?;
     let [resolved] = &places;
     let change = match resolved.occupant()? {
         Some(_) if input.append => appending(call, resolved, content)?,
@@ -46,7 +46,7 @@ fn attempt(call: &Call, input: &Input, content: &[u8]) -> Result<Answer> {
     };
     let created = matches!(change, Change::Create { .. });
     let answer = call.budget.fit(&Output { path: resolved.given.shown(), bytes_written: content.len(), created })?;
-    commit(&[change], &call.cancel).map(|()| answer)
+    commit(&[change], call).map(|()| answer)
 }
 
 /// The change that leaves exactly `content` at `resolved`.

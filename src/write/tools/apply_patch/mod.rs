@@ -17,7 +17,7 @@ use crate::answer::Answer;
 use crate::call::Call;
 use crate::error::Result;
 use crate::json::{fitting, is_false};
-use crate::write::{Lock, commit};
+use crate::write::commit;
 
 #[derive(Deserialize)]
 pub struct Input {
@@ -59,13 +59,13 @@ pub fn run(call: &Call, input: Input, patch: &[u8]) -> Result<Answer> {
         other => mismatch::explain(other, call, call.scope.cwd()),
     })?;
     let mut targets = Targets::authorize(call, &patch, input.is_from_host)?;
-    let lock = Lock::exclusive(&mut targets.places, &call.cancel)?;
+    let lock = crate::write::lock(call, &mut targets.places)?;
     let mut overlay = Overlay::new(call, &targets, input.is_from_host);
     let files = overlay.play(&targets.batches)?;
     let changes = changes::changes(&overlay)?;
     let answer = fit(call, files)?;
     if !input.dry_run {
-        commit(&changes, &call.cancel)?;
+        commit(&changes, call)?;
         drop(lock);
         changes::prune_emptied_folders(call, &targets);
     }
