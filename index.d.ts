@@ -3,6 +3,21 @@ import * as zod from 'zod';
 import { z } from 'zod';
 import * as zod_v4_core from 'zod/v4/core';
 
+declare const ENTRY_TYPES: readonly ["file", "directory", "symlink", "other"];
+type ErrorCode = "VALIDATION_FAILED" | "PERMISSION_DENIED" | "RESOURCE_NOT_FOUND" | "RESOURCE_EXHAUSTED" | "ABORTED" | "EXECUTION_ERROR" | "INTERNAL_ERROR";
+type Preview = {
+    files: Array<{
+        action: "added" | "updated" | "deleted" | "moved";
+        additions: number;
+        deletions: number;
+        from?: string | undefined;
+        patch?: string | undefined;
+        path: string;
+    }>;
+    token: string;
+    truncated?: boolean | undefined;
+};
+
 declare const FILE_ACCESS_RULES_KEY = "fileAccessRules";
 /** Secrets that the `.makaioignore` provider denies unless a rule file says otherwise. */
 declare const DEFAULT_DENIED_PATTERNS: readonly string[];
@@ -36,9 +51,10 @@ interface Constraints {
     readonly maxFileSize?: number | undefined;
     /** The most bytes of JSON in an answer. */
     readonly maxResponseBytes?: number | undefined;
+    /** The token from `previewToolCall`. A change is made only if it is still exactly that one. */
+    readonly expectedPreview?: string | undefined;
 }
 
-type ErrorCode = 'VALIDATION_FAILED' | 'PERMISSION_DENIED' | 'RESOURCE_NOT_FOUND' | 'RESOURCE_EXHAUSTED' | 'ABORTED' | 'EXECUTION_ERROR' | 'INTERNAL_ERROR';
 interface ToolError {
     code: ErrorCode;
     /** Names the cause and the next thing to try. */
@@ -80,6 +96,15 @@ interface Tool<Name extends string, Input extends z.ZodType, Output extends z.Zo
     /** Never throws or rejects. */
     execute(input: z.input<Input>, context: ToolContext): Promise<ToolResult<z.output<Output>>>;
 }
+/** A block of content, in the shape that MCP uses. */
+type FormattedResult = {
+    type: 'text';
+    text: string;
+} | {
+    type: 'image';
+    mimeType: string;
+    data: string;
+};
 
 declare const readOnlyTools: {
     read_file: Tool<"read_file", zod.ZodObject<{
@@ -159,9 +184,9 @@ declare const readOnlyTools: {
         include_ignored: zod.ZodOptional<zod.ZodBoolean>;
         follow_symlinks: zod.ZodOptional<zod.ZodBoolean>;
         type: zod.ZodOptional<zod.ZodEnum<{
-            any: "any";
             file: "file";
             directory: "directory";
+            any: "any";
         }>>;
         limit: zod.ZodOptional<zod.ZodNumber>;
         offset: zod.ZodOptional<zod.ZodNumber>;
@@ -185,8 +210,8 @@ declare const readOnlyTools: {
         multiline: zod.ZodOptional<zod.ZodBoolean>;
         context: zod.ZodOptional<zod.ZodNumber>;
         mode: zod.ZodOptional<zod.ZodEnum<{
-            files: "files";
             lines: "lines";
+            files: "files";
         }>>;
         limit: zod.ZodOptional<zod.ZodNumber>;
         offset: zod.ZodOptional<zod.ZodNumber>;
@@ -260,10 +285,10 @@ declare const readOnlyTools: {
     }, zod_v4_core.$strict>, zod.ZodObject<{
         files: zod.ZodArray<zod.ZodObject<{
             kind: zod.ZodEnum<{
+                binary: "binary";
                 conflicted: "conflicted";
                 unverified: "unverified";
                 text: "text";
-                binary: "binary";
             }>;
             patch: zod.ZodOptional<zod.ZodString>;
             additions: zod.ZodNumber;
@@ -422,9 +447,9 @@ declare const allTools: {
         include_ignored: zod.ZodOptional<zod.ZodBoolean>;
         follow_symlinks: zod.ZodOptional<zod.ZodBoolean>;
         type: zod.ZodOptional<zod.ZodEnum<{
-            any: "any";
             file: "file";
             directory: "directory";
+            any: "any";
         }>>;
         limit: zod.ZodOptional<zod.ZodNumber>;
         offset: zod.ZodOptional<zod.ZodNumber>;
@@ -448,8 +473,8 @@ declare const allTools: {
         multiline: zod.ZodOptional<zod.ZodBoolean>;
         context: zod.ZodOptional<zod.ZodNumber>;
         mode: zod.ZodOptional<zod.ZodEnum<{
-            files: "files";
             lines: "lines";
+            files: "files";
         }>>;
         limit: zod.ZodOptional<zod.ZodNumber>;
         offset: zod.ZodOptional<zod.ZodNumber>;
@@ -523,10 +548,10 @@ declare const allTools: {
     }, zod_v4_core.$strict>, zod.ZodObject<{
         files: zod.ZodArray<zod.ZodObject<{
             kind: zod.ZodEnum<{
+                binary: "binary";
                 conflicted: "conflicted";
                 unverified: "unverified";
                 text: "text";
-                binary: "binary";
             }>;
             patch: zod.ZodOptional<zod.ZodString>;
             additions: zod.ZodNumber;
@@ -556,15 +581,6 @@ declare const filesystemToolset: Toolset;
 declare const readOnlyFilesystemToolset: Toolset<keyof typeof readOnlyTools>;
 
 type ToolData<Name extends ToolName> = z.output<FilesystemTools[Name]['outputSchema']>;
-/** A block of content, in the shape that MCP uses. */
-type FormattedResult = {
-    type: 'text';
-    text: string;
-} | {
-    type: 'image';
-    mimeType: string;
-    data: string;
-};
 /** A tool's result as the compact text, or the image, that a model should see. */
 declare function formatToolResult<Name extends ToolName>(name: Name, result: ToolResult<ToolData<Name>>): FormattedResult;
 
@@ -574,7 +590,7 @@ interface CallOptions {
 /** `bytesBase64` is the exact path, when that is not UTF-8. */
 interface NamedPath {
     path: string;
-    bytesBase64?: string;
+    bytesBase64?: string | undefined;
 }
 /** Relative to the workspace, with `/`. The root is `''`. A listed entry can be passed as it is. */
 type WorkspacePath = string | NamedPath | {
@@ -587,7 +603,10 @@ type WorkspacePath = string | NamedPath | {
  */
 type WatchEvent = {
     kind: 'changed';
-    paths: (string | Required<NamedPath>)[];
+    paths: (string | {
+        path: string;
+        bytesBase64: string;
+    })[];
     rescan: boolean;
 } | {
     kind: 'unavailable';
@@ -599,7 +618,6 @@ interface Watch extends AsyncIterableIterator<WatchEvent> {
     [Symbol.asyncDispose](): Promise<void>;
 }
 
-declare const ENTRY_TYPES: readonly ["file", "directory", "symlink", "other"];
 type EntryType = (typeof ENTRY_TYPES)[number];
 
 /** Plain JSON. Store it whole: every field is checked against the worktree's record. */
@@ -685,7 +703,7 @@ interface WriteOutcome {
     created: boolean;
     version: string;
     /** The whole old file, if it was text. */
-    previousContent?: string;
+    previousContent?: string | undefined;
 }
 type Versioned = CallOptions & {
     expectedVersion?: string | undefined;
@@ -718,10 +736,16 @@ interface Workspace {
 }
 declare function openWorkspace(directory: string, options?: WorkspaceOptions): Promise<Workspace>;
 
-/** The absolute path that a call is about, or `null` for an unknown tool or a call without one. */
-declare function extractToolFilePath(toolName: string, args: unknown, cwd: string): string | null;
-/** Every absolute path that a call names, for approval policies. A malformed patch, which changes nothing, has none. */
-declare function extractToolFilePaths(toolName: string, args: unknown, cwd: string): string[];
+/**
+ * What a call of a changing tool would do. It changes and holds nothing, and never throws.
+ * Pass its token as `constraints.expectedPreview` to commit exactly that change.
+ */
+declare function previewToolCall(name: string, input: unknown, context: ToolContext): Promise<ToolResult<Preview>>;
 
-export { DEFAULT_DENIED_PATTERNS, FILE_ACCESS_RULES_KEY, FilesystemError, createFilesystemToolset, createMakaioIgnoreProvider, extractToolFilePath, extractToolFilePaths, filesystemToolset, formatToolResult, openWorkspace, openWorktrees, readOnlyFilesystemToolset };
-export type { CallOptions, Constraints, ErrorCode, FileAccessRuleProvider, FileAccessRules, FileCapture, FilesystemTools, FormattedResult, NamedPath, Tool, ToolContext, ToolData, ToolError, ToolMetadata, ToolName, ToolResult, Toolset, Watch, WatchEvent, Workspace, WorkspaceEntry, WorkspaceOptions, WorkspacePage, WorkspacePath, WorktreeBinding, WorktreeCapture, Worktrees, WriteOutcome };
+/** The absolute path that a call is about, or `null` for an unknown tool or a call without one. */
+declare function extractToolFilePath(toolName: string | undefined, args: unknown, cwd: string): string | null;
+/** Every absolute path that a call uses, for approval policies. A malformed patch, which changes nothing, has none. */
+declare function extractToolFilePaths(toolName: string | undefined, args: unknown, cwd: string): string[];
+
+export { DEFAULT_DENIED_PATTERNS, FILE_ACCESS_RULES_KEY, FilesystemError, createFilesystemToolset, createMakaioIgnoreProvider, extractToolFilePath, extractToolFilePaths, filesystemToolset, formatToolResult, openWorkspace, openWorktrees, previewToolCall, readOnlyFilesystemToolset };
+export type { CallOptions, Constraints, ErrorCode, FileAccessRuleProvider, FileAccessRules, FileCapture, FilesystemTools, FormattedResult, NamedPath, Preview, Tool, ToolContext, ToolData, ToolError, ToolMetadata, ToolName, ToolResult, Toolset, Watch, WatchEvent, Workspace, WorkspaceEntry, WorkspaceOptions, WorkspacePage, WorkspacePath, WorktreeBinding, WorktreeCapture, Worktrees, WriteOutcome };

@@ -279,3 +279,35 @@ test('a capture is exact when attributes convert the files', unixOnly, async (t)
   gitIn(byGit.directory)('apply', { input: (await worktrees.capture(child)).patch });
   assert.deepEqual(files(byGit.directory), files(child.directory));
 });
+
+test('a write that races with an unforced removal is refused, or stops it', unixOnly, async (t) => {
+  const many = Object.fromEntries(Array.from({ length: 300 }, (_, index) => [`d/${index}`, `${index}\n`]));
+  const { worktrees, box } = await setUp(t, { f: 'f\n', ...many });
+  for (let round = 0; round < 30; round++) {
+    const binding = await worktrees.create(box.root);
+    const path = join(binding.directory, round % 4 < 2 ? 'f' : 'new');
+    const removal = worktrees.remove(binding).then(
+      () => 'removed',
+      (error) => error.reason,
+    );
+    for (const end = performance.now() + round / 3; performance.now() < end; );
+    const write =
+      round % 2
+        ? (async () => fs.writeFileSync(path, 'work', { flag: round % 4 < 2 ? 'r+' : 'w' }))()
+        : callsIn({ cwd: box.root }).ok('write_file', { path, content: 'work' });
+    const isWritten = await write.then(
+      () => true,
+      () => false,
+    );
+    assert.equal(await removal, isWritten ? 'uncommitted_work' : 'removed');
+    if (isWritten) assert.equal(fs.readFileSync(path, 'utf8'), 'work');
+  }
+});
+
+test('a checkout that a killed removal had only set aside comes back', async (t) => {
+  const { worktrees, box, stateRoot } = await setUp(t);
+  const binding = await worktrees.create(box.root);
+  plant(binding.directory, { f: 'work' });
+  fs.renameSync(binding.directory, `${binding.directory}.checking`);
+  assert.deepEqual((await (await openWorktrees(stateRoot)).capture(binding)).files, [{ path: 'f', kind: 'modified' }]);
+});

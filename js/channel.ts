@@ -1,18 +1,16 @@
 import type { Limits } from './context.js';
 import { aborted, refusal, type ToolError, type ToolResult, toToolError } from './errors.js';
+import type { Operations, Settings } from './generated.js';
 import { roomOnHeap } from './heap.js';
-import { addon, type Listener, require } from './native.js';
+import { addon, type Listener, type Reply, require } from './native.js';
 import { Rows } from './rows.js';
 import { SignalBridge } from './signals.js';
-
-const FAILURE = 1;
-const QUESTION = 2;
 
 /** Results smaller than this are not worth a second look at the heap. */
 const LEAST_CHECKED_COST = 2 ** 16;
 
 export interface Request<Data> {
-  operation: string;
+  operation: keyof Operations;
   input: object;
   /** The input's bulk, which would be slow to send as JSON. */
   payload?: string | Uint8Array | undefined;
@@ -20,40 +18,20 @@ export interface Request<Data> {
   assemble?: ((fields: Data, rows: Rows, bytes: Buffer | null) => void) | undefined;
   /** A change that was made is reported, whatever it costs. */
   isChange: boolean;
+  isPreview?: boolean;
 }
 
-interface Pending {
-  request: Request<never>;
-  limits: Limits;
-  resolve(result: ToolResult<unknown>): void;
-}
-
-const pending = new Map<number, Pending>();
+const pending = new Map<number, Limits>();
 let lastId = 0;
 
-const listener: Listener = (id, kind, json, heapCost, blocks, numbers, bytes) => {
-  const call = pending.get(id);
-  if (!call) return undefined;
-  const { request, limits, resolve } = call;
-  if (kind === QUESTION) return (JSON.parse(json) as string[]).map((path) => (limits.denies?.(path) ? 1 : 0)).join('');
-
-  forget(id, limits);
-  if (kind === FAILURE) {
-    resolve({ success: false, error: JSON.parse(json) as ToolError });
-  } else if (heapCost > LEAST_CHECKED_COST && !request.isChange && heapCost > roomOnHeap()) {
-    // Other results have filled the heap since this call began.
-    const message = "The answer is too large for this process's free memory. Ask for less, such as with a limit.";
-    resolve({ success: false, error: toToolError(refusal('RESOURCE_EXHAUSTED', 'result_too_large', message)) });
-  } else {
-    const data: unknown = JSON.parse(json);
-    request.assemble?.(data as never, new Rows(blocks, numbers), bytes);
-    resolve({ success: true, data });
-  }
+const listener: Listener = (id, paths) => {
+  if (paths) return paths.map((path) => (pending.get(id)?.denies?.(path) === false ? 0 : 1)).join('');
+  forget(id);
   return undefined;
 };
 
 const hasExternalStrings = !/^20\.[0-3]\./.test(process.versions.node);
-const channel = new addon.Channel(listener, hasExternalStrings);
+const channel = addon.connect(listener, hasExternalStrings);
 const signals = new SignalBridge((id) => channel.abort(id));
 
 // Elsewhere the addon has an exit handler of its own.
@@ -61,28 +39,50 @@ if (process.platform === 'win32' && (require('node:worker_threads') as { isMainT
   process.on('exit', () => addon.finishChanges());
 }
 
-function forget(id: number, { signal }: Limits): void {
+function forget(id: number): void {
+  const signal = pending.get(id)?.signal;
   pending.delete(id);
   if (pending.size === 0) channel.hold(false);
   if (signal) signals.remove(signal, id);
+}
+
+function toResult<Data>(request: Request<Data>, reply: Reply | string): ToolResult<Data> {
+  if (typeof reply === 'string') return { success: false, error: JSON.parse(reply) as ToolError };
+  const [json, heapCost, blocks, numbers, bytes] = reply;
+  if (heapCost > LEAST_CHECKED_COST && !request.isChange && heapCost > roomOnHeap()) {
+    // Other results have filled the heap since this call began.
+    const message = "The answer is too large for this process's free memory. Ask for less, such as with a limit.";
+    return { success: false, error: toToolError(refusal('RESOURCE_EXHAUSTED', 'result_too_large', message)) };
+  }
+  const data = JSON.parse(json) as Data;
+  request.assemble?.(data, new Rows(blocks, numbers), bytes);
+  return { success: true, data };
 }
 
 /** Starts a native call before it returns, so calls queue in the order that they are made. */
 export function call<Data>(request: Request<Data>, limits: Limits): Promise<ToolResult<Data>> {
   const { signal } = limits;
   if (signal?.aborted) throw aborted();
-  const room = { responseBytes: limits.maxResponseBytes, heapBytes: roomOnHeap() };
-  const json = JSON.stringify([{ [request.operation]: request.input }, limits.scope, room]);
+  const settings: Settings = {
+    scope: limits.scope,
+    budget: { responseBytes: limits.maxResponseBytes, heapBytes: roomOnHeap() },
+    hasPredicate: limits.denies !== undefined,
+    expectedPreview: limits.expectedPreview,
+    isPreview: request.isPreview,
+  };
+  const [inputJson, settingsJson] = [JSON.stringify(request.input), JSON.stringify(settings)];
   do lastId = (lastId + 1) % 2 ** 30;
   while (pending.has(lastId));
   const id = lastId;
+  if (pending.size === 0) channel.hold(true);
+  pending.set(id, limits);
   try {
     if (signal) signals.add(signal, id);
-    channel.start(id, json, request.payload, limits.denies !== undefined);
+    return channel[request.operation](id, inputJson, settingsJson, request.payload).then((reply) =>
+      toResult(request, reply),
+    );
   } catch (error) {
-    forget(id, limits);
+    forget(id);
     throw error;
   }
-  if (pending.size === 0) channel.hold(true);
-  return new Promise((resolve) => pending.set(id, { request, limits, resolve } as Pending));
 }

@@ -1,4 +1,5 @@
 import { refusal } from './errors.js';
+import type { Settings } from './generated.js';
 import { FILE_ACCESS_RULES_KEY, type FileAccessRules, globalRuleFiles, nativeRulesOf } from './rules.js';
 import { absolute, isPath } from './strings.js';
 
@@ -21,11 +22,15 @@ export interface Constraints {
   readonly maxFileSize?: number | undefined;
   /** The most bytes of JSON in an answer. */
   readonly maxResponseBytes?: number | undefined;
+  /** The token from `previewToolCall`. A change is made only if it is still exactly that one. */
+  readonly expectedPreview?: string | undefined;
 }
 
+export type WorkspaceConfig = NonNullable<Settings['scope']['workspace']>;
+
 export interface Limits {
-  /** See `Config` in `src/scope/mod.rs`. */
-  scope: object;
+  scope: Settings['scope'];
+  expectedPreview?: string | undefined;
   signal?: AbortSignal | undefined;
   maxResponseBytes?: number | undefined;
   denies?: ((path: string) => boolean) | undefined;
@@ -51,6 +56,11 @@ function readByteCount(constraints: Record<string, unknown>, name: string): numb
   if (value === undefined || value === null) return undefined;
   if (typeof value === 'number' && value >= 0) return value > Number.MAX_SAFE_INTEGER ? undefined : Math.floor(value);
   throw refusal('VALIDATION_FAILED', 'invalid_context', `constraints.${name} must be a number of bytes.`);
+}
+
+function readToken(token: unknown): string | undefined {
+  if (token === undefined || (typeof token === 'string' && token.isWellFormed())) return token;
+  throw refusal('VALIDATION_FAILED', 'invalid_context', 'constraints.expectedPreview must be the token of a preview.');
 }
 
 function readAllowList(list: unknown): string[] | undefined {
@@ -92,9 +102,13 @@ export function readContext(context: unknown): Limits {
       allowed: readAllowList(ownList === undefined ? constraints.allowedDirectories : ownList),
       rules: nativeRules,
       ruleFiles: denies && [...globalRuleFiles],
-      workspace: constraints[WORKSPACE_KEY] === null ? false : constraints[WORKSPACE_KEY],
+      // The addon refuses one that is malformed, and null must not pass for none.
+      workspace: (constraints[WORKSPACE_KEY] === null ? false : constraints[WORKSPACE_KEY]) as
+        | WorkspaceConfig
+        | undefined,
       maxFileSize: readByteCount(constraints, 'maxFileSize'),
     },
+    expectedPreview: readToken(constraints.expectedPreview),
     signal: readSignal(context.signal),
     maxResponseBytes: readByteCount(constraints, 'maxResponseBytes'),
     denies,

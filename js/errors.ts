@@ -1,11 +1,6 @@
-export type ErrorCode =
-  | 'VALIDATION_FAILED'
-  | 'PERMISSION_DENIED'
-  | 'RESOURCE_NOT_FOUND'
-  | 'RESOURCE_EXHAUSTED'
-  | 'ABORTED'
-  | 'EXECUTION_ERROR'
-  | 'INTERNAL_ERROR';
+import type { ErrorCode, Reason } from './generated.js';
+
+export type { ErrorCode };
 
 export interface ToolError {
   code: ErrorCode;
@@ -32,7 +27,7 @@ export class FilesystemError extends Error {
   }
 }
 
-export function refusal(code: ErrorCode, reason: string, message: string): FilesystemError {
+export function refusal(code: ErrorCode, reason: Reason, message: string): FilesystemError {
   return new FilesystemError({ code, message: message.toWellFormed(), details: { reason } });
 }
 

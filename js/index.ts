@@ -1,8 +1,9 @@
 export type { Constraints, ToolContext } from './context.js';
 export type { ErrorCode, ToolError, ToolResult } from './errors.js';
 export { FilesystemError } from './errors.js';
-export type { FormattedResult, ToolData } from './format.js';
+export type { ToolData } from './format.js';
 export { formatToolResult } from './format.js';
+export type { Preview } from './generated.js';
 export type { CallOptions, NamedPath, WorkspacePath } from './host/request.js';
 export type { Watch, WatchEvent } from './host/watch.js';
 export type {
@@ -16,9 +17,10 @@ export type {
 export { openWorkspace } from './host/workspace.js';
 export type { WorktreeBinding, WorktreeCapture, Worktrees } from './host/worktrees.js';
 export { openWorktrees } from './host/worktrees.js';
+export { previewToolCall } from './preview.js';
 export type { FileAccessRuleProvider, FileAccessRules } from './rules.js';
 export { createMakaioIgnoreProvider, DEFAULT_DENIED_PATTERNS, FILE_ACCESS_RULES_KEY } from './rules.js';
-export type { Tool, ToolMetadata } from './tool.js';
+export type { FormattedResult, Tool, ToolMetadata } from './tool.js';
 export { extractToolFilePath, extractToolFilePaths } from './tool-paths.js';
 export type { FilesystemTools, ToolName, Toolset } from './toolset.js';
 export { createFilesystemToolset, filesystemToolset, readOnlyFilesystemToolset } from './toolset.js';

@@ -1,27 +1,34 @@
 import { createRequire } from 'node:module';
+import type { Operations } from './generated.js';
 
-/** See `src/node/message.rs`. A question is answered with a `0` or `1` for each path. */
-export type Listener = (
-  id: number,
-  kind: number,
+/** Hears when a call settles. Given paths, it answers with a `0` or `1` for each. */
+export type Listener = (id: number, paths: string[] | null) => string | undefined;
+
+/** See `src/node/values.rs`. */
+export type Reply = [
   json: string,
   heapCost: number,
   blocks: string[],
   numbers: Uint32Array | null,
   bytes: Buffer | null,
-) => string | undefined;
+];
 
-export interface NativeChannel {
-  start(id: number, request: string, payload: string | Uint8Array | undefined, hasPredicate: boolean): void;
-  abort(id: number): void;
-  hold(isHeld: boolean): void;
-}
+/** A failure resolves to the error's JSON. */
+type NativeOperation = (
+  id: number,
+  input: string,
+  settings: string,
+  payload?: string | Uint8Array,
+) => Promise<Reply | string>;
 
 interface Addon {
-  Channel: new (listener: Listener, hasExternalStrings: boolean) => NativeChannel;
+  connect(
+    listener: Listener,
+    hasExternalStrings: boolean,
+  ): Record<keyof Operations, NativeOperation> & { abort(id: number): void; hold(isHeld: boolean): void };
   DenyRules: new (config: string) => { denies(path: string): boolean };
   defaultDeniedPatterns(): string[];
-  patchPaths(patch: string): string[];
+  pathsOf(name: keyof Operations, fields: string, payload: string | undefined): string[];
   finishChanges(): void;
 }
 

@@ -1,5 +1,4 @@
-/** Says that a number follows as two words. */
-const WIDE = 0xffffffff;
+import { WIDE } from './generated.js';
 
 /** Reads a result's bulk in the order that `src/answer/rows.rs` wrote it. */
 export class Rows {

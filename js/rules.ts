@@ -1,4 +1,5 @@
 import { resolve } from 'node:path';
+import type { Settings } from './generated.js';
 import { addon } from './native.js';
 import { absolute, isPath } from './strings.js';
 
@@ -18,11 +19,7 @@ export type FileAccessRuleProvider = <List extends readonly string[] = string[]>
   allowedDirectories?: List,
 ) => Promise<{ allowedDirectories?: List; isDenied(absolutePath: string): boolean }>;
 
-/** See `Config` in `src/scope/rules.rs`. */
-interface NativeRules {
-  cwd: string;
-  globalPath: string | undefined;
-}
+type NativeRules = NonNullable<Settings['scope']['rules']>;
 
 /** Keyed by the function, so a copy of a rules object stays native and a wrapped `isDenied` does not. */
 const nativeRules = new WeakMap<object, NativeRules>();

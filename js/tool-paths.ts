@@ -1,38 +1,44 @@
 import { resolve } from 'node:path';
 import { isRecord } from './context.js';
 import { addon } from './native.js';
+import { definitionOf } from './tool.js';
+import { toolNamed } from './toolset.js';
 
-/** Tools of other vendors, which spell the field either way, are here for hosts that gate those too. */
-const EITHER_FIELD = new Set(['read_file', 'write_file', 'create_file', 'Read', 'Write', 'Edit', 'MultiEdit']);
-const PATH_FIELD = new Set(['delete_file', 'list_directory', 'edit_file', 'delete_path', 'read_page', 'read_image']);
+const EITHER = ['path', 'file_path'];
 
-function filled(args: unknown, fields: string[]): string[] {
-  const values = fields.map((field) => (isRecord(args) ? args[field] : undefined));
-  return values.filter((value): value is string => typeof value === 'string' && value !== '');
+/** Other vendors' tools, for hosts that gate those too, with the fields that may hold their path. */
+const FOREIGN_FIELDS = new Map([
+  ...['read_file', 'write_file', 'create_file', 'Read', 'Write', 'Edit', 'MultiEdit'].map(
+    (name) => [name, EITHER] as const,
+  ),
+]);
+
+function textFields(args: unknown): Record<string, string> {
+  const entries = Object.entries(isRecord(args) ? args : {});
+  return Object.fromEntries(
+    entries.flatMap(([key, value]) => (typeof value === 'string' ? [[key, value.toWellFormed()]] : [])),
+  );
 }
 
 /** The absolute path that a call is about, or `null` for an unknown tool or a call without one. */
-export function extractToolFilePath(toolName: string, args: unknown, cwd: string): string | null {
-  const fields = EITHER_FIELD.has(toolName) ? ['path', 'file_path'] : PATH_FIELD.has(toolName) ? ['path'] : [];
-  const [path] = filled(args, fields);
-  return path === undefined ? null : resolve(cwd, path);
+export function extractToolFilePath(toolName: string | undefined, args: unknown, cwd: string): string | null {
+  const isAboutOnePath = toolNamed(toolName)?.inputSchema.shape.path?.safeParse(undefined).success === false;
+  const names = FOREIGN_FIELDS.get(toolName ?? '') ?? (isAboutOnePath ? ['path'] : []);
+  const path = names
+    .map((name) => isRecord(args) && args[name])
+    .find((value) => typeof value === 'string' && value !== '');
+  return path === undefined ? null : resolve(cwd, path as string);
 }
 
-/** The field that names the folder or file that a search or git tool looks in. */
-const ROOT_FIELD = new Map([
-  ['glob_files', 'cwd'],
-  ['grep_files', 'path'],
-  ['git_status', 'path'],
-  ['git_diff', 'path'],
-]);
-
-/** Every absolute path that a call names, for approval policies. A malformed patch, which changes nothing, has none. */
-export function extractToolFilePaths(toolName: string, args: unknown, cwd: string): string[] {
-  const rootField = ROOT_FIELD.get(toolName);
-  let paths: string[];
-  if (rootField) paths = [filled(args, [rootField])[0] ?? '.'];
-  else if (toolName === 'apply_patch') paths = filled(args, ['patch']).flatMap((patch) => addon.patchPaths(patch));
-  else if (toolName === 'move_file') paths = filled(args, ['source', 'destination']);
-  else paths = [extractToolFilePath(toolName, args, cwd) ?? []].flat();
+/** Every absolute path that a call uses, for approval policies. A malformed patch, which changes nothing, has none. */
+export function extractToolFilePaths(toolName: string | undefined, args: unknown, cwd: string): string[] {
+  const tool = toolNamed(toolName);
+  let paths: string[] = [];
+  if (tool) {
+    const { name, payload: payloadKey = '' } = definitionOf(tool);
+    const { [payloadKey]: payload, ...fields } = textFields(args);
+    paths = addon.pathsOf(name, JSON.stringify(fields), payload);
+  }
+  if (paths.length === 0) paths = [extractToolFilePath(toolName, args, cwd) ?? []].flat();
   return [...new Set(paths.map((path) => resolve(cwd, path)))];
 }

@@ -1,8 +1,11 @@
 import type { z } from 'zod';
+import type { Agreeing, Disagreement } from './agreement.js';
 import { call, type Request } from './channel.js';
 import { isRecord, readContext, type ToolContext } from './context.js';
 import { refusal, type ToolResult, toToolError } from './errors.js';
+import type { Operations } from './generated.js';
 import { requireWellFormed } from './strings.js';
+import type { Line } from './tools/text.js';
 
 export interface ToolMetadata<Name extends string = string> {
   readonly name: Name;
@@ -18,7 +21,10 @@ export interface Tool<Name extends string, Input extends z.ZodType, Output exten
   execute(input: z.input<Input>, context: ToolContext): Promise<ToolResult<z.output<Output>>>;
 }
 
-interface Definition<Name extends string, Input extends z.ZodObject, Output extends z.ZodType> {
+/** A block of content, in the shape that MCP uses. */
+export type FormattedResult = { type: 'text'; text: string } | { type: 'image'; mimeType: string; data: string };
+
+interface Definition<Name extends keyof Operations, Input extends z.ZodObject, Output extends z.ZodType> {
   name: Name;
   description: string;
   effect: 'readOnly' | 'destructive';
@@ -28,6 +34,8 @@ interface Definition<Name extends string, Input extends z.ZodObject, Output exte
   /** The field that may be large. */
   payload?: keyof z.output<Input> & string;
   assemble?: Request<z.output<Output>>['assemble'];
+  /** What a model should see of a result. */
+  format(data: z.output<Output>): Line[] | FormattedResult;
 }
 
 const MOST_ISSUES_SHOWN = 5;
@@ -47,10 +55,47 @@ function parse(name: string, schema: z.ZodObject, input: unknown): Record<string
   throw refusal('VALIDATION_FAILED', 'invalid_input', `Invalid input for ${name}. ${issues.join('; ')}.`);
 }
 
-export function defineTool<const Name extends string, Input extends z.ZodObject, Output extends z.ZodType>(
+export type AnyTool = Tool<string, z.ZodObject, z.ZodType>;
+
+type AnyDefinition = Definition<keyof Operations, z.ZodObject, z.ZodType>;
+
+const definitions = new WeakMap<object, AnyDefinition>();
+
+export function definitionOf(tool: AnyTool): AnyDefinition {
+  return definitions.get(tool) as AnyDefinition;
+}
+
+/** Checks the input and the context, and starts the call. It never throws or rejects. */
+export function start<Data>(
+  tool: AnyTool,
+  unparsed: unknown,
+  context: unknown,
+  isPreview: boolean,
+): Promise<ToolResult<Data>> {
+  try {
+    const { name, effect, payload: payloadKey, assemble } = definitionOf(tool);
+    const input = parse(name, tool.inputSchema, unparsed);
+    for (const key in input) if (typeof input[key] === 'string') requireWellFormed(key, input[key]);
+    const payload = payloadKey && (input[payloadKey] as string);
+    if (payloadKey) input[payloadKey] = '';
+    const request: Request<Data> = isPreview
+      ? { operation: name, input, payload, isChange: false, isPreview }
+      : { operation: name, input, payload, assemble, isChange: effect === 'destructive' };
+    return call(request, readContext(context));
+  } catch (thrown) {
+    return Promise.resolve({ success: false, error: toToolError(thrown) });
+  }
+}
+
+/** It does not compile unless both schemas equal the types that the Rust tool of this name declares. */
+export function defineTool<const Name extends keyof Operations, Input extends z.ZodObject, Output extends z.ZodType>(
   definition: Definition<Name, Input, Output>,
+  ..._agreement: Agreeing<
+    | Disagreement<z.output<Input>, Operations[Name]['input']>
+    | Disagreement<z.output<Output>, Operations[Name]['output']>
+  >
 ): Tool<Name, Input, Output> {
-  const { name, description, effect, payload: payloadKey, assemble } = definition;
+  const { name, description, effect } = definition;
   let inputSchema: Input | undefined;
   let outputSchema: Output | undefined;
   const tool: Tool<Name, Input, Output> = {
@@ -63,18 +108,8 @@ export function defineTool<const Name extends string, Input extends z.ZodObject,
       outputSchema ??= definition.output();
       return outputSchema;
     },
-    execute(unparsed, context) {
-      try {
-        const input = parse(name, tool.inputSchema, unparsed);
-        for (const key in input) if (typeof input[key] === 'string') requireWellFormed(key, input[key]);
-        const payload = payloadKey && (input[payloadKey] as string);
-        if (payloadKey) input[payloadKey] = undefined;
-        const isChange = effect === 'destructive';
-        return call({ operation: name, input, payload, assemble, isChange }, readContext(context));
-      } catch (thrown) {
-        return Promise.resolve({ success: false, error: toToolError(thrown) });
-      }
-    },
+    execute: (input, context) => start(tool as AnyTool, input, context, false),
   };
+  definitions.set(tool, definition as unknown as AnyDefinition);
   return tool;
 }

@@ -1,8 +1,18 @@
-import { applyPatch, deletePath, editFile, moveFile } from './tools/change.js';
-import { gitDiff, gitStatus } from './tools/git.js';
-import { deleteFile, listDirectory, readFile, writeFile } from './tools/original.js';
-import { readImage, readPage } from './tools/read.js';
-import { globFiles, grepFiles } from './tools/search.js';
+import type { AnyTool } from './tool.js';
+import { applyPatch } from './tools/apply-patch.js';
+import { deleteFile } from './tools/delete-file.js';
+import { deletePath } from './tools/delete-path.js';
+import { editFile } from './tools/edit-file.js';
+import { gitDiff } from './tools/git-diff.js';
+import { gitStatus } from './tools/git-status.js';
+import { globFiles } from './tools/glob-files.js';
+import { grepFiles } from './tools/grep-files.js';
+import { listDirectory } from './tools/list-directory.js';
+import { moveFile } from './tools/move-file.js';
+import { readFile } from './tools/read-file.js';
+import { readImage } from './tools/read-image.js';
+import { readPage } from './tools/read-page.js';
+import { writeFile } from './tools/write-file.js';
 
 /** The build puts the package's version here. */
 declare const PACKAGE_VERSION: string;
@@ -29,6 +39,10 @@ const allTools = {
 
 export type FilesystemTools = typeof allTools;
 export type ToolName = keyof FilesystemTools;
+
+export function toolNamed(name: unknown): AnyTool | undefined {
+  return typeof name === 'string' && Object.hasOwn(allTools, name) ? allTools[name as ToolName] : undefined;
+}
 
 export interface Toolset<Name extends ToolName = ToolName> {
   readonly metadata: { readonly name: string; readonly description: string; readonly version: string };

@@ -1,4 +1,4 @@
-// Installs the build tools if they are missing, then builds the release addon, the shim and index.d.ts.
+// Installs the build tools if they are missing, then builds the release addon, its TS types, the shim and index.d.ts.
 
 import { chmodSync, copyFileSync, mkdirSync, readFileSync, renameSync, rmSync, statSync } from 'node:fs';
 import { join } from 'node:path';
@@ -15,6 +15,7 @@ function buildAddon() {
   // Writing over a library in place would crash any process that has it loaded.
   copyFileSync(library, `${addon}.new`);
   renameSync(`${addon}.new`, addon);
+  run(process.execPath, [at('scripts/types.js'), addon, at('js/generated.ts')]);
 }
 
 /** One file imports several times faster than the modules that it is made from. */

@@ -9,28 +9,20 @@ use parking_lot::Mutex;
 
 use crate::answer::Budget;
 use crate::cancel::Cancel;
-use crate::engine::Engine;
+use crate::engine::{Engine, Ticket};
 use crate::scope::Scope;
 
+#[derive(Clone)]
 pub struct Call {
     pub engine: &'static Engine,
-    pub scope: Scope,
+    pub scope: Arc<Scope>,
     pub budget: Budget,
     pub cancel: Cancel,
+    /// Its turn in the queue.
+    pub ticket: Option<Ticket>,
+    /// The token of the preview that a change must equal.
+    pub expected_preview: Option<String>,
     pub handles: Arc<HandleTable>,
-}
-
-impl Call {
-    /// The same call under another scope.
-    pub fn with_scope(&self, scope: Scope) -> Self {
-        Self {
-            engine: self.engine,
-            scope,
-            budget: self.budget,
-            cancel: self.cancel.clone(),
-            handles: self.handles.clone(),
-        }
-    }
 }
 
 /// What stays open between calls, by a number that JS keeps. It all goes when that JS thread ends.

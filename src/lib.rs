@@ -15,10 +15,13 @@ mod answer;
 mod cache;
 mod call;
 mod cancel;
+mod catalog;
 mod discovery;
+mod dispatch;
 mod engine;
 mod error;
 mod git;
+mod job;
 mod json;
 mod memory;
 #[cfg_attr(test, allow(dead_code, reason = "N-API registers nothing in a test binary"))]

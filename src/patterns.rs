@@ -130,26 +130,33 @@ pub fn fold_case(text: &[u8]) -> Cow<'_, [u8]> {
 }
 
 /// The lists in force in one folder, deepest first. Cloning shares them.
-#[derive(Clone, Default)]
-pub struct Layers(Option<Arc<Layer>>);
+#[derive(Clone)]
+pub struct Layers<Label = ()>(Option<Arc<Layer<Label>>>);
 
-pub struct Layer {
+pub struct Layer<Label> {
     patterns: Arc<Patterns>,
     /// The length of the path of the folder that the list is relative to.
-    pub base_len: usize,
-    outer: Layers,
+    base_len: usize,
+    pub label: Label,
+    outer: Layers<Label>,
 }
 
-impl Layers {
+impl<Label> Default for Layers<Label> {
+    fn default() -> Self {
+        Self(None)
+    }
+}
+
+impl<Label> Layers<Label> {
     pub fn is_empty(&self) -> bool {
         self.0.is_none()
     }
 
-    pub fn push(&mut self, patterns: Arc<Patterns>, base_len: usize) {
-        self.0 = Some(Arc::new(Layer { patterns, base_len, outer: std::mem::take(self) }));
+    pub fn push(&mut self, patterns: Arc<Patterns>, base_len: usize, label: Label) {
+        self.0 = Some(Arc::new(Layer { patterns, base_len, label, outer: std::mem::take(self) }));
     }
 
-    pub fn last_match(&self, path: &[u8], name_len: usize, is_folder: bool) -> Option<(&Rule, &Layer)> {
+    pub fn last_match(&self, path: &[u8], name_len: usize, is_folder: bool) -> Option<(&Rule, &Layer<Label>)> {
         std::iter::successors(self.0.as_deref(), |layer| layer.outer.0.as_deref()).find_map(|layer| {
             Some((layer.patterns.last_match(path.get(layer.base_len + 1..)?, name_len, is_folder)?, layer))
         })

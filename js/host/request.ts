@@ -2,6 +2,7 @@ import { resolve } from 'node:path';
 import { call, type Request } from '../channel.js';
 import { isRecord, readContext, type ToolContext } from '../context.js';
 import { FilesystemError, refusal, toToolError } from '../errors.js';
+import type { Operations } from '../generated.js';
 import { isPath, requireWellFormed } from '../strings.js';
 
 export interface CallOptions {
@@ -11,7 +12,7 @@ export interface CallOptions {
 /** `bytesBase64` is the exact path, when that is not UTF-8. */
 export interface NamedPath {
   path: string;
-  bytesBase64?: string;
+  bytesBase64?: string | undefined;
 }
 
 /** Relative to the workspace, with `/`. The root is `''`. A listed entry can be passed as it is. */
@@ -27,13 +28,13 @@ export function invalid(message: string): FilesystemError {
   return refusal('VALIDATION_FAILED', 'invalid_input', message);
 }
 
-export async function request<Data>(
-  operation: string,
-  input: object,
+export async function request<Name extends keyof Operations>(
+  operation: Name,
+  input: Operations[Name]['input'],
   context: ToolContext,
   signal: unknown,
-  extras: Pick<Request<Data>, 'payload' | 'assemble'> = {},
-): Promise<Data> {
+  extras: Pick<Request<Operations[Name]['output']>, 'payload' | 'assemble'> = {},
+): Promise<Operations[Name]['output']> {
   try {
     const result = await call({ operation, input, isChange: true, ...extras }, readContext({ ...context, signal }));
     if (result.success) return result.data;
@@ -84,8 +85,8 @@ export function textOrBytes(name: string, value: unknown): string | Uint8Array {
 }
 
 /** Frees what the addon holds open under `handle`. */
-export function release(handle: number): Promise<void> {
-  return request('release', { handle }, UNRESTRICTED, undefined);
+export async function release(handle: number): Promise<void> {
+  await request('release', { handle }, UNRESTRICTED, undefined);
 }
 
 /** The calls under way on a handle, which closing it waits for. */

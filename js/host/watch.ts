@@ -1,11 +1,11 @@
-import { ASYNC_DISPOSE, Lifetime, type NamedPath, release, request, UNRESTRICTED } from './request.js';
+import { ASYNC_DISPOSE, Lifetime, release, request, UNRESTRICTED } from './request.js';
 
 /**
  * A hint to look again. A path is a string unless it is not UTF-8. With `rescan`, anything may have changed.
  * `unavailable` is the last event.
  */
 export type WatchEvent =
-  | { kind: 'changed'; paths: (string | Required<NamedPath>)[]; rescan: boolean }
+  | { kind: 'changed'; paths: (string | { path: string; bytesBase64: string })[]; rescan: boolean }
   | { kind: 'unavailable'; reason: string };
 
 export interface Watch extends AsyncIterableIterator<WatchEvent> {
@@ -29,9 +29,7 @@ export function watchOn(handle: number, signal: AbortSignal | undefined, onClose
 
   async function take(): Promise<IteratorResult<WatchEvent>> {
     try {
-      const value = await lifetime.track(() =>
-        request<WatchEvent>('watch_next', { handle }, UNRESTRICTED, waiting.signal),
-      );
+      const value = await lifetime.track(() => request('watch_next', { handle }, UNRESTRICTED, waiting.signal));
       if (lifetime.isClosed) return close().then(() => DONE);
       if (value.kind === 'unavailable') await close();
       return { done: false, value };

@@ -1,7 +1,7 @@
-import { readSignal, WORKSPACE_KEY } from '../context.js';
+import { readSignal, WORKSPACE_KEY, type WorkspaceConfig } from '../context.js';
 import { aborted } from '../errors.js';
 import type { ToolData } from '../format.js';
-import type { EntryType } from '../tools/original.js';
+import type { EntryType } from '../tools/list-directory.js';
 import {
   ASYNC_DISPOSE,
   absolutePath,
@@ -53,7 +53,7 @@ export interface WriteOutcome {
   created: boolean;
   version: string;
   /** The whole old file, if it was text. */
-  previousContent?: string;
+  previousContent?: string | undefined;
 }
 
 type Versioned = CallOptions & { expectedVersion?: string | undefined };
@@ -79,13 +79,6 @@ export interface Workspace {
   [Symbol.asyncDispose](): Promise<void>;
 }
 
-/** See `Config` in `src/scope/workspace.rs`. */
-interface Config {
-  directory: string;
-  identity: string;
-  privatePaths: string[];
-}
-
 export async function openWorkspace(directory: string, options?: WorkspaceOptions): Promise<Workspace> {
   const expected = {
     stateRoot: 'string',
@@ -102,17 +95,12 @@ export async function openWorkspace(directory: string, options?: WorkspaceOption
     binding: binding && checkedBinding(binding),
     expectedIdentity,
   };
-  const { handle, config } = await request<{ handle: number; config: Config }>(
-    'workspace_open',
-    input,
-    UNRESTRICTED,
-    signal,
-  );
+  const { handle, config } = await request('workspace_open', input, UNRESTRICTED, signal);
   return workspaceOn(handle, config);
 }
 
-function workspaceOn(handle: number, config: Config): Workspace {
-  const contextOf = (held: Config) => ({ cwd: held.directory, constraints: { [WORKSPACE_KEY]: held } });
+function workspaceOn(handle: number, config: WorkspaceConfig): Workspace {
+  const contextOf = (held: WorkspaceConfig) => ({ cwd: held.directory, constraints: { [WORKSPACE_KEY]: held } });
   // The caller gets a copy, which it may change.
   const context = contextOf(config);
   const lifetime = new Lifetime();
@@ -131,30 +119,29 @@ function workspaceOn(handle: number, config: Config): Workspace {
     list: (path, options) =>
       lifetime.track(() => {
         const { cursor, signal } = checked(options, { cursor: 'string' });
-        return request('workspace_list', { path: workspacePath(path ?? ''), cursor }, context, signal);
+        return request(
+          'workspace_list',
+          { path: workspacePath(path ?? ''), cursor: cursor ?? undefined },
+          context,
+          signal,
+        );
       }),
     capture: (path, options) =>
       lifetime.track(() => {
         const { expectedVersion, signal } = checked(options, { expectedVersion: 'string' });
-        return request<FileCapture>(
-          'workspace_capture',
-          { path: workspacePath(path), expectedVersion },
-          context,
-          signal,
-          {
-            assemble(capture, rows) {
-              if (capture.kind === 'text') capture.content = rows.only() ?? '';
-              if (capture.kind === 'image') capture.data = rows.only() ?? '';
-            },
+        return request('workspace_capture', { path: workspacePath(path), expectedVersion }, context, signal, {
+          assemble(capture, rows) {
+            if (capture.kind === 'text') capture.content = rows.only() ?? '';
+            if (capture.kind === 'image') capture.data = rows.only() ?? '';
           },
-        );
+        });
       }),
     write: (path, content, options) =>
       lifetime.track(() => {
         const { expectedVersion, signal } = checked(options, { expectedVersion: 'string' });
-        return request<WriteOutcome>(
+        return request(
           'workspace_write',
-          { path: workspacePath(path), expectedVersion },
+          { path: workspacePath(path), content: '', expectedVersion },
           context,
           signal,
           {
@@ -168,19 +155,14 @@ function workspaceOn(handle: number, config: Config): Workspace {
     applyPatch: (patch, options) =>
       lifetime.track(() => {
         const { dryRun = false, signal } = checked(options, { dryRun: 'boolean' });
-        return request('apply_patch', { dry_run: dryRun, is_from_host: true }, context, signal, {
+        return request('workspace_patch', { patch: '', dry_run: dryRun }, context, signal, {
           payload: textOrBytes('patch', patch),
         });
       }),
     watch: (path, options) =>
       lifetime.track(async () => {
         const { recursive = false, signal } = checked(options, { recursive: 'boolean' });
-        const held = await request<number>(
-          'watch_open',
-          { path: workspacePath(path ?? ''), recursive },
-          context,
-          signal,
-        );
+        const held = await request('watch_open', { path: workspacePath(path ?? ''), recursive }, context, signal);
         const watch = watchOn(held, readSignal(signal), () => watches.delete(watch));
         watches.add(watch);
         if (!signal?.aborted) return watch;

@@ -51,39 +51,58 @@ export interface Worktrees {
 
 const TEXT_FIELDS = ['id', 'directory', 'source', 'gitDirectory', 'baseCommit', 'branch'];
 
-export function checkedBinding(binding: unknown): object {
+export function checkedBinding(binding: unknown): WorktreeBinding {
   const copy = isRecord(binding) ? { ...binding } : {};
   const hasItsFields = copy.schemaVersion === 1 && TEXT_FIELDS.every((field) => isPath(copy[field]));
-  if (hasItsFields && Object.keys(copy).length === TEXT_FIELDS.length + 1) return copy;
+  if (hasItsFields && Object.keys(copy).length === TEXT_FIELDS.length + 1) return copy as unknown as WorktreeBinding;
   throw refusal('PERMISSION_DENIED', 'invalid_binding', 'The binding is not one that create or list returned.');
 }
 
 export async function openWorktrees(stateRoot: string, options?: CallOptions): Promise<Worktrees> {
   const root = absolutePath('stateRoot', stateRoot);
   const lifetime = new Lifetime();
-  const act = <Data>(action: string, { signal, ...input }: CallOptions & Record<string, unknown>): Promise<Data> =>
-    request<Data>('worktrees', { stateRoot: root, action, ...input }, UNRESTRICTED, signal, {
-      assemble(data, _rows, patch) {
-        if (action === 'capture') (data as WorktreeCapture).patch = patch ?? Buffer.alloc(0);
-      },
-    });
   const close = (): Promise<void> => lifetime.close();
+  // A record is read only if it has the one version that exists.
+  const list = (options?: CallOptions) =>
+    request('worktree_list', { stateRoot: root }, UNRESTRICTED, checked(options, {}).signal) as Promise<
+      WorktreeBinding[]
+    >;
+  const about = (binding: unknown) => ({ stateRoot: root, binding: checkedBinding(binding) });
 
-  await act('open', { ...checked(options, {}) });
+  // Listing also clears what dead processes have left.
+  await list(options);
   return {
     create: (source, options) =>
-      lifetime.track(() =>
-        act('create', { ...checked(options, { base: 'string' }), source: absolutePath('source', source) }),
-      ),
+      lifetime.track(async () => {
+        const { base, signal } = checked(options, { base: 'string' });
+        const input = { stateRoot: root, source: absolutePath('source', source), base };
+        return (await request('worktree_create', input, UNRESTRICTED, signal)) as WorktreeBinding;
+      }),
     reopen: (binding, options) =>
-      lifetime.track(() => act('reopen', { ...checked(options, {}), binding: checkedBinding(binding) })),
-    list: (options) => lifetime.track(() => act('list', { ...checked(options, {}) })),
+      lifetime.track(
+        async () =>
+          (await request(
+            'worktree_reopen',
+            about(binding),
+            UNRESTRICTED,
+            checked(options, {}).signal,
+          )) as WorktreeBinding,
+      ),
+    list: (options) => lifetime.track(() => list(options)),
     capture: (binding, options) =>
-      lifetime.track(() => act('capture', { ...checked(options, {}), binding: checkedBinding(binding) })),
+      lifetime.track(async () => {
+        let patch: Buffer = Buffer.alloc(0);
+        const captured = await request('worktree_capture', about(binding), UNRESTRICTED, checked(options, {}).signal, {
+          assemble(_captured, _rows, bytes) {
+            patch = bytes ?? patch;
+          },
+        });
+        return { ...captured, patch };
+      }),
     remove: (binding, options) =>
       lifetime.track(async () => {
-        const choices = checked(options, { capturedDigest: 'string', force: 'boolean' });
-        await act('remove', { force: false, ...choices, binding: checkedBinding(binding) });
+        const { signal, ...choices } = checked(options, { capturedDigest: 'string', force: 'boolean' });
+        await request('worktree_remove', { ...about(binding), ...choices }, UNRESTRICTED, signal);
       }),
     close,
     [ASYNC_DISPOSE]: close,

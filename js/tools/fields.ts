@@ -18,3 +18,30 @@ export const paging = (items: string): Record<'limit' | 'offset', z.ZodOptional<
 export const encoding = (): z.ZodOptional<z.ZodString> => text('For a file that is not UTF-8, such as "windows-1252"');
 
 export const dryRun = (): z.ZodOptional<z.ZodBoolean> => flag('Report what would happen, and change nothing');
+
+export const offByDefault = (description: string) => z.boolean().default(false).optional().describe(description);
+
+export const AREAS = ['staged', 'worktree', 'untracked'] as const;
+
+export const limitedTo = () => text('Only this file or directory. Default: the working directory');
+
+export const namedPath = () => ({
+  path: z.string().describe('Relative to the working directory'),
+  bytesBase64: z.string().optional().describe('The exact path, when it is not UTF-8'),
+});
+
+export const reach = () => ({
+  include_hidden: flag('Also search names that start with a dot'),
+  include_ignored: flag('Also search what .gitignore and .ignore exclude'),
+  follow_symlinks: flag('Follow links that stay in the allowed directories'),
+});
+
+export const searchSummary = () => ({
+  totalMatches: z.number(),
+  truncated: z.boolean().describe('More results follow these'),
+  skipped: z
+    .array(z.object({ path: z.string(), reason: z.string() }))
+    .optional()
+    .describe('What could not be read'),
+  note: z.string().optional(),
+});

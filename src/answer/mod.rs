@@ -4,9 +4,11 @@ mod rows;
 mod text;
 mod window;
 
+use std::marker::PhantomData;
+
 use serde::Serialize;
 
-pub use self::rows::Rows;
+pub use self::rows::{InRows, Rows, WIDE};
 pub use self::text::{JsText, large_buffer};
 pub use self::window::Window;
 use crate::error::{Code, Error, Reason, Result};
@@ -18,27 +20,40 @@ const LONGEST_STRING: usize = (1 << 29) - 24;
 const ENVELOPE: usize = r#"{"success":true,"data":}"#.len();
 
 /// Small fields cross into JS as JSON. Bulk crosses as rows or bytes, which the shim puts in its place.
-pub struct Answer {
+/// The type is that of the whole result, which ties an operation's declared output to what it really sends.
+pub struct Answer<Output> {
+    pub message: Message,
+    output: PhantomData<fn() -> Output>,
+}
+
+/// An answer without its type.
+pub struct Message {
     pub fields: String,
     pub rows: Rows,
     pub bytes: Option<Vec<u8>>,
 }
 
-impl Answer {
-    pub fn new(fields: &impl Serialize) -> Self {
-        Self { fields: to_json(fields), rows: Rows::default(), bytes: None }
+impl<Output: Serialize> Answer<Output> {
+    pub fn new(fields: &Output) -> Self {
+        Self { message: Message { fields: to_json(fields), rows: Rows::default(), bytes: None }, output: PhantomData }
     }
 
-    pub fn with_rows(self, rows: Rows) -> Self {
-        Self { rows, ..self }
+    pub fn with_rows(mut self, rows: Rows) -> Self {
+        self.message.rows = rows;
+        self
     }
 
     pub fn with_text(self, text: impl Into<JsText>) -> Self {
         self.with_rows(Rows::single(text.into()))
     }
+
+    pub fn with_bytes(mut self, bytes: Vec<u8>) -> Self {
+        self.message.bytes = Some(bytes);
+        self
+    }
 }
 
-#[derive(Clone, Copy, serde::Deserialize)]
+#[derive(Clone, Copy, serde::Deserialize, schemars::JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Budget {
     /// The host's `maxResponseBytes`.
@@ -54,18 +69,20 @@ impl Budget {
     }
 
     /// An answer that cannot be cut.
-    pub fn fit(&self, fields: &impl Serialize) -> Result<Answer> {
+    pub fn fit<Output: Serialize>(&self, fields: &Output) -> Result<Answer<Output>> {
         let answer = Answer::new(fields);
         match self.response_bytes {
-            Some(budget) if ENVELOPE + answer.fields.len() > budget => Err(self.too_small("Raise maxResponseBytes.")),
+            Some(budget) if ENVELOPE + answer.message.fields.len() > budget => {
+                Err(self.too_small("Raise maxResponseBytes."))
+            }
             _ => Ok(answer),
         }
     }
 
     /// As [`Self::fit`], for fields that may be too much for the heap, which holds them as JSON and as values.
-    pub fn fit_large(&self, fields: &impl Serialize, way_out: &str) -> Result<Answer> {
+    pub fn fit_large<Output: Serialize>(&self, fields: &Output, way_out: &str) -> Result<Answer<Output>> {
         let answer = self.fit(fields)?;
-        self.check_string(answer.fields.len(), 2 * answer.fields.len(), way_out).map(|()| answer)
+        self.check_string(answer.message.fields.len(), 2 * answer.message.fields.len(), way_out).map(|()| answer)
     }
 
     /// Keeps the first items that fit beside `fields`, which hold them as an empty list. It fails if none does.
@@ -78,6 +95,31 @@ impl Budget {
             None => {}
         }
         Ok(())
+    }
+
+    /// As [`Self::cut`]. The list comes first, and then each patch that still fits. Says whether anything was left out.
+    pub fn cut_with_patches<File: Serialize>(
+        &self,
+        files: &mut Vec<File>,
+        fields: &impl Serialize,
+        patch_of: impl Fn(&mut File) -> &mut Option<String>,
+    ) -> Result<bool> {
+        let Some(left) = self.left_beside(fields) else { return Ok(false) };
+        let patches: Vec<Option<String>> = files.iter_mut().map(|file| patch_of(file).take()).collect();
+        self.cut(files, fields)?;
+        let mut is_cut = files.len() < patches.len();
+        let mut left = left.saturating_sub(to_json(files).len() - "[]".len());
+        for (file, patch) in files.iter_mut().zip(patches) {
+            let Some(patch) = patch else { continue };
+            match left.checked_sub(r#","patch":"""#.len() + json_len(&patch)) {
+                Some(rest) => {
+                    left = rest;
+                    *patch_of(file) = Some(patch);
+                }
+                None => is_cut = true,
+            }
+        }
+        Ok(is_cut)
     }
 
     /// Whether `text` fits beside `fields`, which hold it as an empty string.

@@ -1,12 +1,18 @@
 //! Bulk results as two columns: all the strings end to end, and the numbers, among them each string's length.
 //! Slicing those in JS is several times faster than making objects through N-API or JSON.
 
+use std::borrow::Cow;
+use std::marker::PhantomData;
+
+use schemars::{JsonSchema, Schema, SchemaGenerator};
+use serde::{Serialize, Serializer};
+
 use super::JsText;
 
 /// A new block starts past this many units, so one non-ASCII name widens only its own block.
 const BLOCK_UNITS: usize = 256 * 1024;
 /// Says that a number follows as two words.
-const WIDE: u32 = u32::MAX;
+pub const WIDE: u32 = u32::MAX;
 /// A sliced string, and its share of the object and list that hold it.
 const HEAP_PER_STRING: usize = 80;
 
@@ -62,5 +68,30 @@ impl Rows {
 
     pub fn cost_of(strings: usize, text_bytes: usize) -> usize {
         strings * HEAP_PER_STRING + text_bytes
+    }
+}
+
+/// A list in an answer's fields that is sent as rows. In the JSON it is empty, and the shim fills it.
+pub struct InRows<Item>(PhantomData<Item>);
+
+impl<Item> Default for InRows<Item> {
+    fn default() -> Self {
+        Self(PhantomData)
+    }
+}
+
+impl<Item> Serialize for InRows<Item> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_seq([(); 0])
+    }
+}
+
+impl<Item: JsonSchema> JsonSchema for InRows<Item> {
+    fn schema_name() -> Cow<'static, str> {
+        Vec::<Item>::schema_name()
+    }
+
+    fn json_schema(generator: &mut SchemaGenerator) -> Schema {
+        Vec::<Item>::json_schema(generator)
     }
 }

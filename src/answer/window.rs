@@ -1,10 +1,11 @@
 //! The `offset` and `limit` of a paged answer.
 
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::Budget;
 
-#[derive(Clone, Copy, Default, Deserialize)]
+#[derive(Clone, Copy, Default, Deserialize, JsonSchema)]
 pub struct Window {
     offset: Option<u64>,
     limit: Option<u64>,

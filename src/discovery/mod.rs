@@ -1,13 +1,13 @@
 //! Where a repository keeps its files.
 
-use std::fs::{self, FileType};
-use std::io::{ErrorKind, Read};
+use std::io::Read;
 
 use bstr::ByteSlice;
 
 use crate::error::{Code, Error, IoContext, Reason, Result};
+use crate::os::Kind;
 use crate::path::AbsPath;
-use crate::scope::{Scope, real_path};
+use crate::scope::{Scope, host};
 
 const LARGEST_CONTROL_FILE: u64 = 100 << 20;
 
@@ -21,37 +21,29 @@ pub struct Layout {
     pub common: AbsPath,
 }
 
-/// What is at `path`, without following a link. A path that cannot be inspected is an error, not absent.
-pub fn type_of(path: &AbsPath) -> Result<Option<FileType>> {
-    match fs::symlink_metadata(path.to_native()) {
-        Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => Ok(None),
-        metadata => Ok(Some(metadata.at(path)?.file_type())),
-    }
-}
-
 pub fn not_plain(path: &AbsPath) -> Error {
     Error::git_unsupported(format_args!("{path} is a link or a special file, and git's control files must be plain"))
         .at(path)
 }
 
-/// As [`type_of`], and it fails for anything but a regular file or a folder.
-fn plain_type_of(path: &AbsPath) -> Result<Option<FileType>> {
-    match type_of(path)? {
-        Some(found) if !found.is_file() && !found.is_dir() => Err(not_plain(path)),
+/// As [`host::kind_of`], and it fails for anything but a regular file or a folder.
+fn plain_kind_of(path: &AbsPath) -> Result<Option<Kind>> {
+    match host::kind_of(path)? {
+        Some(Kind::Symlink | Kind::Other) => Err(not_plain(path)),
         found => Ok(found),
     }
 }
 
 pub fn exists_plainly(path: &AbsPath) -> Result<bool> {
-    Ok(plain_type_of(path)?.is_some())
+    Ok(plain_kind_of(path)?.is_some())
 }
 
 pub fn read_control_file(path: &AbsPath) -> Result<Option<Vec<u8>>> {
-    if !plain_type_of(path)?.is_some_and(|found| found.is_file()) {
+    if plain_kind_of(path)? != Some(Kind::File) {
         return Ok(None);
     }
     let mut content = Vec::new();
-    Scope::unrestricted().open(path.bytes())?.file.take(LARGEST_CONTROL_FILE).read_to_end(&mut content).at(path)?;
+    host::open(path).and_then(|file| file.take(LARGEST_CONTROL_FILE).read_to_end(&mut content)).at(path)?;
     Ok(Some(content))
 }
 
@@ -63,11 +55,11 @@ pub fn read_pointer(file: &AbsPath, prefix: &str) -> Result<Option<AbsPath>> {
         .map(|target| file.parent().resolve(target.trim_end_with(|end| end == '\n' || end == '\r')))
         .transpose()?
         .as_ref()
-        .map(real_path))
+        .map(host::real_path))
 }
 
 pub fn has_dot_git(folder: &AbsPath) -> bool {
-    matches!(type_of(&folder.join(b".git")), Ok(Some(_)))
+    matches!(host::kind_of(&folder.join(b".git")), Ok(Some(_)))
 }
 
 /// For reading `info/exclude`, whose content is never returned.
@@ -79,7 +71,7 @@ impl Layout {
     /// The nearest `.git` decides, whether or not it is usable.
     pub fn discover(start: &AbsPath, scope: &Scope) -> Result<Self> {
         let mut folder = start.clone();
-        while type_of(&folder.join(b".git"))?.is_none() {
+        while host::kind_of(&folder.join(b".git"))?.is_none() {
             let bare = Self { root: folder.clone(), git: folder.clone(), common: folder.clone() };
             if bare.is_complete().unwrap_or(false) {
                 return Err(Error::git_unsupported(format_args!("{folder} is a git folder, with no working tree")));
@@ -130,7 +122,7 @@ impl Layout {
         }
         let config = parse_config(&self.git.join(b"config"))?;
         let worktree = config.and_then(|config| config.string("core.worktree"));
-        Ok(worktree.is_some_and(|path| self.git.resolve(&path).is_ok_and(|path| real_path(&path) == self.root)))
+        Ok(worktree.is_some_and(|path| self.git.resolve(&path).is_ok_and(|path| host::real_path(&path) == self.root)))
     }
 }
 

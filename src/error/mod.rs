@@ -5,6 +5,7 @@ mod reason;
 use std::fmt::Display;
 use std::io::{self, ErrorKind};
 
+use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::{Map, Value};
 
@@ -13,7 +14,7 @@ use crate::json::{json_len, json_prefix, to_json};
 
 pub type Result<T> = std::result::Result<T, Error>;
 
-#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[derive(Clone, Copy, Debug, JsonSchema, PartialEq, Serialize)]
 #[serde(rename_all = "SCREAMING_SNAKE_CASE")]
 pub enum Code {
     ValidationFailed,
@@ -25,14 +26,14 @@ pub enum Code {
     InternalError,
 }
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, JsonSchema, Serialize)]
 pub struct Error {
     pub code: Code,
     pub message: String,
     details: Box<Details>,
 }
 
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, JsonSchema, Serialize)]
 struct Details {
     reason: Reason,
     #[serde(flatten)]
@@ -107,6 +108,11 @@ impl Error {
 
     pub fn reason(&self) -> Reason {
         self.details.reason
+    }
+
+    /// Whether the scope refused the path, as opposed to the system.
+    pub fn is_withheld(&self) -> bool {
+        matches!(self.reason(), Reason::OutsideScope | Reason::DeniedByRule | Reason::ProtectedPath)
     }
 
     pub fn with(mut self, key: &str, fact: impl Into<Value>) -> Self {

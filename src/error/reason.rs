@@ -1,9 +1,10 @@
 //! The causes of failure that programs can tell apart.
 
+use schemars::JsonSchema;
 use serde::Serialize;
 
 /// Its snake_case name is a promise to users. The shim raises a few of these itself.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, schemars::JsonSchema)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Reason {
     Aborted,

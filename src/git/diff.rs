@@ -1,5 +1,6 @@
 //! `git_diff`.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::Filter;
@@ -9,8 +10,9 @@ use super::changes::scan::Trust;
 use super::changes::view::{RepoView, Unstaged};
 use crate::answer::{Answer, Window};
 use crate::call::Call;
+use crate::engine::{Lane, Mode};
 use crate::error::{Error, Reason, Result};
-use crate::json::{json_len, to_json};
+use crate::operation::{Operation, Run};
 use crate::path::Named;
 
 const WAY_OUT: &str = "Set stat_only, pass a limit, or pass a narrower path.";
@@ -19,8 +21,8 @@ const LARGEST_COMPARED: u64 = 512 << 20;
 /// A file past this size is sniffed before it is read whole.
 const LARGEST_UNSNIFFED: u64 = 1 << 20;
 
-#[derive(Deserialize)]
-pub struct Input {
+#[derive(Deserialize, JsonSchema)]
+pub struct GitDiff {
     #[serde(flatten)]
     path: Named,
     #[serde(default)]
@@ -33,7 +35,7 @@ pub struct Input {
     window: Window,
 }
 
-#[derive(Clone, Copy, Default, Deserialize, PartialEq)]
+#[derive(Clone, Copy, Default, Deserialize, JsonSchema, PartialEq)]
 #[serde(rename_all = "snake_case")]
 enum Area {
     Staged,
@@ -43,94 +45,99 @@ enum Area {
     All,
 }
 
-#[derive(Default, Serialize)]
+#[derive(Default, JsonSchema, Serialize)]
 #[serde(rename_all = "camelCase")]
-struct Output {
+pub struct Output {
     files: Vec<File>,
     total_files: u64,
     truncated: bool,
 }
 
-#[derive(Serialize)]
+#[derive(JsonSchema, Serialize)]
 struct File {
     #[serde(flatten)]
     name: Named,
-    kind: &'static str,
+    kind: Kind,
     #[serde(skip_serializing_if = "Option::is_none")]
     patch: Option<String>,
     additions: usize,
     deletions: usize,
 }
 
-pub fn run(call: &Call, input: Input) -> Result<Answer> {
-    if input.base.is_some() && matches!(input.area, Area::Worktree | Area::Untracked) {
-        return Err(Error::invalid(Reason::InvalidInput, "base goes only with the areas \"all\" and \"staged\"."));
-    }
-    let view = RepoView::of_path(call, &input.path.bytes()?)?;
-    let base = match &input.base {
-        Some(revision) => Some(view.repository.commit_named(revision)?),
-        None => view.repository.head()?.commit,
-    };
-    let mut disk = view.disk()?;
-    let mut staged = if input.area == Area::Untracked { Vec::new() } else { view.staged(base)? };
-    let mut unstaged =
-        if input.area == Area::Staged { Unstaged::default() } else { view.unstaged(&mut disk, Trust::StatOrFlags)? };
-    match input.area {
-        Area::Worktree => {
-            (staged, unstaged.untracked) =
-                (staged.into_iter().filter(|delta| delta.is_conflicted).collect(), Vec::new())
-        }
-        Area::Untracked => unstaged.changed.clear(),
-        Area::Staged | Area::All => {}
-    }
-    let pairs = pairs(&view, &staged, &unstaged);
-    view.require_known(!pairs.is_empty())?;
-
-    let page = input.window.offset()..input.window.offset().saturating_add(input.window.most(&call.budget, 48));
-    let mut differ = Differ { view: &view, disk, input: &input, held: 0, is_cut: false };
-    let mut output = Output::default();
-    for (path, pair) in &pairs {
-        if page.contains(&output.total_files) {
-            let file = differ.describe(path, *pair)?;
-            output.total_files += u64::from(file.is_some());
-            output.files.extend(file);
-        } else if pair.is_conflicted
-            || FileComparison::new(&view, &mut differ.disk, path, *pair)?.is_real(&mut differ.disk)?
-        {
-            output.total_files += 1;
-        }
-    }
-    output.truncated = differ.is_cut;
-    fit(call, &mut output)?;
-    output.truncated |= page.start.saturating_add(output.files.len() as u64) < output.total_files;
-    call.budget.fit_large(&output, WAY_OUT)
+#[derive(Clone, Copy, JsonSchema, PartialEq, Serialize)]
+#[serde(rename_all = "snake_case")]
+enum Kind {
+    Text,
+    Binary,
+    Conflicted,
+    Unverified,
 }
 
-/// The list of files comes first, and then each patch that still fits.
-fn fit(call: &Call, output: &mut Output) -> Result<()> {
-    if call.budget.response_bytes.is_none() {
-        return Ok(());
+impl Operation for GitDiff {
+    type Output = Output;
+
+    fn paths(&self) -> Vec<Vec<u8>> {
+        self.path.bytes().into_iter().map(|path| if path.is_empty() { b".".to_vec() } else { path }).collect()
     }
-    let mut files = std::mem::take(&mut output.files);
-    let patches: Vec<Option<String>> = files.iter_mut().map(|file| file.patch.take()).collect();
-    call.budget.cut(&mut files, output)?;
-    let mut left =
-        call.budget.left_beside(output).unwrap_or_default().saturating_sub(to_json(&files).len() - "[]".len());
-    for (file, patch) in files.iter_mut().zip(patches) {
-        match patch.as_ref().map(|patch| left.checked_sub(r#","patch":"""#.len() + json_len(patch))) {
-            Some(Some(rest)) => (left, file.patch) = (rest, patch),
-            Some(None) => output.truncated = true,
-            None => {}
+
+    fn lane(&self) -> Lane {
+        Lane::Long
+    }
+}
+
+impl Run for GitDiff {
+    const MODE: Mode = Mode::Walk;
+
+    fn run(&self, call: &Call) -> Result<Answer<Output>> {
+        if self.base.is_some() && matches!(self.area, Area::Worktree | Area::Untracked) {
+            return Err(Error::invalid(Reason::InvalidInput, "base goes only with the areas \"all\" and \"staged\"."));
         }
+        let view = RepoView::of_path(call, &self.path.bytes()?)?;
+        let base = match &self.base {
+            Some(revision) => Some(view.repository.commit_named(revision)?),
+            None => view.repository.head()?.commit,
+        };
+        let mut disk = view.disk()?;
+        let mut staged = if self.area == Area::Untracked { Vec::new() } else { view.staged(base)? };
+        let mut unstaged =
+            if self.area == Area::Staged { Unstaged::default() } else { view.unstaged(&mut disk, Trust::StatOrFlags)? };
+        match self.area {
+            Area::Worktree => {
+                (staged, unstaged.untracked) =
+                    (staged.into_iter().filter(|delta| delta.is_conflicted).collect(), Vec::new())
+            }
+            Area::Untracked => unstaged.changed.clear(),
+            Area::Staged | Area::All => {}
+        }
+        let pairs = pairs(&view, &staged, &unstaged);
+        view.require_known(!pairs.is_empty())?;
+
+        let page = self.window.offset()..self.window.offset().saturating_add(self.window.most(&call.budget, 48));
+        let mut differ = Differ { view: &view, disk, input: self, held: 0, is_cut: false };
+        let mut output = Output::default();
+        for (path, pair) in &pairs {
+            if page.contains(&output.total_files) {
+                let file = differ.describe(path, *pair)?;
+                output.total_files += u64::from(file.is_some());
+                output.files.extend(file);
+            } else if pair.is_conflicted
+                || FileComparison::new(&view, &mut differ.disk, path, *pair)?.is_real(&mut differ.disk)?
+            {
+                output.total_files += 1;
+            }
+        }
+        let mut files = std::mem::take(&mut output.files);
+        output.truncated = call.budget.cut_with_patches(&mut files, &output, |file| &mut file.patch)? || differ.is_cut;
+        output.files = files;
+        output.truncated |= page.start.saturating_add(output.files.len() as u64) < output.total_files;
+        call.budget.fit_large(&output, WAY_OUT)
     }
-    output.files = files;
-    Ok(())
 }
 
 struct Differ<'a> {
     view: &'a RepoView<'a>,
     disk: Disk<'a>,
-    input: &'a Input,
+    input: &'a GitDiff,
     /// The bytes of the patches so far.
     held: usize,
     is_cut: bool,
@@ -143,26 +150,26 @@ impl Differ<'_> {
         let call = view.call;
         let without_patch = |kind| File { name: view.name(path), kind, patch: None, additions: 0, deletions: 0 };
         if pair.is_conflicted {
-            return Ok(Some(without_patch("conflicted")));
+            return Ok(Some(without_patch(Kind::Conflicted)));
         }
         let comparison = FileComparison::new(view, disk, path, pair)?;
         let size = comparison.size(disk)?;
         let is_too_large = size > call.scope.max_file_size();
         let unread_kind = match comparison.filter {
-            Filter::External => Some("unverified"),
-            Filter::Lfs { .. } => Some("binary"),
-            _ if size > LARGEST_COMPARED || disk.attributes.is_marked_binary(path)? => Some("binary"),
-            _ if (size > LARGEST_UNSNIFFED || is_too_large) && comparison.looks_binary() => Some("binary"),
-            _ => is_too_large.then_some("text"),
+            Filter::External => Some(Kind::Unverified),
+            Filter::Lfs { .. } => Some(Kind::Binary),
+            _ if size > LARGEST_COMPARED || disk.attributes.is_marked_binary(path)? => Some(Kind::Binary),
+            _ if (size > LARGEST_UNSNIFFED || is_too_large) && comparison.looks_binary() => Some(Kind::Binary),
+            _ => is_too_large.then_some(Kind::Text),
         };
         if let Some(kind) = unread_kind {
             let is_real = comparison.is_real(disk)?;
-            self.is_cut |= is_real && kind == "text";
+            self.is_cut |= is_real && kind == Kind::Text;
             return Ok(is_real.then(|| without_patch(kind)));
         }
         let versions = comparison.load(disk, false)?;
         if !versions.differ() || !versions.are_text() {
-            return Ok(versions.differ().then(|| without_patch("binary")));
+            return Ok(versions.differ().then(|| without_patch(Kind::Binary)));
         }
         let mut patch = Vec::new();
         let (additions, deletions) =
@@ -172,6 +179,6 @@ impl Differ<'_> {
         let patch = (may_fit && !input.stat_only).then(|| String::from_utf8_lossy(&patch).into_owned());
         self.held += patch.as_ref().map_or(0, String::len);
         call.budget.check_string(self.held, self.held, WAY_OUT)?;
-        Ok(Some(File { patch, additions, deletions, ..without_patch("text") }))
+        Ok(Some(File { patch, additions, deletions, ..without_patch(Kind::Text) }))
     }
 }

@@ -10,6 +10,8 @@ pub mod status;
 
 use gix::ObjectId;
 use makaio_patch::Mode;
+use schemars::JsonSchema;
+use serde::Serialize;
 
 pub use self::repository::attributes::{Attributes, Filter};
 
@@ -24,12 +26,25 @@ fn is_same_type(one: Mode, other: Mode) -> bool {
     one == other || [one, other].iter().all(|mode| matches!(mode, Mode::File | Mode::Executable))
 }
 
-/// Git's word for a change between two modes, of which at most one is missing.
-pub fn change_kind(old: Option<Mode>, new: Option<Mode>) -> &'static str {
-    match (old, new) {
-        (None, _) => "added",
-        (_, None) => "deleted",
-        (Some(old), Some(new)) if is_same_type(old, new) => "modified",
-        _ => "type_changed",
+#[derive(Clone, Copy, JsonSchema, PartialEq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum ChangeKind {
+    Added,
+    Modified,
+    Deleted,
+    TypeChanged,
+    Conflicted,
+    Unverified,
+}
+
+impl ChangeKind {
+    /// For two modes, of which at most one is missing.
+    pub fn between(old: Option<Mode>, new: Option<Mode>) -> Self {
+        match (old, new) {
+            (None, _) => Self::Added,
+            (_, None) => Self::Deleted,
+            (Some(old), Some(new)) if is_same_type(old, new) => Self::Modified,
+            _ => Self::TypeChanged,
+        }
     }
 }

@@ -1,122 +1,98 @@
-//! One JS thread's line to the workers: it starts and aborts calls, and carries their messages back.
+//! One JS thread's line to the workers: it starts and aborts calls, and carries their outcomes and questions back.
 
-use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::{Arc, mpsc};
 use std::time::Duration;
 
 use foldhash::HashMap;
-use napi::bindgen_prelude::{Either, Function, Uint8ArraySlice};
+use napi::bindgen_prelude::{FnArgs, Function};
 use napi::threadsafe_function::ThreadsafeFunction;
 use napi::threadsafe_function::ThreadsafeFunctionCallMode::NonBlocking;
 use napi::{Env, Status, sys};
-use napi_derive::napi;
 use parking_lot::{Condvar, Mutex};
-use serde::Deserialize;
 
-use super::message::{Arguments, Message};
-use super::throw;
-use crate::answer::{Answer, Budget};
-use crate::call::{Call, HandleTable};
+use super::values::{Deferred, reply};
+use crate::answer::Message;
+use crate::call::HandleTable;
 use crate::cancel::Cancel;
-use crate::engine::{Claim, Engine, Job, Lane, Progress, Ticket};
-use crate::error::{Error, Result};
-use crate::operation::{Footprint, Operation};
+use crate::dispatch::Task;
+use crate::engine::{Engine, Ticket};
+use crate::error::Result;
+use crate::job::{CallJob, Caller, Settings};
+use crate::json::to_json;
 use crate::path::AbsPath;
-use crate::scope::{self, Predicate, Scope};
 
 const CANCEL_POLL: Duration = Duration::from_millis(2);
 
-/// A listener answers a question with one character for each path: `1` denies it.
-type Listener = ThreadsafeFunction<(u32, Message), Option<String>, Arguments, Status, false, true>;
+enum Event {
+    Settled(Deferred, Result<Message>),
+    /// Asks the caller's `isDenied` about some paths.
+    Question(Vec<String>),
+}
 
-#[derive(Deserialize)]
-struct Request(Operation, scope::Config, Budget);
+/// It is told a call's id when that settles. With paths, it answers with a character for each: `1` denies it.
+type Listener =
+    ThreadsafeFunction<(u32, Event), Option<String>, FnArgs<(u32, Option<Vec<String>>)>, Status, false, true>;
 
-#[napi]
-pub struct Channel(Arc<Shared>);
-
-struct Shared {
+pub struct Channel {
     listener: Listener,
-    calls: Mutex<HashMap<u32, (Cancel, Ticket)>>,
+    calls: Mutex<HashMap<u32, (Cancel, Option<Ticket>)>>,
     settled: Condvar,
     handles: Arc<HandleTable>,
 }
 
-#[napi]
 impl Channel {
-    #[napi(constructor)]
-    pub fn new(env: &Env, listener: Function<(), Option<String>>, has_external_strings: bool) -> napi::Result<Self> {
-        let listener = listener
-            .build_threadsafe_function::<(u32, Message)>()
-            .weak::<true>()
-            .build_callback(move |context| Ok(context.value.1.into_arguments(context.value.0, has_external_strings)))?;
-        let shared =
-            Arc::new(Shared { listener, calls: Mutex::default(), settled: Condvar::new(), handles: Arc::default() });
+    pub fn new(
+        env: &Env,
+        listener: Function<(), Option<String>>,
+        has_external_strings: bool,
+    ) -> napi::Result<Arc<Self>> {
+        let listener =
+            listener.build_threadsafe_function::<(u32, Event)>().weak::<true>().build_callback(move |context| {
+                let (id, event) = context.value;
+                match event {
+                    Event::Question(paths) => return Ok(FnArgs::from((id, Some(paths)))),
+                    Event::Settled(deferred, Ok(message)) => {
+                        deferred.resolve(&context.env, reply(message, has_external_strings))?
+                    }
+                    Event::Settled(deferred, Err(error)) => deferred.resolve(&context.env, to_json(&error))?,
+                }
+                Ok(FnArgs::from((id, None)))
+            })?;
+        let channel =
+            Arc::new(Self { listener, calls: Mutex::default(), settled: Condvar::new(), handles: Arc::default() });
         // Hooks run last first, so this one runs while the listener is still alive.
-        env.add_env_cleanup_hook(shared.clone(), |shared| shared.close())?;
-        Ok(Self(shared))
+        env.add_env_cleanup_hook(channel.clone(), |channel| channel.close())?;
+        Ok(channel)
     }
 
-    #[napi(catch_unwind)]
-    pub fn start(
-        &self,
-        id: u32,
-        request: String,
-        payload: Option<Either<String, Uint8ArraySlice>>,
-        has_predicate: bool,
-    ) -> napi::Result<()> {
-        let Request(operation, config, budget) = serde_json::from_str(&request).map_err(throw)?;
-        let payload = match payload {
-            Some(Either::A(text)) => text.into_bytes(),
-            Some(Either::B(bytes)) => bytes.to_vec(),
-            None => Vec::new(),
-        };
+    pub fn start(self: &Arc<Self>, id: u32, deferred: Deferred, task: Box<dyn Task>, settings: Settings) {
         let cancel = Cancel::default();
-        let (shared, footprint) = (self.0.clone(), operation.footprint(&payload));
-        let mut calls = self.0.calls.lock();
-        let job = CallJob {
-            id,
-            shared,
-            footprint,
-            operation: Some(operation),
-            config,
-            budget,
-            payload,
-            has_predicate,
-            cancel: cancel.clone(),
-            outcome: Err(Error::aborted()),
-        };
-        calls.insert(id, (cancel, Engine::shared().submit(Box::new(job))));
-        Ok(())
+        self.calls.lock().insert(id, (cancel.clone(), None));
+        let caller = Arc::new(JsCall { channel: self.clone(), id, deferred: Mutex::new(Some(deferred)) });
+        let job = CallJob::new(Engine::shared(), task, settings, caller, cancel, self.handles.clone());
+        let ticket = Engine::shared().submit(Box::new(job));
+        self.calls.lock().entry(id).and_modify(|call| call.1 = Some(ticket));
     }
 
-    #[napi]
-    pub fn abort(&self, id: u32) {
-        self.0.abort(id);
-    }
-
-    /// Whether the process must stay alive for this channel.
-    #[napi]
-    pub fn hold(&self, env: &Env, is_held: bool) {
-        let set = if is_held { sys::napi_ref_threadsafe_function } else { sys::napi_unref_threadsafe_function };
-        // SAFETY: this runs on the listener's own thread, which can call it only while the listener is alive.
-        unsafe { set(env.raw(), self.0.listener.raw()) };
-    }
-}
-
-impl Shared {
-    fn settle(&self, id: u32, message: Message) {
-        self.listener.call((id, message), NonBlocking);
+    pub fn settle(&self, id: u32, deferred: Deferred, outcome: Result<Message>) {
+        self.listener.call((id, Event::Settled(deferred, outcome)), NonBlocking);
         self.calls.lock().remove(&id);
         self.settled.notify_all();
     }
 
-    fn abort(&self, id: u32) {
+    pub fn abort(&self, id: u32) {
         let call = self.calls.lock().get(&id).cloned();
         if let Some((cancel, ticket)) = call {
             cancel.fire();
-            Engine::shared().withdraw(ticket);
+            ticket.into_iter().for_each(|ticket| Engine::shared().withdraw(ticket));
         }
+    }
+
+    /// Whether the process must stay alive for this channel.
+    pub fn hold(&self, env: &Env, is_held: bool) {
+        let set = if is_held { sys::napi_ref_threadsafe_function } else { sys::napi_unref_threadsafe_function };
+        // SAFETY: this runs on the listener's own thread, which can call it only while the listener is alive.
+        unsafe { set(env.raw(), self.listener.raw()) };
     }
 
     /// Stops every call and waits for it, so that no worker outlives the JS thread.
@@ -126,15 +102,19 @@ impl Shared {
         self.settled.wait_while(&mut self.calls.lock(), |calls| !calls.is_empty());
         self.handles.release_all();
     }
+}
 
-    fn predicate(self: Arc<Self>, id: u32, cancel: Cancel) -> Predicate {
-        Box::new(move |paths| self.ask(id, paths, &cancel))
-    }
+struct JsCall {
+    channel: Arc<Channel>,
+    id: u32,
+    deferred: Mutex<Option<Deferred>>,
+}
 
-    fn ask(&self, id: u32, paths: &[AbsPath], cancel: &Cancel) -> Result<Vec<bool>> {
+impl Caller for JsCall {
+    fn denies(&self, paths: &[AbsPath], cancel: &Cancel) -> Result<Vec<bool>> {
         let (sender, receiver) = mpsc::sync_channel(1);
-        let question = Message::Question(paths.iter().map(AbsPath::shown).collect());
-        self.listener.call_with_return_value((id, question), NonBlocking, move |verdicts, _| {
+        let question = Event::Question(paths.iter().map(AbsPath::shown).collect());
+        self.channel.listener.call_with_return_value((self.id, question), NonBlocking, move |verdicts, _| {
             let _ = sender.send(verdicts.ok().flatten());
             Ok(())
         });
@@ -146,56 +126,10 @@ impl Shared {
         };
         Ok((0..paths.len()).map(|index| verdicts.as_bytes().get(index) != Some(&b'0')).collect())
     }
-}
 
-struct CallJob {
-    id: u32,
-    shared: Arc<Shared>,
-    footprint: Footprint,
-    operation: Option<Operation>,
-    config: scope::Config,
-    budget: Budget,
-    payload: Vec<u8>,
-    has_predicate: bool,
-    cancel: Cancel,
-    outcome: Result<Answer>,
-}
-
-impl Job for CallJob {
-    fn lane(&self) -> Lane {
-        self.footprint.lane
-    }
-
-    fn has_slow_claim(&self) -> bool {
-        false
-    }
-
-    fn claim(&mut self) -> Claim {
-        let cwd = AbsPath::parse(self.config.cwd.as_bytes()).unwrap_or_default();
-        Claim::new(self.footprint.mode, self.footprint.paths.iter().filter_map(|path| cwd.resolve(path).ok()))
-    }
-
-    fn run(&mut self, _: Ticket) -> Progress {
-        let outcome = catch_unwind(AssertUnwindSafe(|| {
-            self.cancel.check()?;
-            let engine = Engine::shared();
-            let predicate = self.has_predicate.then(|| self.shared.clone().predicate(self.id, self.cancel.clone()));
-            let scope = Scope::new(&self.config, predicate, &engine.cache)?;
-            let call = Call {
-                engine,
-                scope,
-                budget: self.budget,
-                cancel: self.cancel.clone(),
-                handles: self.shared.handles.clone(),
-            };
-            self.operation.take().expect("a call runs once").run(&call, &self.payload)
-        }));
-        self.outcome = outcome.unwrap_or_else(|panic| Err(Error::panic(&*panic)));
-        Progress::Done
-    }
-
-    fn settle(self: Box<Self>) {
-        let failure = |error: Error| Message::Failure(error.within(self.budget.response_bytes));
-        self.shared.settle(self.id, self.outcome.map_or_else(failure, Message::Answer));
+    fn settle(&self, outcome: Result<Message>) {
+        if let Some(deferred) = self.deferred.lock().take() {
+            self.channel.settle(self.id, deferred, outcome);
+        }
     }
 }

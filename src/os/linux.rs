@@ -29,8 +29,9 @@ pub fn open_linkless(base: Option<&Dir>, mut path: &[u8], access: Access) -> Opt
     open(reached.as_ref().map_or(base, AsFd::as_fd), path, access).map(File::from)
 }
 
-pub fn traverse_linkless(base: Option<&Dir>, path: &[u8]) -> Option<Dir> {
-    open_linkless(base, path, Access::Traverse).map(Dir)
+#[allow(clippy::disallowed_methods, reason = "it is itself one of the guarded calls")]
+pub fn open_linkless_dir(base: Option<&Dir>, path: &[u8], access: Access) -> Option<Dir> {
+    open_linkless(base, path, access).map(Dir)
 }
 
 fn open(base: impl AsFd, path: &[u8], access: Access) -> Option<OwnedFd> {

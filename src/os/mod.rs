@@ -7,12 +7,20 @@ mod unix;
 #[cfg(windows)]
 mod windows;
 
+use std::io;
+use std::ops::Deref;
+use std::sync::Arc;
+
 #[cfg(target_os = "linux")]
-pub use linux::{generation, open_linkless, traverse_linkless};
+pub use linux::{generation, open_linkless, open_linkless_dir};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
 #[cfg(unix)]
 pub use unix::*;
 #[cfg(windows)]
 pub use windows::*;
+
+use crate::path::{self, AbsPath};
 
 /// Only Linux can open a whole path while refusing links.
 #[cfg(not(target_os = "linux"))]
@@ -21,7 +29,7 @@ pub fn open_linkless(_base: Option<&Dir>, _path: &[u8], _access: Access) -> Opti
 }
 
 #[cfg(not(target_os = "linux"))]
-pub fn traverse_linkless(_base: Option<&Dir>, _path: &[u8]) -> Option<Dir> {
+pub fn open_linkless_dir(_base: Option<&Dir>, _path: &[u8], _access: Access) -> Option<Dir> {
     None
 }
 
@@ -30,13 +38,18 @@ pub fn generation(_dir: &Dir) -> u32 {
     0
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, JsonSchema, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Kind {
     File,
     Directory,
     Symlink,
     Other,
+}
+
+impl Kind {
+    /// In the order of their numbers.
+    pub const ALL: [Self; 4] = [Self::File, Self::Directory, Self::Symlink, Self::Other];
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -59,12 +72,78 @@ pub struct Stat {
 #[derive(Clone, Copy, PartialEq)]
 pub enum Access {
     Read,
+    /// A folder to reach names in, which needs no right to list it.
+    Traverse,
+    List,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum WriteAccess {
     Write,
     ReadWrite,
     Append,
     /// Fails if the name is taken. The process's umask narrows the permissions.
     Create(u32),
-    /// A folder to reach names in, which needs no right to list it.
-    Traverse,
-    List,
+}
+
+/// A folder whose entries may be changed. A [`Dir`] can only read them.
+#[derive(Clone)]
+pub struct WritableDir(Arc<Dir>);
+
+impl WritableDir {
+    /// Clippy lets only `scope` call this.
+    pub fn grant(dir: Arc<Dir>) -> Self {
+        Self(dir)
+    }
+
+    pub fn enter(&self, name: &[u8]) -> io::Result<Self> {
+        self.open_dir(name, Access::Traverse).map(|dir| Self(Arc::new(dir)))
+    }
+}
+
+impl Deref for WritableDir {
+    type Target = Dir;
+
+    fn deref(&self) -> &Dir {
+        &self.0
+    }
+}
+
+/// Opens the folder at a real path, and fails if a link lies on the way. `start` is a folder above it that is already
+/// open, with the length of its path.
+#[allow(clippy::disallowed_methods, reason = "it is itself one of the guarded calls")]
+pub fn open_real_dir(start: Option<(&Dir, usize)>, real: &AbsPath, access: Access) -> io::Result<Dir> {
+    let whole = match start {
+        Some((_, len)) if len == real.len() => b".",
+        Some((_, len)) => real.after(len),
+        None => real.bytes(),
+    };
+    if let Some(dir) = open_linkless_dir(start.map(|(dir, _)| dir), whole, access) {
+        return Ok(dir);
+    }
+    let mut dir = match start {
+        Some((dir, _)) => dir.open_dir(b".", Access::Traverse)?,
+        None => Dir::open_root(&real.root())?,
+    };
+    let mut names = path::segments(real.after(start.map_or(real.root().len(), |(_, len)| len)));
+    let last = names.next_back().unwrap_or(b".");
+    for name in names {
+        dir = dir.open_dir(name, Access::Traverse)?;
+    }
+    dir.open_dir(last, access)
+}
+
+/// The bytes in `range`, or fewer if the file ends before.
+pub fn read_range(file: &std::fs::File, range: std::ops::Range<u64>) -> io::Result<Vec<u8>> {
+    let (mut bytes, mut filled) = (vec![0; (range.end - range.start) as usize], 0);
+    while filled < bytes.len() {
+        match read_at(file, &mut bytes[filled..], range.start + filled as u64) {
+            Ok(0) => break,
+            Ok(count) => filled += count,
+            Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
+            Err(error) => return Err(error),
+        }
+    }
+    bytes.truncate(filled);
+    Ok(bytes)
 }

@@ -5,7 +5,7 @@ use std::os::unix::fs::{FileExt, PermissionsExt};
 use rustix::fs::{self, AtFlags, FileType, Mode, OFlags, RenameFlags};
 use rustix::io::Errno;
 
-use super::{Access, FileId, Kind, Stat};
+use super::{Access, FileId, Kind, Stat, WritableDir, WriteAccess};
 use crate::path::AbsPath;
 
 pub struct Dir(pub(super) File);
@@ -15,19 +15,17 @@ const TRAVERSE: OFlags = OFlags::PATH;
 #[cfg(not(target_os = "linux"))]
 const TRAVERSE: OFlags = OFlags::from_bits_retain(libc::O_SEARCH as u32);
 
+/// A FIFO must not block the open, and a terminal must not become ours.
+const ANY_FILE: OFlags = OFlags::NONBLOCK.union(OFlags::NOCTTY);
+const ANY_ENTRY: OFlags = OFlags::CLOEXEC.union(OFlags::NOFOLLOW);
+
 pub(super) fn open_flags(access: Access) -> OFlags {
-    // A FIFO must not block the open, and a terminal must not become ours.
-    let file = OFlags::NONBLOCK | OFlags::NOCTTY;
     let flags = match access {
-        Access::Read => file | OFlags::RDONLY,
-        Access::Write => file | OFlags::WRONLY,
-        Access::ReadWrite => file | OFlags::RDWR,
-        Access::Append => file | OFlags::RDWR | OFlags::APPEND,
-        Access::Create(_) => OFlags::WRONLY | OFlags::APPEND | OFlags::CREATE | OFlags::EXCL,
+        Access::Read => ANY_FILE | OFlags::RDONLY,
         Access::Traverse => TRAVERSE | OFlags::DIRECTORY,
         Access::List => OFlags::RDONLY | OFlags::DIRECTORY,
     };
-    flags | OFlags::CLOEXEC | OFlags::NOFOLLOW
+    flags | ANY_ENTRY
 }
 
 impl Dir {
@@ -40,8 +38,7 @@ impl Dir {
     }
 
     pub fn open(&self, name: &[u8], access: Access) -> io::Result<File> {
-        let permissions = if let Access::Create(permissions) = access { permissions } else { 0 };
-        Ok(fs::openat(&self.0, name, open_flags(access), Mode::from_bits_truncate(permissions as _))?.into())
+        Ok(fs::openat(&self.0, name, open_flags(access), Mode::empty())?.into())
     }
 
     pub fn open_dir(&self, name: &[u8], access: Access) -> io::Result<Self> {
@@ -54,6 +51,10 @@ impl Dir {
 
     pub fn read_link(&self, name: &[u8]) -> io::Result<Vec<u8>> {
         Ok(fs::readlinkat(&self.0, name, Vec::new())?.into_bytes())
+    }
+
+    pub fn check_writable(&self, name: &[u8]) -> io::Result<()> {
+        Ok(fs::accessat(&self.0, name, fs::Access::WRITE_OK, AtFlags::EACCESS)?)
     }
 
     /// How the folder spells a name that exists.
@@ -116,28 +117,47 @@ impl Dir {
         }
         stat_file(&self.0).is_ok_and(|stat| stat.id.device != device)
     }
+}
+
+impl WritableDir {
+    pub fn open_for_writing(&self, name: &[u8], access: WriteAccess) -> io::Result<File> {
+        let (flags, permissions) = match access {
+            WriteAccess::Write => (OFlags::WRONLY, 0),
+            WriteAccess::ReadWrite => (OFlags::RDWR, 0),
+            WriteAccess::Append => (OFlags::RDWR | OFlags::APPEND, 0),
+            WriteAccess::Create(permissions) => {
+                (OFlags::WRONLY | OFlags::APPEND | OFlags::CREATE | OFlags::EXCL, permissions)
+            }
+        };
+        let permissions = Mode::from_bits_truncate(permissions as _);
+        Ok(fs::openat(self.as_file(), name, flags | ANY_FILE | ANY_ENTRY, permissions)?.into())
+    }
 
     pub fn create_dir(&self, name: &[u8]) -> io::Result<()> {
-        Ok(fs::mkdirat(&self.0, name, Mode::from_bits_truncate(0o777))?)
+        Ok(fs::mkdirat(self.as_file(), name, Mode::from_bits_truncate(0o777))?)
     }
 
     pub fn create_link(&self, name: &[u8], target: &[u8]) -> io::Result<()> {
-        Ok(fs::symlinkat(target, &self.0, name)?)
+        Ok(fs::symlinkat(target, self.as_file(), name)?)
     }
 
     pub fn remove(&self, name: &[u8], kind: Kind) -> io::Result<()> {
-        Ok(fs::unlinkat(&self.0, name, if kind == Kind::Directory { AtFlags::REMOVEDIR } else { AtFlags::empty() })?)
+        Ok(fs::unlinkat(
+            self.as_file(),
+            name,
+            if kind == Kind::Directory { AtFlags::REMOVEDIR } else { AtFlags::empty() },
+        )?)
     }
 
     /// Never replaces what is at the destination.
     pub fn rename(&self, name: &[u8], to: &Self, new_name: &[u8]) -> io::Result<()> {
-        match fs::renameat_with(&self.0, name, &to.0, new_name, RenameFlags::NOREPLACE) {
+        match fs::renameat_with(self.as_file(), name, to.as_file(), new_name, RenameFlags::NOREPLACE) {
             // NFS and some FUSE mounts lack the flag. A hard link refuses a taken name just as atomically.
             Err(Errno::INVAL | Errno::NOSYS | Errno::NOTSUP) => {
-                match fs::linkat(&self.0, name, &to.0, new_name, AtFlags::empty()) {
+                match fs::linkat(self.as_file(), name, to.as_file(), new_name, AtFlags::empty()) {
                     Ok(()) => self.remove(name, Kind::File).inspect_err(|_| drop(to.remove(new_name, Kind::File))),
                     Err(_) if to.stat(new_name).is_ok() => Err(Errno::EXIST.into()),
-                    Err(_) => Ok(fs::renameat(&self.0, name, &to.0, new_name)?),
+                    Err(_) => Ok(fs::renameat(self.as_file(), name, to.as_file(), new_name)?),
                 }
             }
             renamed => Ok(renamed?),
@@ -158,6 +178,10 @@ pub fn open_path(path: &AbsPath) -> io::Result<File> {
     Ok(fs::open(path.bytes(), open_flags(Access::Read) - OFlags::NOFOLLOW, Mode::empty())?.into())
 }
 
+pub fn open_dir_path(path: &AbsPath) -> io::Result<Dir> {
+    Ok(Dir(fs::open(path.to_native(), open_flags(Access::List) - OFlags::NOFOLLOW, Mode::empty())?.into()))
+}
+
 pub fn read_at(file: &File, buffer: &mut [u8], offset: u64) -> io::Result<usize> {
     Ok(rustix::io::pread(file, buffer, offset)?)
 }
@@ -170,6 +194,26 @@ pub fn set_permissions(file: &File, permissions: u32) -> io::Result<()> {
     file.set_permissions(PermissionsExt::from_mode(permissions))
 }
 
+/// Does what this process may, which is usually nothing unless it is root.
+pub fn copy_owner(from: &File, to: &File) {
+    if let Ok(stat) = fs::fstat(from) {
+        let _ = std::os::unix::fs::fchown(to, Some(stat.st_uid), Some(stat.st_gid));
+    }
+}
+
+const OVERLAY: u32 = 0x794C_7630;
+
+/// Whether the file lies on the layered file system that containers use.
+#[allow(clippy::unnecessary_cast, reason = "the field's type differs between systems")]
+pub fn is_on_overlay(file: &File) -> bool {
+    cfg!(target_os = "linux") && fs::fstatfs(file).is_ok_and(|system| system.f_type as u32 == OVERLAY)
+}
+
+/// An overlay reports one link for a folder that it merges from several layers.
+pub fn is_merged_overlay_folder(folder: &File) -> bool {
+    is_on_overlay(folder) && fs::fstat(folder).is_ok_and(|stat| stat.st_nlink == 1)
+}
+
 /// Whether the file lies on a local file system whose change times can be relied on.
 pub fn has_reliable_times(file: &File) -> bool {
     let Ok(system) = fs::fstatfs(file) else { return false };
@@ -179,7 +223,6 @@ pub fn has_reliable_times(file: &File) -> bool {
         const XFS: u32 = 0x5846_5342;
         const BTRFS: u32 = 0x9123_683E;
         const TMPFS: u32 = 0x0102_1994;
-        const OVERLAY: u32 = 0x794C_7630;
         const F2FS: u32 = 0xF2F5_2010;
         const ZFS: u32 = 0x2FC1_2FC1;
         matches!(system.f_type as u32, EXT | XFS | BTRFS | TMPFS | OVERLAY | F2FS | ZFS)

@@ -14,7 +14,7 @@ use cap_fs_ext::{DirExt, FollowSymlinks, MetadataExt, OpenOptionsFollowExt};
 use cap_std::fs::{FileType, Metadata, OpenOptions, OpenOptionsExt};
 use windows_sys::Win32::Storage::FileSystem::{FILE_FLAG_BACKUP_SEMANTICS, FILE_FLAG_OPEN_REPARSE_POINT, MoveFileExW};
 
-use super::{Access, FileId, Kind, Stat};
+use super::{Access, FileId, Kind, Stat, WritableDir, WriteAccess};
 use crate::path::AbsPath;
 
 pub struct Dir {
@@ -39,15 +39,11 @@ impl Dir {
         &self.file
     }
 
-    pub fn open(&self, name: &[u8], access: Access) -> io::Result<File> {
-        let mut options = OpenOptions::new();
-        match access {
-            Access::Read | Access::Traverse | Access::List => options.read(true),
-            Access::Write => options.write(true),
-            Access::ReadWrite => options.read(true).write(true),
-            Access::Append => options.read(true).append(true),
-            Access::Create(_) => options.write(true).create_new(true),
-        };
+    pub fn open(&self, name: &[u8], _access: Access) -> io::Result<File> {
+        self.open_with(name, OpenOptions::new().read(true))
+    }
+
+    fn open_with(&self, name: &[u8], options: &mut OpenOptions) -> io::Result<File> {
         Ok(self.dir.open_with(native(name), options.follow(FollowSymlinks::No))?.into_std())
     }
 
@@ -59,7 +55,7 @@ impl Dir {
     fn inspect(&self, name: &[u8]) -> io::Result<File> {
         let mut options = OpenOptions::new();
         options.access_mode(0).custom_flags(FILE_FLAG_BACKUP_SEMANTICS | FILE_FLAG_OPEN_REPARSE_POINT);
-        Ok(self.dir.open_with(native(name), options.follow(FollowSymlinks::No))?.into_std())
+        self.open_with(name, &mut options)
     }
 
     pub fn stat(&self, name: &[u8]) -> io::Result<Stat> {
@@ -68,6 +64,13 @@ impl Dir {
 
     pub fn read_link(&self, name: &[u8]) -> io::Result<Vec<u8>> {
         Ok(self.dir.read_link_contents(native(name))?.into_os_string().into_encoded_bytes())
+    }
+
+    /// It sees the read-only attribute, which folders ignore, but not access control lists.
+    pub fn check_writable(&self, name: &[u8]) -> io::Result<()> {
+        let stat = self.stat(name)?;
+        let is_read_only = stat.kind == Kind::File && stat.permissions & 0o200 == 0;
+        if is_read_only { Err(io::ErrorKind::PermissionDenied.into()) } else { Ok(()) }
     }
 
     /// How the folder spells a name that exists, since Windows finds it in any case and by its short name.
@@ -90,6 +93,19 @@ impl Dir {
     /// A volume is mounted through a junction, which is a link here.
     pub fn is_mounted_on(&self, _device: u64) -> bool {
         false
+    }
+}
+
+impl WritableDir {
+    pub fn open_for_writing(&self, name: &[u8], access: WriteAccess) -> io::Result<File> {
+        let mut options = OpenOptions::new();
+        match access {
+            WriteAccess::Write => options.write(true),
+            WriteAccess::ReadWrite => options.read(true).write(true),
+            WriteAccess::Append => options.read(true).append(true),
+            WriteAccess::Create(_) => options.write(true).create_new(true),
+        };
+        self.open_with(name, &mut options)
     }
 
     pub fn create_dir(&self, name: &[u8]) -> io::Result<()> {
@@ -137,6 +153,10 @@ pub fn open_path(path: &AbsPath) -> io::Result<File> {
     File::open(path.to_native())
 }
 
+pub fn open_dir_path(path: &AbsPath) -> io::Result<Dir> {
+    Dir::new(cap_std::fs::Dir::open_ambient_dir(path.to_native(), cap_std::ambient_authority())?)
+}
+
 pub fn read_at(file: &File, buffer: &mut [u8], offset: u64) -> io::Result<usize> {
     file.seek_read(buffer, offset)
 }
@@ -148,6 +168,17 @@ pub fn write_at(file: &File, bytes: &[u8], offset: u64) -> io::Result<usize> {
 /// Windows has no executable bit, and the rest is inherited from the folder.
 pub fn set_permissions(_file: &File, _permissions: u32) -> io::Result<()> {
     Ok(())
+}
+
+/// A new folder inherits its access from the one above.
+pub fn copy_owner(_from: &File, _to: &File) {}
+
+pub fn is_on_overlay(_file: &File) -> bool {
+    false
+}
+
+pub fn is_merged_overlay_folder(_folder: &File) -> bool {
+    false
 }
 
 /// Windows may put off updating a file's times until its writer closes it.

@@ -9,7 +9,7 @@ use std::path::PathBuf;
 
 use bstr::ByteSlice;
 
-pub use self::named::Named;
+pub use self::named::{Named, ShortPath};
 use crate::error::{Error, Reason, Result};
 
 /// For a path that the caller names. A walk goes deeper.

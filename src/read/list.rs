@@ -8,15 +8,18 @@ use bstr::ByteSlice;
 use icu_collator::CollatorBorrowed;
 use parking_lot::Mutex;
 use regex::bytes::{Regex, RegexBuilder};
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::answer::{Answer, Rows};
+use crate::answer::{Answer, InRows, Rows};
 use crate::call::Call;
+use crate::engine::{Lane, Mode};
 use crate::error::{Error, Reason, Result};
 use crate::json::{digits, json_len};
+use crate::operation::{Operation, Run, one_path};
 use crate::os::Kind;
 use crate::path::AbsPath;
-use crate::scope::{Intent, Links};
+use crate::scope::Links;
 use crate::walk::{self, Choice, Entry, Folder, LinkPolicy, Visitor};
 
 const WAY_OUT: &str = "List a subfolder, leave out recursive, or use glob_files with a limit.";
@@ -25,56 +28,85 @@ static ENGLISH: LazyLock<CollatorBorrowed> = LazyLock::new(|| {
     CollatorBorrowed::try_new(Default::default(), Default::default()).expect("the root collation is compiled in")
 });
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
-pub struct Input {
-    pub path: String,
+pub struct ListDirectory {
+    path: String,
     #[serde(default)]
-    pub recursive: bool,
+    recursive: bool,
     #[serde(default)]
     include_hidden: bool,
     pattern: Option<String>,
 }
 
-#[derive(Serialize)]
+#[derive(JsonSchema, Serialize)]
 #[serde(rename_all = "camelCase")]
-struct Output {
+pub struct Output {
     path: String,
-    entries: [(); 0],
+    entries: InRows<ListedEntry>,
     total_count: usize,
 }
 
-pub fn run(call: &Call, input: Input) -> Result<Answer> {
-    let pattern = input.pattern.as_deref().filter(|pattern| !pattern.is_empty()).map(compile).transpose()?;
-    let resolved = call.scope.resolve(input.path.as_bytes(), Links::Follow, Intent::Read)?;
-    call.scope.existing(&resolved)?;
-    let lister = Lister { call, input: &input, pattern, found: Mutex::default() };
-    let links = if call.scope.is_restricted() { LinkPolicy::Resolve } else { LinkPolicy::Ignore };
-    walk::walk(call, &resolved, links, &lister, 0)?;
+#[derive(JsonSchema, Serialize)]
+struct ListedEntry {
+    name: String,
+    path: String,
+    r#type: Kind,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    size: Option<u64>,
+}
 
-    let mut found = lister.found.into_inner();
-    let output = Output { path: resolved.given.shown(), entries: [], total_count: found.total };
-    if let Some(left) = call.budget.left_beside(&output) {
-        // The last entry needs no comma.
-        let fitting = found.fitting(left + 1);
-        found.keep(fitting);
-        if found.items.is_empty() && found.total > 0 {
-            return Err(call.budget.too_small("Not even one entry fits. Raise maxResponseBytes."));
+impl Operation for ListDirectory {
+    type Output = Output;
+
+    fn paths(&self) -> Vec<Vec<u8>> {
+        one_path(&self.path)
+    }
+
+    fn lane(&self) -> Lane {
+        if self.recursive { Lane::Long } else { Lane::Quick }
+    }
+
+    fn constants() -> Vec<(&'static str, serde_json::Value)> {
+        vec![("ENTRY_TYPES", serde_json::json!(Kind::ALL))]
+    }
+}
+
+impl Run for ListDirectory {
+    const MODE: Mode = Mode::Walk;
+
+    fn run(&self, call: &Call) -> Result<Answer<Output>> {
+        let pattern = self.pattern.as_deref().filter(|pattern| !pattern.is_empty()).map(compile).transpose()?;
+        let resolved = call.scope.resolve(self.path.as_bytes(), Links::Follow)?;
+        call.scope.existing(&resolved)?;
+        let lister = Lister { call, input: self, pattern, found: Mutex::default() };
+        let links = if call.scope.is_restricted() { LinkPolicy::Resolve } else { LinkPolicy::Ignore };
+        walk::walk(call, &resolved, links, &lister, 0)?;
+
+        let mut found = lister.found.into_inner();
+        let output = Output { path: resolved.given().shown(), entries: InRows::default(), total_count: found.total };
+        if let Some(left) = call.budget.left_beside(&output) {
+            // The last entry needs no comma.
+            let fitting = found.fitting(left + 1);
+            found.keep(fitting);
+            if found.items.is_empty() && found.total > 0 {
+                return Err(call.budget.too_small("Not even one entry fits. Raise maxResponseBytes."));
+            }
         }
-    }
-    call.cancel.check()?;
-    found.items.sort_unstable_by(|one, other| one.order(other));
+        call.cancel.check()?;
+        found.items.sort_unstable_by(|one, other| one.order(other));
 
-    let mut rows = Rows::default();
-    rows.number(found.items.len() as u64);
-    for item in &found.items {
-        let name = item.name();
-        rows.joined(&[&item.folder.shown, name]);
-        rows.number(if name.is_ascii() { name.len() } else { name.encode_utf16().count() } as u64);
-        rows.number(item.kind as u64);
-        rows.number(item.size.map_or(0, |size| size + 1));
+        let mut rows = Rows::default();
+        rows.number(found.items.len() as u64);
+        for item in &found.items {
+            let name = item.name();
+            rows.joined(&[&item.folder.shown, name]);
+            rows.number(if name.is_ascii() { name.len() } else { name.encode_utf16().count() } as u64);
+            rows.number(item.kind as u64);
+            rows.number(item.size.map_or(0, |size| size + 1));
+        }
+        Ok(call.budget.fit(&output)?.with_rows(rows))
     }
-    Ok(call.budget.fit(&output)?.with_rows(rows))
 }
 
 /// Only `*` and `?` are special.
@@ -90,7 +122,7 @@ fn compile(pattern: &str) -> Result<Regex> {
 
 struct Lister<'a> {
     call: &'a Call,
-    input: &'a Input,
+    input: &'a ListDirectory,
     pattern: Option<Regex>,
     found: Mutex<Found>,
 }
@@ -139,7 +171,7 @@ impl Visitor for Lister<'_> {
 
     fn visit(&self, _: &mut (), folder: &Folder, &depth: &usize, entries: &[Entry]) -> Result<()> {
         let path_key =
-            folder.access.given.bytes().iter().map(|&byte| if byte == b'/' { 0 } else { byte }).chain([0]).collect();
+            folder.access.given().bytes().iter().map(|&byte| if byte == b'/' { 0 } else { byte }).chain([0]).collect();
         let mut batch = Batch { shown: folder.shown_prefix(), path_key, depth, names: String::new(), keys: Vec::new() };
         let mut spans = Vec::with_capacity(entries.len());
         for entry in entries {

@@ -4,6 +4,7 @@ use std::fmt::Write;
 use std::sync::Arc;
 
 use encoding_rs::Encoding;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
@@ -11,17 +12,19 @@ use super::cursor::Cursor;
 use crate::answer::{Answer, Budget};
 use crate::cache::Fact;
 use crate::call::Call;
+use crate::engine::Mode;
 use crate::error::{Error, Reason, Result};
 use crate::json::{digits, is_false, json_len, json_prefix};
+use crate::operation::{Operation, Run, one_path};
 use crate::os::stat_file;
 use crate::scope::Opened;
 use crate::text::{Extent, LineRange, Piece, Position, count_line_feeds, encoding_for, hex, scan_text, scan_text_from};
 
 const LARGEST_PAGE: usize = 50_000;
 
-#[derive(Deserialize)]
-pub struct Input {
-    pub path: String,
+#[derive(Deserialize, JsonSchema)]
+pub struct ReadPage {
+    path: String,
     offset: Option<u64>,
     limit: Option<u64>,
     cursor: Option<String>,
@@ -29,16 +32,16 @@ pub struct Input {
     encoding: Option<String>,
 }
 
-#[derive(Serialize)]
+#[derive(JsonSchema, Serialize)]
 #[serde(rename_all = "camelCase")]
-struct Output<'a> {
+pub struct Output {
     path: String,
     content: &'static str,
     offset: u64,
     returned_lines: u64,
     total_lines: u64,
     size: u64,
-    digest: &'a str,
+    digest: String,
     #[serde(skip_serializing_if = "is_false")]
     partial_line: bool,
     next: Option<String>,
@@ -59,56 +62,68 @@ impl Fact for Outline {
     }
 }
 
-pub fn run(call: &Call, input: Input) -> Result<Answer> {
-    if input.offset.is_some() && input.cursor.is_some() {
-        return Err(Error::invalid(Reason::InvalidInput, "Pass offset or cursor, not both."));
-    }
-    let cursor = input.cursor.as_deref().map(Cursor::parse).transpose()?;
-    let encoding = encoding_for(input.encoding.as_deref())?.or(cursor.as_ref().and_then(|cursor| cursor.encoding));
-    let numbers_lines = input.line_numbers.or(cursor.as_ref().map(|cursor| cursor.numbers_lines)).unwrap_or(false);
-    let mut lines = LineRange::new(cursor.as_ref().map(|cursor| cursor.line).or(input.offset), input.limit);
-    lines.end = lines.end.min(cursor.as_ref().map_or(u64::MAX, |cursor| cursor.end_line));
+impl Operation for ReadPage {
+    type Output = Output;
 
-    let (source, _lock) = super::open(call, input.path.as_bytes())?;
-    let wanted = Excerpt { lines, column: cursor.as_ref().map_or(0, |cursor| cursor.column), text: String::new() };
-    let (outline, excerpt) = match recall(call, &source, encoding, wanted.clone()) {
-        Some(known) => known,
-        None => scan(call, &source, encoding, wanted).map_err(|error| match error.reason() {
-            // The file was text when the cursor was made.
-            Reason::Binary | Reason::NotUtf8 | Reason::InvalidEncoding if cursor.is_some() => {
-                Error::content_changed(&source.given)
-            }
-            _ => error,
-        })?,
-    };
-    if cursor.as_ref().is_some_and(|cursor| !outline.digest.starts_with(cursor.digest)) {
-        return Err(Error::content_changed(&source.given));
+    fn paths(&self) -> Vec<Vec<u8>> {
+        one_path(&self.path)
     }
+}
 
-    let column = cursor.map_or(0, |cursor| cursor.column);
-    let start =
-        Cursor { digest: &outline.digest, line: lines.first, column, end_line: lines.end, numbers_lines, encoding };
-    let Extent { size, lines: total_lines } = outline.extent;
-    let output = Output {
-        path: source.given.shown(),
-        content: "",
-        offset: lines.first,
-        returned_lines: 0,
-        total_lines,
-        size,
-        digest: &outline.digest,
-        partial_line: column > 0,
-        next: None,
-    };
-    fill(
-        &Budget {
-            response_bytes: Some(call.budget.response_bytes.unwrap_or(usize::MAX).min(LARGEST_PAGE)),
-            ..call.budget
-        },
-        output,
-        &excerpt.text,
-        start,
-    )
+impl Run for ReadPage {
+    const MODE: Mode = Mode::Read;
+
+    fn run(&self, call: &Call) -> Result<Answer<Output>> {
+        if self.offset.is_some() && self.cursor.is_some() {
+            return Err(Error::invalid(Reason::InvalidInput, "Pass offset or cursor, not both."));
+        }
+        let cursor = self.cursor.as_deref().map(Cursor::parse).transpose()?;
+        let encoding = encoding_for(self.encoding.as_deref())?.or(cursor.as_ref().and_then(|cursor| cursor.encoding));
+        let numbers_lines = self.line_numbers.or(cursor.as_ref().map(|cursor| cursor.numbers_lines)).unwrap_or(false);
+        let mut lines = LineRange::new(cursor.as_ref().map(|cursor| cursor.line).or(self.offset), self.limit);
+        lines.end = lines.end.min(cursor.as_ref().map_or(u64::MAX, |cursor| cursor.end_line));
+
+        let (source, _lock) = super::open(call, self.path.as_bytes())?;
+        let wanted = Excerpt { lines, column: cursor.as_ref().map_or(0, |cursor| cursor.column), text: String::new() };
+        let (outline, excerpt) = match recall(call, &source, encoding, wanted.clone()) {
+            Some(known) => known,
+            None => scan(call, &source, encoding, wanted).map_err(|error| match error.reason() {
+                // The file was text when the cursor was made.
+                Reason::Binary | Reason::NotUtf8 | Reason::InvalidEncoding if cursor.is_some() => {
+                    Error::content_changed(&source.given)
+                }
+                _ => error,
+            })?,
+        };
+        if cursor.as_ref().is_some_and(|cursor| !outline.digest.starts_with(cursor.digest)) {
+            return Err(Error::content_changed(&source.given));
+        }
+
+        let column = cursor.map_or(0, |cursor| cursor.column);
+        let start =
+            Cursor { digest: &outline.digest, line: lines.first, column, end_line: lines.end, numbers_lines, encoding };
+        let Extent { size, lines: total_lines } = outline.extent;
+        let output = Output {
+            path: source.given.shown(),
+            content: "",
+            offset: lines.first,
+            returned_lines: 0,
+            total_lines,
+            size,
+            digest: outline.digest.clone(),
+            partial_line: column > 0,
+            next: None,
+        };
+        fill(
+            &Budget {
+                response_bytes: Some(call.budget.response_bytes.unwrap_or(usize::MAX).min(LARGEST_PAGE)),
+                ..call.budget
+            },
+            output,
+            &excerpt.text,
+            start,
+        )
+    }
 }
 
 /// Gathers a little more of the wanted lines than a page can hold.
@@ -186,10 +201,11 @@ fn recall(
 }
 
 /// Takes as many whole lines of `text` as fit, or else a part of the first.
-fn fill(budget: &Budget, mut output: Output, text: &str, start: Cursor) -> Result<Answer> {
+fn fill(budget: &Budget, mut output: Output, text: &str, start: Cursor) -> Result<Answer<Output>> {
     let widest = Cursor { line: output.total_lines, column: 3 * output.size, ..start };
     let framing = Output {
         path: output.path.clone(),
+        digest: output.digest.clone(),
         returned_lines: LARGEST_PAGE as u64,
         partial_line: true,
         next: Some(widest.to_string()),

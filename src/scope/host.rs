@@ -5,16 +5,80 @@
 
 #![allow(clippy::disallowed_methods, reason = "this module is the door")]
 
-use std::fs::File;
-use std::io::{self, ErrorKind};
+use std::fs::{self, File};
+use std::io::{self, ErrorKind, Write};
 
-use super::{Links, ResolvedPath, Scope};
-use crate::error::Result;
-use crate::os::{self, Access, Stat};
+use super::bounds::Bounds;
+pub use super::bounds::real_path;
+use super::{Links, ResolvedPath, WritablePath};
+use crate::error::{IoContext, Result};
+use crate::os::{self, Access, Dir, Kind, Stat};
 use crate::path::AbsPath;
 
 pub fn resolve(path: &AbsPath, links: Links) -> Result<ResolvedPath> {
-    Scope::unrestricted().locate(path.clone(), links)
+    Bounds::default().locate(path.clone(), links)
+}
+
+pub fn resolve_for_change(path: &AbsPath, links: Links) -> Result<WritablePath> {
+    resolve(path, links).map(WritablePath)
+}
+
+/// Fails if a link lies on the way.
+pub fn open_real_folder(real: &AbsPath, access: Access) -> Result<Dir> {
+    os::open_real_dir(None, real, access).at(real)
+}
+
+/// What is at `path`, without following a link. A path that cannot be inspected is an error, not absent.
+pub fn kind_of(path: &AbsPath) -> Result<Option<Kind>> {
+    match stat(path, Links::Keep) {
+        Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => Ok(None),
+        stat => Ok(Some(stat.at(path)?.kind)),
+    }
+}
+
+/// A folder that does not exist has no entries.
+pub fn list(folder: &AbsPath) -> Result<Vec<(Vec<u8>, Kind)>> {
+    let mut entries = Vec::new();
+    let listed = os::open_dir_path(folder).and_then(|dir| {
+        dir.list(|name, kind| {
+            entries.push((name.to_vec(), kind));
+            true
+        })
+    });
+    match listed {
+        Err(error) if error.kind() != ErrorKind::NotFound => Err(error).at(folder),
+        _ => Ok(entries),
+    }
+}
+
+pub fn create_folder(path: &AbsPath) -> Result<()> {
+    fs::create_dir(path.to_native()).at(path)
+}
+
+pub fn create_folders(path: &AbsPath) -> Result<()> {
+    fs::create_dir_all(path.to_native()).at(path)
+}
+
+/// Never writes through a link.
+pub fn write_new(path: &AbsPath, content: impl AsRef<[u8]>) -> Result<()> {
+    File::create_new(path.to_native()).and_then(|mut file| file.write_all(content.as_ref())).at(path)
+}
+
+pub fn open_or_create(path: &AbsPath) -> Result<File> {
+    File::options().create(true).write(true).truncate(false).open(path.to_native()).at(path)
+}
+
+/// Replaces a file that is at `to`.
+pub fn rename(from: &AbsPath, to: &AbsPath) -> Result<()> {
+    fs::rename(from.to_native(), to.to_native()).at(to)
+}
+
+/// A file that is already gone is no failure.
+pub fn remove_file(path: &AbsPath) -> Result<()> {
+    match fs::remove_file(path.to_native()) {
+        Err(error) if error.kind() != ErrorKind::NotFound => Err(error).at(path),
+        _ => Ok(()),
+    }
 }
 
 pub fn stat(path: &AbsPath, links: Links) -> io::Result<Stat> {
@@ -32,13 +96,15 @@ fn or_name_by_name<T>(
     by_path: io::Result<T>,
     path: &AbsPath,
     links: Links,
-    by_name: impl FnOnce(&os::Dir, &[u8]) -> io::Result<T>,
+    by_name: impl FnOnce(&Dir, &[u8]) -> io::Result<T>,
 ) -> io::Result<T> {
     if !by_path.as_ref().is_err_and(|error| error.kind() == ErrorKind::InvalidFilename) {
         return by_path;
     }
     match resolve(path, links) {
-        Ok(resolved) if resolved.kind().is_some() => by_name(&resolved.dir, resolved.name()),
+        Ok(resolved) if resolved.kind().is_some() => {
+            resolved.dir().map_or(by_path, |dir| by_name(&dir, resolved.name()))
+        }
         Ok(_) => Err(ErrorKind::NotFound.into()),
         Err(_) => by_path,
     }

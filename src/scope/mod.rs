@@ -1,6 +1,10 @@
-//! The only code that turns a path into a handle. A [`ResolvedPath`], an [`Opened`] file or a [`DirAccess`] is the proof
-//! that access was granted.
+//! The only code that turns a path into a handle.
+//!
+//! Authority is a value that nothing outside this module can make or alter: a [`ResolvedPath`] or a [`DirAccess`] for
+//! reading, and a [`WritablePath`] for changing. `bounds` and `resolve` find where a path leads inside the allowed
+//! folders, and `policy` then says whether it is denied. `host` is the one way around both.
 
+mod bounds;
 mod dir_access;
 pub mod host;
 mod pattern_file;
@@ -10,27 +14,31 @@ mod resolved_path;
 mod rules;
 mod suggest;
 mod workspace;
+mod writable;
 
 use std::fs::File;
-use std::sync::{Arc, OnceLock};
+use std::io::ErrorKind;
+use std::sync::Arc;
 
+use schemars::JsonSchema;
 use serde::Deserialize;
 
+use self::bounds::Bounds;
 pub use self::dir_access::{Candidate, DirAccess, LinkTarget};
 pub use self::pattern_file::{Descent, PatternLoader};
 pub use self::policy::{Intent, is_git_name};
 pub use self::resolve::Links;
 pub use self::resolved_path::{ResolvedPath, require_file};
 pub use self::rules::{DEFAULT_PATTERNS, Rules};
-pub use self::workspace::{Config as WorkspaceConfig, Workspace, directory_identity};
+pub use self::workspace::{Config as WorkspaceConfig, Workspace, directory_identity, has_identity};
+pub use self::writable::{WritableFolders, WritablePath};
 use crate::cache::Cache;
 use crate::error::{Error, IoContext, Reason, Result};
-use crate::os;
-use crate::os::{Access, Kind, Stat, stat_file};
+use crate::os::{Kind, Stat, stat_file};
 use crate::path::AbsPath;
 
 /// A scope as the caller describes it.
-#[derive(Default, Deserialize)]
+#[derive(Default, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Config {
     pub cwd: String,
@@ -47,19 +55,11 @@ pub struct Config {
 pub type Predicate = Box<dyn Fn(&[AbsPath]) -> Result<Vec<bool>> + Send + Sync>;
 
 pub struct Scope {
-    cwd: AbsPath,
-    allowed: Option<Roots>,
-    workspace: Option<Workspace>,
+    bounds: Bounds,
     rules: Option<Rules>,
     predicate: Option<Predicate>,
     global_rule_files: Vec<AbsPath>,
     max_file_size: u64,
-}
-
-struct Roots {
-    given: Vec<AbsPath>,
-    /// Resolved only when a path lies under none of the given spellings.
-    real: OnceLock<Vec<AbsPath>>,
 }
 
 /// A regular file that is open for reading.
@@ -78,11 +78,10 @@ impl Scope {
         let rules = config.rules.as_ref().map(|rules| Rules::new(rules, cache)).transpose()?;
         let mut global_rule_files: Vec<AbsPath> = resolve_all(&config.rule_files)?;
         global_rule_files.extend(rules.as_ref().and_then(Rules::global_path).cloned());
+        let workspace = config.workspace.as_ref().map(Workspace::hold).transpose()?.map(Arc::new);
         Ok(Self {
-            allowed: allowed.transpose()?.map(|given| Roots { given, real: OnceLock::new() }),
-            workspace: config.workspace.as_ref().map(Workspace::hold).transpose()?,
+            bounds: Bounds::new(cwd, allowed.transpose()?, workspace),
             max_file_size: config.max_file_size.unwrap_or(u64::MAX),
-            cwd,
             rules,
             predicate,
             global_rule_files,
@@ -90,41 +89,52 @@ impl Scope {
     }
 
     pub fn cwd(&self) -> &AbsPath {
-        &self.cwd
+        &self.bounds.cwd
     }
 
     /// Finds where `path` leads, whether or not anything is there.
-    pub fn resolve(&self, path: &[u8], links: Links, intent: Intent) -> Result<ResolvedPath> {
-        let resolved = self.locate(self.cwd.resolve(path)?, links)?;
-        self.judge(&resolved.given, &resolved.real, resolved.kind() == Some(Kind::Directory), intent)?;
+    pub fn resolve(&self, path: &[u8], links: Links) -> Result<ResolvedPath> {
+        self.resolve_for(Intent::Read, path, links)
+    }
+
+    pub fn resolve_for_change(&self, path: &[u8], links: Links) -> Result<WritablePath> {
+        self.resolve_for(Intent::Change, path, links).map(WritablePath)
+    }
+
+    fn resolve_for(&self, intent: Intent, path: &[u8], links: Links) -> Result<ResolvedPath> {
+        let resolved = self.bounds.locate(self.cwd().resolve(path)?, links)?;
+        self.check(&resolved.given, &resolved.real, resolved.kind() == Some(Kind::Directory), intent)?;
         Ok(resolved)
     }
 
-    /// The place that `relative` will have below `entry`, once that is replaced by a folder.
-    pub fn resolve_below(&self, entry: &ResolvedPath, relative: &[u8]) -> Result<ResolvedPath> {
-        let (given, real) = (entry.given.join(relative), entry.real.join(relative));
-        if !self.contains(&real) {
-            return Err(self.outside(&given));
+    /// For a real path that git or a watch names. `None` if it is denied, or if a link lies on the way.
+    pub fn resolve_linkless(&self, real: &AbsPath) -> Result<Option<ResolvedPath>> {
+        match self.resolve(real.bytes(), Links::Keep) {
+            Err(error) if error.is_withheld() => Ok(None),
+            resolved => Ok(Some(resolved?).filter(|resolved| resolved.via.is_empty())),
         }
-        self.judge(&given, &real, false, Intent::Change)?;
-        let found = Err(Error::io(&std::io::ErrorKind::NotADirectory.into(), &given));
-        Ok(ResolvedPath { given, real, found, ..entry.clone() })
+    }
+
+    /// The path that `relative` will have below `entry`, once that is replaced by a folder.
+    pub fn resolve_below(&self, entry: &WritablePath, relative: &[u8]) -> Result<WritablePath> {
+        let (given, real) = (entry.given.join(relative), entry.real.join(relative));
+        self.check(&given, &real, false, Intent::Change)?;
+        let found = Err(Error::io(&ErrorKind::NotADirectory.into(), &given));
+        Ok(WritablePath(ResolvedPath { given, real, found, ..entry.0.clone() }))
     }
 
     /// Opens a regular file for reading.
     pub fn open(&self, path: &[u8]) -> Result<Opened> {
-        let given = self.cwd.resolve(path)?;
-        if let Some((base, path)) = self.shortcut(&given, given.len())
-            && let Some(file) = os::open_linkless(base.map(Arc::as_ref), path, Access::Read)
-        {
+        let given = self.cwd().resolve(path)?;
+        if let Some(file) = self.bounds.open_linkless(&given) {
             let stat = stat_file(&file).at(&given)?;
-            self.judge(&given, &given, stat.kind == Kind::Directory, Intent::Read)?;
+            self.check(&given, &given, stat.kind == Kind::Directory, Intent::Read)?;
             require_file(&stat, &given)?;
             return Ok(Opened { file, stat, real: given.clone(), given });
         }
-        let resolved = self.resolve(path, Links::Follow, Intent::Read)?;
-        require_file(&self.existing(&resolved)?, &resolved.given)?;
-        let (file, stat) = resolved.open(Access::Read)?;
+        let resolved = self.resolve(path, Links::Follow)?;
+        self.existing(&resolved)?;
+        let (file, stat) = resolved.open()?;
         Ok(Opened { file, stat, given: resolved.given, real: resolved.real })
     }
 
@@ -151,7 +161,7 @@ impl Scope {
 
     /// Whether anything at all is out of bounds.
     pub fn is_restricted(&self) -> bool {
-        self.allowed.is_some() || self.workspace.is_some() || self.has_rules()
+        self.bounds.is_restricted() || self.has_rules()
     }
 
     fn has_rules(&self) -> bool {
@@ -160,67 +170,36 @@ impl Scope {
 
     /// Whether a path with no link in it lies in the allowed folders.
     pub fn contains(&self, real: &AbsPath) -> bool {
-        let under = |roots: &[AbsPath]| roots.iter().any(|root| root.holds(real));
-        self.workspace.as_ref().is_none_or(|workspace| workspace.contains(real))
-            && self.allowed.as_ref().is_none_or(|roots| under(&roots.given) || under(roots.real()))
+        self.bounds.contains(real)
     }
 
     /// Whether a path with no link in it is the host's own.
     pub fn is_private(&self, real: &AbsPath) -> bool {
-        self.workspace.as_ref().is_some_and(|workspace| workspace.is_private(real))
+        self.bounds.is_private(real)
+    }
+
+    /// Whether a path is the working folder or a root of the scope, or lies above one.
+    pub fn holds_a_root(&self, given: &AbsPath, real: &AbsPath) -> bool {
+        self.bounds.holds_a_root(given, real)
+    }
+
+    /// The workspace's own file of this name, which is private to tools.
+    pub fn workspace_file(&self, name: &[u8]) -> Result<WritablePath> {
+        let workspace = self.bounds.workspace.clone().ok_or_else(Workspace::missing)?;
+        let (real, reached) = (workspace.directory.join(name), workspace.directory.len());
+        let (dir, found) = (Some(workspace.dir.clone()), workspace.dir.stat(name).at(&real));
+        Ok(WritablePath(ResolvedPath {
+            given: real.clone(),
+            real,
+            dir,
+            reached,
+            found,
+            via: Vec::new(),
+            workspace: Some(workspace),
+        }))
     }
 
     pub fn workspace(&self) -> Option<&Workspace> {
-        self.workspace.as_ref()
-    }
-
-    /// The real paths of the allowed folders and the workspace.
-    fn roots(&self) -> impl Iterator<Item = &AbsPath> {
-        self.allowed.iter().flat_map(Roots::real).chain(self.workspace.iter().map(|workspace| &workspace.directory))
-    }
-
-    fn outside(&self, given: &AbsPath) -> Error {
-        let folders: Vec<String> = match (&self.workspace, &self.allowed) {
-            (Some(workspace), _) if workspace.directory.holds(given) || self.allowed.is_none() => {
-                vec![workspace.directory.to_string()]
-            }
-            (_, allowed) => allowed.iter().flat_map(|roots| &roots.given).take(10).map(ToString::to_string).collect(),
-        };
-        let advice = match folders.is_empty() {
-            true => "No directory is allowed.".into(),
-            false => format!("Use a path under {}.", folders.join(", ")),
-        };
-        Error::denied(
-            Reason::OutsideScope,
-            format!("{given} is outside the allowed directories, or links out of them."),
-        )
-        .advise(&advice)
-        .at(given)
-    }
-}
-
-impl Roots {
-    fn real(&self) -> &[AbsPath] {
-        self.real.get_or_init(|| self.given.iter().map(real_path).collect())
-    }
-}
-
-/// `path` with its links resolved, as far as it exists.
-pub fn real_path(path: &AbsPath) -> AbsPath {
-    Scope::unrestricted().locate(path.clone(), Links::Follow).map_or_else(|_| path.clone(), |resolved| resolved.real)
-}
-
-impl Scope {
-    /// For the host's own calls, and for files whose content is never returned.
-    pub fn unrestricted() -> Self {
-        Self {
-            cwd: AbsPath::default(),
-            allowed: None,
-            workspace: None,
-            rules: None,
-            predicate: None,
-            global_rule_files: Vec::new(),
-            max_file_size: u64::MAX,
-        }
+        self.bounds.workspace.as_deref()
     }
 }

@@ -1,11 +1,11 @@
-//! Decides about one named path, under both its given and its real spelling.
+//! Decides what is denied inside the bounds. Named paths, walks and git all ask [`Scope::deny`].
 
 use foldhash::HashMap;
 
-use super::rules::RULE_FILE_NAME;
-use super::{Scope, real_path};
+use super::rules::{Match, RULE_FILE_NAME, RuleStack};
+use super::{Links, ResolvedPath, Scope, WritablePath, host};
 use crate::error::{Error, Reason, Result};
-use crate::os;
+use crate::os::Kind;
 use crate::path::AbsPath;
 use crate::patterns::fold_case;
 
@@ -19,135 +19,200 @@ pub fn is_git_name(name: &[u8]) -> bool {
     name.eq_ignore_ascii_case(b".git")
 }
 
+/// One spelling of one of the things that are asked about. A thing is denied if any of its spellings is.
+pub(super) struct Question<'a> {
+    /// The index of the thing.
+    pub subject: usize,
+    pub spelling: Spelling<'a>,
+    pub is_folder: bool,
+    /// Whether it is a real path that could be private. Only those are held against the bounds.
+    pub may_be_private: bool,
+}
+
+pub(super) enum Spelling<'a> {
+    Whole(&'a AbsPath),
+    /// An entry of a folder that is already admitted, with the rules in force there. No path has to be built for it.
+    Entry {
+        folder: &'a AbsPath,
+        stack: Option<&'a RuleStack>,
+        name: &'a [u8],
+    },
+}
+
+impl Spelling<'_> {
+    fn path(&self) -> AbsPath {
+        match self {
+            Self::Whole(path) => (*path).clone(),
+            Self::Entry { folder, name, .. } => folder.join(name),
+        }
+    }
+}
+
+pub(super) enum Denial {
+    Private,
+    Rule(Box<Match>),
+    Predicate,
+    /// It holds copies of denied files.
+    GitContent,
+    /// Changing it could lift the scope or make git run a program. The text says what it is.
+    Protected(&'static str),
+}
+
 impl Scope {
-    pub(super) fn judge(&self, given: &AbsPath, real: &AbsPath, is_folder: bool, intent: Intent) -> Result<()> {
-        let both = [given, real];
-        let spellings = &both[..if given == real { 1 } else { 2 }];
-        for path in spellings {
-            self.judge_natively(path, is_folder, intent, given)?;
-        }
-        if let Some(predicate) = &self.predicate
-            && predicate(&spellings.iter().copied().cloned().collect::<Vec<_>>())?.contains(&true)
-        {
-            return Err(denied_by_predicate(given));
-        }
-        Ok(())
-    }
-
-    /// For a free place where a folder is to go, since some rules deny only folders.
-    pub fn judge_as_folder(&self, resolved: &super::ResolvedPath) -> Result<()> {
-        self.judge(&resolved.given, &resolved.real, true, Intent::Change)
-    }
-
-    /// Says for each path below `resolved`, on disk or not, whether a walk would have reached it.
-    /// Each comes with whether it is a folder.
-    pub fn admits_below(&self, resolved: &super::ResolvedPath, paths: &[(&[u8], bool)]) -> Result<Vec<bool>> {
-        fn with_folders((path, is_folder): (&[u8], bool)) -> impl Iterator<Item = (&[u8], bool)> {
-            memchr::memchr_iter(b'/', path).map(|at| (&path[..at], true)).chain([(path, is_folder)])
-        }
-        if !self.denies_entries(Intent::Read) {
-            return Ok(vec![true; paths.len()]);
-        }
-        let mut verdicts: HashMap<(&[u8], bool), bool> =
-            paths.iter().flat_map(|path| with_folders(*path)).map(|key| (key, true)).collect();
-        let (mut asked, mut spellings) = (Vec::new(), Vec::new());
-        for (&(relative, is_folder), is_admitted) in &mut verdicts {
-            let both = [resolved.real.join(relative), resolved.given.join(relative)];
-            *is_admitted = self.contains(&both[0]);
-            for path in both.into_iter().take(if resolved.real == resolved.given { 1 } else { 2 }) {
-                match self.judge_natively(&path, is_folder, Intent::Read, &path) {
-                    Err(error) if error.reason() == Reason::RulesUnreadable => return Err(error),
-                    judged => *is_admitted &= judged.is_ok(),
-                }
-                if *is_admitted && self.predicate.is_some() {
-                    asked.push((relative, is_folder));
-                    spellings.push(path);
-                }
+    /// Says for each of `count` things why it is denied, if it is. The caller's predicate is asked last, once, and
+    /// only about the things that nothing else denies.
+    pub(super) fn deny<'a>(
+        &self,
+        count: usize,
+        questions: impl Iterator<Item = Question<'a>>,
+        intent: Intent,
+    ) -> Result<Vec<Option<Denial>>> {
+        let mut denials: Vec<Option<Denial>> = std::iter::repeat_with(|| None).take(count).collect();
+        let (mut scratch, mut for_predicate) = (Vec::new(), Vec::new());
+        for question in questions {
+            if denials[question.subject].is_none() {
+                denials[question.subject] = self.native_denial(&question, intent, &mut scratch)?;
+            }
+            if self.predicate.is_some() {
+                for_predicate.push(question);
             }
         }
-        if let Some(predicate) = self.predicate.as_ref().filter(|_| !asked.is_empty()) {
-            verdicts.extend(
-                asked
-                    .into_iter()
-                    .zip(predicate(&spellings)?)
-                    .filter(|(_, is_denied)| *is_denied)
-                    .map(|(key, _)| (key, false)),
-            );
+        for_predicate.retain(|question| denials[question.subject].is_none());
+        if let Some(predicate) = self.predicate.as_ref().filter(|_| !for_predicate.is_empty()) {
+            let paths: Vec<AbsPath> = for_predicate.iter().map(|question| question.spelling.path()).collect();
+            for (question, _) in for_predicate.iter().zip(predicate(&paths)?).filter(|(_, is_denied)| *is_denied) {
+                denials[question.subject] = Some(Denial::Predicate);
+            }
         }
-        Ok(paths.iter().map(|path| with_folders(*path).all(|key| verdicts[&key])).collect())
+        Ok(denials)
     }
 
-    /// Everything but the caller's predicate, which a walk asks in batches.
-    pub(super) fn judge_natively(
-        &self,
-        path: &AbsPath,
-        is_folder: bool,
-        intent: Intent,
-        given: &AbsPath,
-    ) -> Result<()> {
-        if let Some(rules) = &self.rules {
-            rules.judge(path, is_folder)?.map_or(Ok(()), |denial| Err(denial.into_error(given)))?;
+    fn native_denial(&self, question: &Question, intent: Intent, scratch: &mut Vec<u8>) -> Result<Option<Denial>> {
+        let Question { spelling, is_folder, may_be_private, .. } = question;
+        if *may_be_private && self.bounds.is_private(&spelling.path()) {
+            return Ok(Some(Denial::Private));
         }
-        if intent == Intent::Change {
-            return self.check_changeable(path, given);
-        }
-        if self.has_rules() && path.segments().rev().skip(usize::from(!is_folder)).any(is_git_name) {
-            let message = format!("{given} is git metadata, which holds denied files too. Use git_status or git_diff.");
-            return Err(Error::denied(Reason::ProtectedPath, message).at(given));
-        }
-        Ok(())
-    }
-
-    /// Refuses to change what could lift the scope or make git run a program.
-    pub(super) fn check_changeable(&self, path: &AbsPath, given: &AbsPath) -> Result<()> {
-        if !self.is_restricted() {
-            return Ok(());
-        }
-        let what = if path.segments().any(is_git_name) {
-            "git metadata"
-        } else if path.segments().any(|name| *fold_case(name) == *RULE_FILE_NAME) || self.is_other_rule_file(path) {
-            "part of the access rules"
-        } else if self.workspace.as_ref().is_some_and(|workspace| workspace.is_above_private(path)) {
-            "in use by the host"
-        } else {
-            return Ok(());
+        let matched = match (&self.rules, spelling) {
+            (Some(rules), Spelling::Whole(path)) => rules.descend(path, *is_folder)?.err(),
+            (Some(rules), Spelling::Entry { stack: Some(stack), name, .. }) => {
+                rules.match_entry(stack, name, *is_folder, scratch)?
+            }
+            _ => None,
         };
-        Err(Error::denied(Reason::ProtectedPath, format!("{given} is {what}, which tools cannot change.")).at(given))
+        Ok(match (matched, intent, spelling) {
+            (Some(matched), ..) => Some(Denial::Rule(Box::new(matched))),
+            (None, Intent::Change, _) => self.protection_of(spelling, *is_folder).map(Denial::Protected),
+            (None, Intent::Read, Spelling::Whole(path)) => {
+                let mut folders = path.segments().rev().skip(usize::from(!is_folder));
+                (self.has_rules() && folders.any(is_git_name)).then_some(Denial::GitContent)
+            }
+            // A walk lists `.git`, but does not enter it.
+            (None, Intent::Read, Spelling::Entry { .. }) => None,
+        })
+    }
+
+    fn protection_of(&self, spelling: &Spelling, is_folder: bool) -> Option<&'static str> {
+        if !self.is_restricted() {
+            return None;
+        }
+        // The folders above an entry were asked about already, which keeps a deep tree from taking quadratic time.
+        let has_name = |is_wanted: fn(&[u8]) -> bool| match spelling {
+            Spelling::Whole(path) => path.segments().any(is_wanted),
+            Spelling::Entry { name, .. } => is_wanted(name),
+        };
+        let may_be_rule_file = !self.global_rule_files.is_empty() || (self.rules.is_some() && !is_folder);
+        if has_name(is_git_name) {
+            Some("git metadata")
+        } else if has_name(|name| *fold_case(name) == *RULE_FILE_NAME)
+            || (may_be_rule_file && self.is_other_rule_file(&spelling.path()))
+        {
+            Some("part of the access rules")
+        } else if matches!(spelling, Spelling::Whole(path) if self.bounds.is_above_private(path)) {
+            Some("in use by the host")
+        } else {
+            None
+        }
     }
 
     /// Whether `path` is a global rule file or leads to one, or is a rule file under another name.
     fn is_other_rule_file(&self, path: &AbsPath) -> bool {
-        if self.global_rule_files.is_empty() && self.rules.is_none() {
-            return false;
-        }
         let folded = fold_case(path.bytes());
         let leads_to = |file: &AbsPath| crate::path::holds(&folded, &fold_case(file.bytes()));
-        let id = super::host::stat(path, super::Links::Follow).ok().map(|stat| stat.id);
-        let is_global = |file: &AbsPath| match super::host::stat(file, super::Links::Follow) {
+        // A path too long for one system call is judged by its spelling alone.
+        let stat = (path.len() < 4096).then(|| host::stat(path, Links::Follow).ok()).flatten();
+        let id = stat.map(|stat| stat.id);
+        let is_global = |file: &AbsPath| match host::stat(file, Links::Follow) {
             _ if leads_to(file) => true,
             Ok(stat) if Some(stat.id) == id => true,
             // A plain file that exists under another identity is not it; anything else takes the slow comparison.
-            Ok(_) if super::host::stat(path, super::Links::Follow).is_ok_and(|stat| stat.kind == os::Kind::File) => {
-                false
-            }
-            _ => leads_to(&real_path(file)),
+            Ok(_) if stat.is_some_and(|stat| stat.kind == Kind::File) => false,
+            _ => leads_to(&host::real_path(file)),
         };
         self.global_rule_files.iter().any(is_global)
             || self.rules.as_ref().zip(id).is_some_and(|(rules, id)| rules.has_loaded(id))
     }
 
-    /// Whether `real` is the working folder or a root of the scope, or lies above one.
-    pub fn holds_a_root(&self, given: &AbsPath, real: &AbsPath) -> bool {
-        let real_cwd = real_path(&self.cwd);
-        let spelled = self.allowed.iter().flat_map(|roots| &roots.given);
-        spelled.chain(self.roots()).chain([&self.cwd, &real_cwd]).any(|base| real.holds(base) || given.holds(base))
+    /// Fails if a named path is denied under its given or its real spelling.
+    pub(super) fn check(&self, given: &AbsPath, real: &AbsPath, is_folder: bool, intent: Intent) -> Result<()> {
+        let denial = self.deny(1, both_spellings(0, given, real, is_folder), intent)?.remove(0);
+        let (reason, message) = match denial {
+            None => return Ok(()),
+            Some(Denial::Private) => return Err(self.bounds.outside(given)),
+            Some(Denial::Rule(matched)) => return Err(matched.into_error(given)),
+            Some(Denial::Predicate) => {
+                (Reason::DeniedByRule, format!("Access denied: {given} is restricted by the host's file access rules."))
+            }
+            Some(Denial::GitContent) => (
+                Reason::ProtectedPath,
+                format!("{given} is git metadata, which holds denied files too. Use git_status or git_diff."),
+            ),
+            Some(Denial::Protected(what)) => {
+                (Reason::ProtectedPath, format!("{given} is {what}, which tools cannot change."))
+            }
+        };
+        Err(Error::denied(reason, message).at(given))
+    }
+
+    /// For a free path where a folder is to go, since some rules deny only folders.
+    pub fn check_as_folder(&self, path: &WritablePath) -> Result<()> {
+        self.check(&path.given, &path.real, true, Intent::Change)
+    }
+
+    /// Says for each path below `top`, on disk or not, whether a walk would have reached it.
+    /// Each comes with whether it is a folder.
+    pub fn admits_below(&self, top: &ResolvedPath, paths: &[(&[u8], bool)]) -> Result<Vec<bool>> {
+        fn with_folders((path, is_folder): (&[u8], bool)) -> impl Iterator<Item = (&[u8], bool)> {
+            memchr::memchr_iter(b'/', path).map(|at| (&path[..at], true)).chain([(path, is_folder)])
+        }
+        if !self.has_rules() && !self.bounds.is_above_private(&top.real) {
+            return Ok(vec![true; paths.len()]);
+        }
+        let (mut indexes, mut subjects) = (HashMap::default(), Vec::new());
+        for (relative, is_folder) in paths.iter().flat_map(|path| with_folders(*path)) {
+            indexes.entry((relative, is_folder)).or_insert_with(|| {
+                subjects.push((top.given.join(relative), top.real.join(relative), is_folder));
+                subjects.len() - 1
+            });
+        }
+        let questions = subjects.iter().enumerate();
+        let questions =
+            questions.flat_map(|(index, (given, real, is_folder))| both_spellings(index, given, real, *is_folder));
+        let denials = self.deny(subjects.len(), questions, Intent::Read)?;
+        Ok(paths.iter().map(|path| with_folders(*path).all(|key| denials[indexes[&key]].is_none())).collect())
     }
 }
 
-pub(super) fn denied_by_predicate(given: &AbsPath) -> Error {
-    Error::denied(
-        Reason::DeniedByRule,
-        format!("Access denied: {given} is restricted by the host's file access rules."),
-    )
-    .at(given)
+fn both_spellings<'a>(
+    subject: usize,
+    given: &'a AbsPath,
+    real: &'a AbsPath,
+    is_folder: bool,
+) -> impl Iterator<Item = Question<'a>> {
+    let spellings = [(given, false), (real, true)].into_iter().skip(usize::from(given == real));
+    spellings.map(move |(path, may_be_private)| Question {
+        subject,
+        spelling: Spelling::Whole(path),
+        is_folder,
+        may_be_private,
+    })
 }

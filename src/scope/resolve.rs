@@ -1,9 +1,13 @@
 //! Follows a path name by name on folder handles, so that the place checked is the place used.
 
+#![allow(clippy::disallowed_methods, reason = "this is where paths become handles")]
+
+use std::fs::File;
 use std::io::{self, ErrorKind};
 use std::sync::Arc;
 
-use super::{ResolvedPath, Scope};
+use super::ResolvedPath;
+use super::bounds::Bounds;
 use crate::error::{Error, IoContext, Result};
 use crate::os::{self, Access, Dir, Kind};
 use crate::path::{self, AbsPath};
@@ -31,28 +35,33 @@ impl Cursor {
     }
 }
 
-impl Scope {
+impl Bounds {
     /// The handle and the path from which the first `len` bytes of `given` can be opened in one step.
-    /// If that meets no link, `given` is real, and so is known to be in scope.
-    pub(super) fn shortcut<'a>(&self, given: &'a AbsPath, len: usize) -> Option<(Option<&Arc<Dir>>, &'a [u8])> {
-        if !self.allowed.as_ref().is_none_or(|roots| {
-            roots.given.iter().chain(roots.real.get().into_iter().flatten()).any(|root| root.holds(given))
-        }) {
+    /// If the kernel meets no link on that way, `given` is its own real path, and so is known to be in bounds.
+    fn shortcut<'a>(&self, given: &'a AbsPath, len: usize) -> Option<(Option<&Dir>, &'a [u8])> {
+        if !self.plainly_contains(given) {
             return None;
         }
         match &self.workspace {
             None => Some((None, &given.bytes()[..len])),
-            Some(workspace) if workspace.contains(given) && len >= workspace.directory.len() => {
+            // The parent of the workspace itself cannot be reached from its handle.
+            Some(workspace) if len < workspace.directory.len() => None,
+            Some(workspace) => {
                 Some((Some(&workspace.dir), given.bytes().get(workspace.directory.len() + 1..len).unwrap_or(b".")))
             }
-            Some(_) => None,
         }
     }
 
-    /// Finds a place in the allowed folders. No deny rule has been asked yet.
+    /// Opens a path that holds no link in one system call. `None` if that cannot be done, for whatever cause.
+    pub(super) fn open_linkless(&self, given: &AbsPath) -> Option<File> {
+        let (base, path) = self.shortcut(given, given.len())?;
+        os::open_linkless(base, path, Access::Read)
+    }
+
+    /// Finds where a path leads inside the bounds. No deny rule has been asked yet.
     pub(super) fn locate(&self, given: AbsPath, links: Links) -> Result<ResolvedPath> {
         let parent = self.shortcut(&given, given.parent_len());
-        let cursor = match parent.and_then(|(base, path)| os::traverse_linkless(base.map(Arc::as_ref), path)) {
+        let cursor = match parent.and_then(|(base, path)| os::open_linkless_dir(base, path, Access::Traverse)) {
             Some(dir) => Cursor { dir: Arc::new(dir), real: given.parent(), ahead: vec![given.name().to_vec()] },
             None => self.start(&given, Vec::new(), &given)?,
         };
@@ -77,11 +86,9 @@ impl Scope {
             _ => {
                 let root = AbsPath::parse(&path.root().bytes().to_ascii_uppercase())?;
                 // Merely opening a network share sends credentials to it.
-                let spellings = self.allowed.iter().flat_map(|roots| &roots.given);
-                let mut known = spellings.chain([&self.cwd]).chain(self.roots());
                 if root.len() > 2
-                    && (self.allowed.is_some() || self.workspace.is_some())
-                    && !known.any(|folder| folder.root().bytes().eq_ignore_ascii_case(root.bytes()))
+                    && self.is_restricted()
+                    && !self.named_folders().any(|folder| folder.root().bytes().eq_ignore_ascii_case(root.bytes()))
                 {
                     return Err(self.outside(given));
                 }
@@ -94,9 +101,13 @@ impl Scope {
         Ok(cursor)
     }
 
+    /// Takes one name at a time. Each is opened on the handle of the folder before it and never through a link, so
+    /// `cursor.real` is always where the handle really is. A link is read, and its target takes its place among the
+    /// names ahead. The way may leave the bounds: only where it ends is checked.
     fn follow(&self, mut cursor: Cursor, given: AbsPath, links: Links) -> Result<ResolvedPath> {
         let (mut detours, mut via) = (0, Vec::new());
         loop {
+            // The held handle is the workspace, whatever folder has taken its name since.
             if let Some(workspace) = self.workspace.as_ref().filter(|workspace| workspace.directory == cursor.real) {
                 cursor.dir = workspace.dir.clone();
             }
@@ -120,9 +131,11 @@ impl Scope {
                 }
                 other => other.and_then(io::Result::err),
             };
+            // The name is the last, or could not be entered. Its stat tells a link from a dead end.
             let found = cursor.dir.stat(&name);
             let kind = found.as_ref().ok().map(|stat| stat.kind);
             let is_link = kind == Some(Kind::Symlink) && (!is_last || links == Links::Follow);
+            // It was no folder a moment ago and is one now, so the step is tried again.
             let was_swapped = kind == Some(Kind::Directory)
                 && refusal.as_ref().is_some_and(|error| error.kind() != ErrorKind::PermissionDenied);
             if !is_link && !was_swapped {
@@ -149,6 +162,7 @@ impl Scope {
                         cursor = self.start(&root, cursor.ahead, &given)?;
                     }
                 }
+                // It is no link any more.
                 Err(_) => cursor.ahead.push(name),
             }
         }
@@ -168,6 +182,7 @@ impl Scope {
         }
     }
 
+    /// Ends the way at `name`, or at the cursor's own folder. Names still ahead lie below something that is missing.
     fn arrive(
         &self,
         cursor: Cursor,
@@ -180,6 +195,7 @@ impl Scope {
         let mut reached = real.len();
         real.push(&name.unwrap_or_default());
         let first_missing_is_in_scope = self.contains(&real);
+        // As for the kernel, there is no way back up out of a folder that does not exist.
         if ahead.iter().any(|name| name == b"..") {
             return Err(self.stuck(&ErrorKind::NotFound.into(), &real, &given));
         }
@@ -196,9 +212,18 @@ impl Scope {
             return Err(self.outside(&given));
         }
         if let Some(workspace) = self.workspace.as_ref().filter(|workspace| workspace.directory == real) {
-            (dir, reached) = (workspace.dir.clone(), real.len());
+            dir = workspace.dir.clone();
+            reached = real.len();
         }
-        Ok(ResolvedPath { found: found.at(&given), given, real, dir, reached, via })
+        Ok(ResolvedPath {
+            found: found.at(&given),
+            given,
+            real,
+            dir: Some(dir),
+            reached,
+            via,
+            workspace: self.workspace.clone(),
+        })
     }
 
     /// The cause, if it lies in scope. Otherwise the same answer as for any path outside.

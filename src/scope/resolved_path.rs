@@ -1,45 +1,66 @@
-//! A name in scope, held by the handle of the deepest folder above it that exists.
+//! A path that the scope has admitted for reading.
 
 use std::fs::File;
 use std::sync::Arc;
 
+use super::workspace::{Workspace, open_real};
 use crate::error::{Error, IoContext, Reason, Result};
 use crate::os::{Access, Dir, FileId, Kind, Stat, stat_file};
 use crate::path::{self, AbsPath};
 
+/// It is held by the deepest folder above it that exists, and remembers what was there when it was resolved.
 #[derive(Clone)]
 pub struct ResolvedPath {
-    /// The caller's spelling, which results show.
-    pub given: AbsPath,
-    pub real: AbsPath,
-    pub(super) dir: Arc<Dir>,
+    pub(super) given: AbsPath,
+    pub(super) real: AbsPath,
+    /// `None` once it is closed to save handles. It is then opened again by its real path.
+    pub(super) dir: Option<Arc<Dir>>,
     /// How many bytes of `real` lead to `dir`.
     pub(super) reached: usize,
     pub(super) found: Result<Stat>,
-    /// The real paths of the links that were followed on the way.
-    pub via: Vec<AbsPath>,
+    pub(super) via: Vec<AbsPath>,
+    pub(super) workspace: Option<Arc<Workspace>>,
 }
 
 impl ResolvedPath {
-    pub fn dir(&self) -> &Arc<Dir> {
-        &self.dir
+    /// The caller's spelling, which results show.
+    pub fn given(&self) -> &AbsPath {
+        &self.given
     }
 
-    /// The real path of [`Self::dir`].
+    pub fn real(&self) -> &AbsPath {
+        &self.real
+    }
+
+    /// The real paths of the links that were followed on the way.
+    pub fn via(&self) -> &[AbsPath] {
+        &self.via
+    }
+
+    /// The same place under another spelling.
+    pub fn shown_as(self, given: AbsPath) -> Self {
+        Self { given, ..self }
+    }
+
+    pub(super) fn dir(&self) -> Result<Arc<Dir>> {
+        match &self.dir {
+            Some(dir) => Ok(dir.clone()),
+            None => {
+                open_real(self.workspace.as_deref(), &self.dir_path(), Access::Traverse).map(Arc::new).at(&self.given)
+            }
+        }
+    }
+
+    /// The real path of the deepest folder above it that exists.
     pub fn dir_path(&self) -> AbsPath {
         self.real.prefix(self.reached)
-    }
-
-    /// Uses the handle that `open` has for the same folder, or adds its own.
-    pub fn share_dir(&mut self, open: &mut foldhash::HashMap<AbsPath, Arc<Dir>>) {
-        self.dir = open.entry(self.dir_path()).or_insert_with(|| self.dir.clone()).clone();
     }
 
     pub fn name(&self) -> &[u8] {
         if self.reached == self.real.len() { b"." } else { self.real.name() }
     }
 
-    /// The folders between [`Self::dir`] and the name that could not be entered.
+    /// The folders between [`Self::dir_path`] and the name that could not be entered.
     pub fn missing_folders(&self) -> impl Iterator<Item = &[u8]> {
         path::segments(self.real.bytes().get(self.reached..self.real.parent_len()).unwrap_or_default())
     }
@@ -65,39 +86,28 @@ impl ResolvedPath {
         }
     }
 
-    /// Looks again, entering folders that have appeared since.
-    pub fn refresh(&mut self) {
-        self.found = self.enter_missing_folders().and_then(|()| self.dir.stat(self.name()).at(&self.given));
-    }
-
-    fn enter_missing_folders(&mut self) -> Result<()> {
-        loop {
-            let Some(name) = self.missing_folders().next() else { return Ok(()) };
-            let (dir, step) = (self.dir.open_dir(name, Access::Traverse).at(&self.given)?, name.len() + 1);
-            self.dir = Arc::new(dir);
-            self.reached += step;
-        }
-    }
-
     /// Opens the regular file that is here.
-    pub fn open(&self, access: Access) -> Result<(File, Stat)> {
+    pub fn open(&self) -> Result<(File, Stat)> {
         require_file(&self.stat()?, &self.given)?;
-        let file = self.dir.open(self.name(), access).at(&self.given)?;
+        let file = self.dir()?.open(self.name(), Access::Read).at(&self.given)?;
         let stat = stat_file(&file).at(&self.given)?;
         require_file(&stat, &self.given)?;
         Ok((file, stat))
     }
 
-    /// Opens the very file that was found here, for a change that is prepared from it.
-    pub fn open_same(&self, access: Access) -> Result<(File, Stat)> {
-        let (file, stat) = self.open(access)?;
-        if Some(stat.id) == self.id() { Ok((file, stat)) } else { Err(Error::content_changed(&self.given)) }
-    }
-
     /// Opens the folder that is here.
     pub fn open_dir(&self, access: Access) -> Result<Dir> {
         self.require_folder()?;
-        self.dir.open_dir(self.name(), access).at(&self.given)
+        self.dir()?.open_dir(self.name(), access).at(&self.given)
+    }
+
+    pub fn read_link(&self) -> Result<Vec<u8>> {
+        self.dir()?.read_link(self.name()).at(&self.given)
+    }
+
+    /// Of the folder that holds it.
+    pub fn device_above(&self) -> Result<u64> {
+        Ok(stat_file(self.dir()?.as_file()).at(&self.given)?.id.device)
     }
 
     pub fn require_folder(&self) -> Result<()> {

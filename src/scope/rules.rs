@@ -6,15 +6,16 @@ use std::sync::{Arc, LazyLock, OnceLock};
 use foldhash::HashMap;
 use gix_glob::pattern::Case;
 use parking_lot::Mutex;
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::pattern_file::{Descent, PatternFile, PatternLoader};
-use super::{Links, real_path};
+use super::{Links, host};
 use crate::cache::Cache;
 use crate::error::{Error, Reason, Result};
 use crate::os::{Dir, FileId, Kind};
 use crate::path::{self, AbsPath};
-use crate::patterns::{Layers, Patterns, Rule, fold_case};
+use crate::patterns::{Layers, Patterns, fold_case};
 
 pub const RULE_FILE_NAME: &[u8] = b".makaioignore";
 
@@ -51,7 +52,7 @@ pub const DEFAULT_PATTERNS: [&str; 27] = [
 static DEFAULTS: LazyLock<Patterns> =
     LazyLock::new(|| Patterns::parse(DEFAULT_PATTERNS.join("\n").as_bytes(), Case::Fold));
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Config {
     cwd: String,
@@ -65,8 +66,8 @@ pub struct Rules {
     folded_cwd: Vec<u8>,
     folded_real_cwd: OnceLock<Vec<u8>>,
     global_path: Option<AbsPath>,
-    global: OnceLock<Result<Option<Arc<Patterns>>>>,
-    loaded: Mutex<HashMap<AbsPath, Option<Arc<Patterns>>>>,
+    global: OnceLock<Result<Option<RuleList>>>,
+    loaded: Mutex<HashMap<AbsPath, Option<RuleList>>>,
     loaded_ids: Mutex<Vec<FileId>>,
 }
 
@@ -74,19 +75,20 @@ pub struct Rules {
 #[derive(Clone)]
 pub struct RuleStack {
     folded: Vec<u8>,
-    layers: Layers,
+    layers: Layers<Arc<AbsPath>>,
 }
 
-pub struct Denial {
+#[derive(Clone)]
+pub struct RuleList {
+    patterns: Arc<Patterns>,
+    file: Arc<AbsPath>,
+}
+
+/// A rule that denies a path.
+pub struct Match {
     pattern: String,
-    source: String,
-}
-
-enum Source {
-    Defaults,
-    Global,
-    /// The rule file of the folder whose folded path has this length.
-    Folder(usize),
+    /// The rule file. `None` for a default pattern.
+    file: Option<Arc<AbsPath>>,
 }
 
 impl Rules {
@@ -115,73 +117,58 @@ impl Rules {
     /// For `isDenied` called from JS, where a final slash or the disk tells a folder.
     pub fn denies(&self, spelled: &[u8]) -> Result<bool> {
         let path = self.cwd.resolve(spelled)?;
-        let (as_file, as_folder) = (self.judge(&path, false)?.is_some(), self.judge(&path, true)?.is_some());
-        let is_folder =
-            || super::host::stat(&path, super::Links::Follow).is_ok_and(|stat| stat.kind == Kind::Directory);
+        let (as_file, as_folder) = (self.descend(&path, false)?.is_err(), self.descend(&path, true)?.is_err());
+        let is_folder = || host::stat(&path, Links::Follow).is_ok_and(|stat| stat.kind == Kind::Directory);
         Ok(if as_file != as_folder && (spelled.ends_with(b"/") || is_folder()) { as_folder } else { as_file })
     }
 
-    pub fn judge(&self, path: &AbsPath, is_folder: bool) -> Result<Option<Denial>> {
-        Ok(self.descend(path, is_folder)?.err())
-    }
-
-    /// Judges each name on the way to `path`. The standing that results lacks the rule file of `path` itself.
-    pub fn descend(&self, path: &AbsPath, is_folder: bool) -> Result<std::result::Result<RuleStack, Denial>> {
+    /// Matches each name on the way to `path`, and stops at the first that is denied. Otherwise it returns the rules
+    /// for the entries of `path`, still without its own rule file.
+    pub fn descend(&self, path: &AbsPath, is_folder: bool) -> Result<std::result::Result<RuleStack, Match>> {
         let mut descent = Descent::from(path.root());
         let mut stack =
             RuleStack { folded: fold_case(descent.folder().bytes()).into_owned(), layers: Layers::default() };
         for name in path.segments() {
             stack.add(self.rule_file_of(&descent)?);
             descent.step(name);
-            if let Some((rule, source)) =
-                self.enter(&mut stack, name, is_folder || descent.folder().len() < path.len())?
-            {
-                let pattern = rule.text.to_string();
-                let source = match source {
-                    Source::Defaults => "the default rules".into(),
-                    Source::Global => self.global_path.iter().map(ToString::to_string).collect(),
-                    Source::Folder(base_len) => {
-                        let mut folder = descent.folder().clone();
-                        path::segments(&stack.folded[base_len..]).for_each(|_| folder.pop());
-                        folder.join(RULE_FILE_NAME).to_string()
-                    }
-                };
-                return Ok(Err(Denial { pattern, source }));
+            stack.step(name);
+            let is_folder = is_folder || descent.folder().len() < path.len();
+            if let Some(matched) = self.last_denial(&stack.layers, &stack.folded, is_folder)? {
+                return Ok(Err(matched));
             }
         }
         Ok(Ok(stack))
     }
 
-    /// Moves `stack` to its entry `name`, and finds the rule that denies it.
-    fn enter<'a>(
-        &'a self,
-        stack: &'a mut RuleStack,
+    /// The rule that denies the entry `name` of the stack's folder.
+    pub fn match_entry(
+        &self,
+        stack: &RuleStack,
         name: &[u8],
         is_folder: bool,
-    ) -> Result<Option<(&'a Rule, Source)>> {
-        let folder_len = stack.folded.len();
-        stack.step(name);
-        let RuleStack { folded, layers } = stack;
-        let name_len = folded.len() - folder_len - 1;
-        let base_len = self.base_len(folded);
-        let relative = folded.get(base_len + 1..).unwrap_or_default();
-        let (rule, source) = if let Some((rule, layer)) = layers.last_match(folded, name_len, is_folder) {
-            (rule, Source::Folder(layer.base_len))
-        } else if let Some(rule) = self.global()?.and_then(|global| global.last_match(relative, name_len, is_folder)) {
-            (rule, Source::Global)
+        scratch: &mut Vec<u8>,
+    ) -> Result<Option<Match>> {
+        scratch.clone_from(&stack.folded);
+        push_folded(scratch, name);
+        self.last_denial(&stack.layers, scratch, is_folder)
+    }
+
+    /// The last rule that matches the last name of `folded` decides: a rule file's, the global file's, or a default.
+    fn last_denial(&self, layers: &Layers<Arc<AbsPath>>, folded: &[u8], is_folder: bool) -> Result<Option<Match>> {
+        let name_len = folded.len() - memchr::memrchr(b'/', folded).map_or(0, |at| at + 1);
+        let relative = folded.get(self.base_len(folded) + 1..).unwrap_or_default();
+        let (rule, file) = if let Some((rule, layer)) = layers.last_match(folded, name_len, is_folder) {
+            (rule, Some(&layer.label))
+        } else if let Some(global) = self.global()?
+            && let Some(rule) = global.patterns.last_match(relative, name_len, is_folder)
+        {
+            (rule, Some(&global.file))
         } else if let Some(rule) = DEFAULTS.last_match(relative, name_len, is_folder) {
-            (rule, Source::Defaults)
+            (rule, None)
         } else {
             return Ok(None);
         };
-        Ok(rule.excludes().then_some((rule, source)))
-    }
-
-    pub fn denies_entry(&self, stack: &mut RuleStack, name: &[u8], is_folder: bool) -> Result<bool> {
-        let folder_len = stack.folded.len();
-        let is_denied = self.enter(stack, name, is_folder)?.is_some();
-        stack.folded.truncate(folder_len);
-        Ok(is_denied)
+        Ok(rule.excludes().then(|| Match { pattern: rule.text.to_string(), file: file.cloned() }))
     }
 
     /// The folder that the defaults and the global file are relative to.
@@ -190,16 +177,16 @@ impl Rules {
         if shared == self.folded_cwd.len().min(folded.len()) {
             return shared;
         }
-        let real_cwd = self.folded_real_cwd.get_or_init(|| fold_case(real_path(&self.cwd).bytes()).into_owned());
+        let real_cwd = self.folded_real_cwd.get_or_init(|| fold_case(host::real_path(&self.cwd).bytes()).into_owned());
         shared.max(path::shared_len(real_cwd, folded))
     }
 
-    fn global(&self) -> Result<Option<&Patterns>> {
+    fn global(&self) -> Result<Option<&RuleList>> {
         let Some(path) = &self.global_path else { return Ok(None) };
-        self.global.get_or_init(|| self.read(None, path)).as_ref().map(Option::as_deref).map_err(Error::clone)
+        self.global.get_or_init(|| self.read(None, path)).as_ref().map(Option::as_ref).map_err(Error::clone)
     }
 
-    fn rule_file_of(&self, descent: &Descent) -> Result<Option<Arc<Patterns>>> {
+    fn rule_file_of(&self, descent: &Descent) -> Result<Option<RuleList>> {
         if let Some(known) = descent.is_shallow().then(|| self.loaded.lock().get(descent.folder()).cloned()).flatten() {
             return Ok(known);
         }
@@ -211,16 +198,12 @@ impl Rules {
         Ok(patterns)
     }
 
-    pub fn read(&self, dir: Option<&Dir>, path: &AbsPath) -> Result<Option<Arc<Patterns>>> {
+    pub fn read(&self, dir: Option<&Dir>, path: &AbsPath) -> Result<Option<RuleList>> {
         self.accept(self.loader.load(dir, path), || path.clone())
     }
 
     /// A rule that went unread would leave its file exposed, so a file that cannot be read fails the call.
-    fn accept(
-        &self,
-        loaded: io::Result<Option<PatternFile>>,
-        path: impl FnOnce() -> AbsPath,
-    ) -> Result<Option<Arc<Patterns>>> {
+    fn accept(&self, loaded: io::Result<Option<PatternFile>>, path: impl Fn() -> AbsPath) -> Result<Option<RuleList>> {
         let file = loaded.map_err(|error| {
             let path = path();
             let message = format!("The rule file {path} cannot be read, so access is refused: {error}.");
@@ -228,30 +211,35 @@ impl Rules {
         })?;
         let Some(PatternFile { patterns, id }) = file else { return Ok(None) };
         self.loaded_ids.lock().push(id);
-        Ok(Some(patterns))
+        Ok(Some(RuleList { patterns, file: Arc::new(path()) }))
     }
 }
 
 impl RuleStack {
     pub fn step(&mut self, name: &[u8]) {
-        self.folded.push(b'/');
-        if name.is_ascii() {
-            self.folded.extend(name.iter().map(u8::to_ascii_lowercase));
-        } else {
-            self.folded.extend_from_slice(&fold_case(name));
-        }
+        push_folded(&mut self.folded, name);
     }
 
-    pub fn add(&mut self, patterns: Option<Arc<Patterns>>) {
-        if let Some(patterns) = patterns {
-            self.layers.push(patterns, self.folded.len());
+    pub fn add(&mut self, list: Option<RuleList>) {
+        if let Some(RuleList { patterns, file }) = list {
+            self.layers.push(patterns, self.folded.len(), file);
         }
     }
 }
 
-impl Denial {
+fn push_folded(path: &mut Vec<u8>, name: &[u8]) {
+    path.push(b'/');
+    if name.is_ascii() {
+        path.extend(name.iter().map(u8::to_ascii_lowercase));
+    } else {
+        path.extend_from_slice(&fold_case(name));
+    }
+}
+
+impl Match {
     pub fn into_error(self, given: &AbsPath) -> Error {
-        let Self { pattern, source } = self;
+        let Self { pattern, file } = self;
+        let source = file.map_or("the default rules".into(), |file| file.to_string());
         let message = format!(
             "Access denied: {given} matches the pattern \"{pattern}\" from {source}. \
              The user can allow it by adding \"!{pattern}\" to a .makaioignore."

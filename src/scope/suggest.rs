@@ -22,14 +22,15 @@ pub fn similar_names(scope: &Scope, resolved: &ResolvedPath) -> Option<String> {
         true => resolved.given.prefix(resolved.given.len().checked_sub(missing.len() + 1)?),
         false => real.clone(),
     };
-    if resolved.occupant().is_err() || !scope.contains(&real) || scope.judge(&given, &real, true, Intent::Read).is_err()
+    if resolved.occupant().is_err() || !scope.contains(&real) || scope.check(&given, &real, true, Intent::Read).is_err()
     {
         return None;
     }
 
     let mut close = Vec::new();
     let mut compared = 0;
-    let listed = resolved.dir.open_dir(b".", Access::List).ok()?.list(|name, kind| {
+    let dir = resolved.dir().ok()?;
+    let listed = dir.open_dir(b".", Access::List).ok()?.list(|name, kind| {
         let similarity = similarity(&wanted, &comparable(name));
         if similarity >= LEAST_SIMILARITY {
             close.push((similarity, name.to_vec(), kind));
@@ -42,15 +43,13 @@ pub fn similar_names(scope: &Scope, resolved: &ResolvedPath) -> Option<String> {
     close.truncate(10 * MOST_SUGGESTIONS);
 
     let mut access = scope.dir_access_at(given, real).ok()?;
-    scope.load_rules(&mut access, &resolved.dir, |name| resolved.dir.stat(name).ok().map(|stat| stat.kind)).ok()?;
+    scope.load_rules(&mut access, |_| true, || Ok(&dir)).ok()?;
     let reachable: Vec<_> = close
         .iter()
         .filter_map(|(_, name, kind)| match kind {
-            Kind::Symlink => Some((
-                name,
-                kind,
-                Some(scope.link_target(&access, &resolved.dir, name).filter(|to| to.stat.is_some())?),
-            )),
+            Kind::Symlink => {
+                Some((name, kind, Some(scope.link_target(&access, &dir, name).filter(|to| to.stat.is_some())?)))
+            }
             _ => Some((name, kind, None)),
         })
         .collect();
@@ -61,7 +60,7 @@ pub fn similar_names(scope: &Scope, resolved: &ResolvedPath) -> Option<String> {
     let denied = scope.deny_entries(&access, &candidates, Intent::Read).ok()?;
     let allowed = candidates.iter().zip(denied).filter(|(_, denied)| !denied);
     let names: Vec<String> = allowed.take(MOST_SUGGESTIONS).map(|(candidate, _)| spell_out(candidate.name)).collect();
-    (!names.is_empty()).then(|| format!("Did you mean {} in {}?", names.join(" or "), access.given))
+    (!names.is_empty()).then(|| format!("Did you mean {} in {}?", names.join(" or "), access.given()))
 }
 
 fn comparable(name: &[u8]) -> String {

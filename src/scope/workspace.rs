@@ -4,14 +4,14 @@ use std::io;
 use std::sync::Arc;
 use std::time::UNIX_EPOCH;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::{Links, Scope};
 use crate::error::{Code, Error, Reason, Result};
-use crate::os::{Access, Dir, stat_file};
+use crate::os::{self, Access, Dir, stat_file};
 use crate::path::AbsPath;
 
-#[derive(Clone, Deserialize, Serialize)]
+#[derive(Clone, Deserialize, JsonSchema, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Config {
     /// A real path, like those in `private_paths`.
@@ -22,7 +22,7 @@ pub struct Config {
 
 pub struct Workspace {
     pub directory: AbsPath,
-    pub dir: Arc<Dir>,
+    pub(super) dir: Arc<Dir>,
     pub private: Vec<AbsPath>,
     pub config: Config,
 }
@@ -30,43 +30,29 @@ pub struct Workspace {
 impl Workspace {
     pub fn hold(config: &Config) -> Result<Self> {
         let directory = AbsPath::parse(config.directory.as_bytes())?;
-        let resolved = Scope::unrestricted().locate(directory.clone(), Links::Keep).ok();
-        let dir = resolved
-            .filter(|resolved| resolved.real == directory)
-            .and_then(|resolved| resolved.open_dir(Access::List).ok());
-        let Some(dir) = dir.filter(|dir| directory_identity(dir).is_ok_and(|identity| identity == config.identity))
-        else {
+        let dir = open_real(None, &directory, Access::List).ok();
+        let Some(dir) = dir.filter(|dir| has_identity(dir, &config.identity)) else {
             return Err(Self::changed(&directory));
         };
         let private = config.private_paths.iter().map(|path| AbsPath::parse(path.as_bytes())).collect::<Result<_>>()?;
         Ok(Self { directory, dir: Arc::new(dir), private, config: config.clone() })
     }
 
+    pub fn missing() -> Error {
+        Error::invalid(Reason::InvalidContext, "This call needs a workspace.")
+    }
+
     pub fn changed(directory: &AbsPath) -> Error {
         let message = format!("The workspace folder {directory} was moved, replaced or removed. Open it again.");
         Error::new(Code::PermissionDenied, Reason::DirectoryChanged, message).at(directory)
     }
-
-    pub(super) fn contains(&self, real: &AbsPath) -> bool {
-        self.directory.holds(real) && !self.is_private(real)
-    }
-
-    pub(super) fn is_private(&self, real: &AbsPath) -> bool {
-        self.private.iter().any(|private| is_within(real, private))
-    }
-
-    pub(super) fn is_above_private(&self, real: &AbsPath) -> bool {
-        self.private.iter().any(|private| is_within(private, real))
-    }
 }
 
-/// Off Linux case is ignored, so that a private folder that does not exist yet cannot be made under another spelling.
-fn is_within(path: &AbsPath, folder: &AbsPath) -> bool {
-    use crate::patterns::fold_case;
-    match cfg!(target_os = "linux") {
-        true => folder.holds(path),
-        false => crate::path::holds(&fold_case(folder.bytes()), &fold_case(path.bytes())),
-    }
+/// Opens the folder at a real path. One in the workspace is reached from its handle, so it cannot be in a replacement.
+#[allow(clippy::disallowed_methods, reason = "its callers hold the authority for the path")]
+pub(super) fn open_real(workspace: Option<&Workspace>, real: &AbsPath, access: Access) -> io::Result<Dir> {
+    let above = workspace.filter(|workspace| workspace.directory.holds(real));
+    os::open_real_dir(above.map(|workspace| (&*workspace.dir, workspace.directory.len())), real, access)
 }
 
 /// Tells a folder from a later one, also across restarts.
@@ -81,5 +67,14 @@ pub fn directory_identity(dir: &Dir) -> io::Result<String> {
     } else {
         0
     };
-    Ok(format!("{:x}-{:x}-{origin:x}", id.inode, crate::os::generation(dir)))
+    Ok(format!("{:x}-{:x}-{origin:x}", id.inode, os::generation(dir)))
+}
+
+/// Whether `dir` is the folder that had this identity.
+pub fn has_identity(dir: &Dir, identity: &str) -> bool {
+    let Ok(own) = directory_identity(dir) else { return false };
+    // When a folder of an overlay's lower layer is first changed, a copy with a new birth time is merged into it. It
+    // keeps the lower inode, which no other folder can take.
+    let without_birth = |identity: &str| identity.rsplit_once('-').map(|(rest, _)| rest.to_owned());
+    own == identity || (without_birth(&own) == without_birth(identity) && os::is_merged_overlay_folder(dir.as_file()))
 }

@@ -1,33 +1,36 @@
 //! `glob_files`.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::glob_syntax::Glob;
 use super::ranking::{Ranking, Weight};
 use super::selection::{Options, Selection, State};
-use super::summary::{Summary, Totals};
-use crate::answer::{Answer, Rows, Window};
+use super::summary::{Fields, Summary, Totals};
+use crate::answer::{Answer, InRows, Rows, Window};
 use crate::call::Call;
+use crate::engine::{Lane, Mode};
 use crate::error::{Error, Result};
 use crate::json::json_len;
+use crate::operation::{Operation, Run, path_or_cwd};
 use crate::os::Kind;
 use crate::path::{self, AbsPath};
-use crate::scope::{Intent, Links};
+use crate::scope::Links;
 use crate::walk::{self, Choice, Entry, Folder, Visitor};
 
-#[derive(Deserialize)]
-pub struct Input {
+#[derive(Deserialize, JsonSchema)]
+pub struct GlobFiles {
     pattern: String,
     cwd: Option<String>,
     r#type: Option<Type>,
-    sort: Option<String>,
+    sort: Option<Sort>,
     #[serde(flatten)]
     window: Window,
     #[serde(flatten)]
     options: Options,
 }
 
-#[derive(Clone, Copy, Deserialize)]
+#[derive(Clone, Copy, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 enum Type {
     File,
@@ -35,42 +38,65 @@ enum Type {
     Any,
 }
 
-#[derive(Serialize)]
-struct Lists {
-    paths: [(); 0],
+#[derive(JsonSchema, Serialize)]
+pub struct Lists {
+    paths: InRows<String>,
 }
 
-pub fn run(call: &Call, input: Input) -> Result<Answer> {
-    let glob = Glob::parse(&input.pattern, false)?;
-    let wanted = input.r#type.unwrap_or(if glob.ends_in_slash { Type::Directory } else { Type::File });
-    let folder = call.scope.resolve(input.cwd.unwrap_or_default().as_bytes(), Links::Follow, Intent::Read)?;
-    call.scope.existing(&folder)?;
-    folder.require_folder()?;
-    let (offset, most) = (input.window.offset(), input.window.most(&call.budget, folder.given.len() + 4));
-    let finder = Finder {
-        selection: Selection::new(glob, false, input.options),
-        wanted,
-        is_by_time: input.sort.as_deref() == Some("modified"),
-        ranking: Ranking::new(&call.budget, offset, most),
-        totals: Totals::default(),
-    };
-    if let Some((root, state)) = finder.selection.start(call, folder)? {
-        walk::walk(call, &root, finder.selection.link_policy(true), &finder, state)?;
+#[derive(Deserialize, JsonSchema, PartialEq)]
+#[serde(rename_all = "snake_case")]
+enum Sort {
+    Path,
+    Modified,
+}
+
+impl Operation for GlobFiles {
+    type Output = Fields<Lists>;
+
+    fn paths(&self) -> Vec<Vec<u8>> {
+        path_or_cwd(self.cwd.as_deref())
     }
 
-    let mut summary = Summary::new(&call.budget, Lists { paths: [] }, finder.totals, input.options);
-    let groups: Vec<Group> = finder.ranking.into_groups().map(|(_, group)| group).collect();
-    let paths = groups
-        .iter()
-        .flat_map(|group| group.bounds.windows(2).map(|name| [&group.folder, &group.names[name[0]..name[1]]]));
-    for [folder, name] in paths.skip(offset as usize).take(most as usize) {
-        if !summary.admit(|| json_len(folder) + json_len(name) + 2)? {
-            break;
-        }
-        summary.rows.joined(&[folder, name]);
+    fn lane(&self) -> Lane {
+        Lane::Long
     }
-    let available = summary.total().saturating_sub(offset);
-    summary.finish(available)
+}
+
+impl Run for GlobFiles {
+    const MODE: Mode = Mode::Walk;
+
+    fn run(&self, call: &Call) -> Result<Answer<Fields<Lists>>> {
+        let glob = Glob::parse(&self.pattern, false)?;
+        let wanted = self.r#type.unwrap_or(if glob.ends_in_slash { Type::Directory } else { Type::File });
+        let folder = call.scope.resolve(self.cwd.as_deref().unwrap_or_default().as_bytes(), Links::Follow)?;
+        call.scope.existing(&folder)?;
+        folder.require_folder()?;
+        let (offset, most) = (self.window.offset(), self.window.most(&call.budget, folder.given().len() + 4));
+        let finder = Finder {
+            selection: Selection::new(glob, false, self.options),
+            wanted,
+            is_by_time: self.sort == Some(Sort::Modified),
+            ranking: Ranking::new(&call.budget, offset, most),
+            totals: Totals::default(),
+        };
+        if let Some((root, state)) = finder.selection.start(call, folder)? {
+            walk::walk(call, &root, finder.selection.link_policy(true), &finder, state)?;
+        }
+
+        let mut summary = Summary::new(&call.budget, Lists { paths: InRows::default() }, finder.totals, self.options);
+        let groups: Vec<Group> = finder.ranking.into_groups().map(|(_, group)| group).collect();
+        let paths = groups
+            .iter()
+            .flat_map(|group| group.bounds.windows(2).map(|name| [&group.folder, &group.names[name[0]..name[1]]]));
+        for [folder, name] in paths.skip(offset as usize).take(most as usize) {
+            if !summary.admit(|| json_len(folder) + json_len(name) + 2)? {
+                break;
+            }
+            summary.rows.joined(&[folder, name]);
+        }
+        let available = summary.total().saturating_sub(offset);
+        summary.finish(available)
+    }
 }
 
 struct Finder<'a> {
@@ -124,7 +150,7 @@ impl Visitor for Finder<'_> {
 
     fn visit(&self, _: &mut Vec<u8>, folder: &Folder, _: &State, entries: &[Entry]) -> Result<()> {
         self.totals.count(entries.len() as u64);
-        let path_of = |entry: &Entry| folder.access.given.join(entry.name).into_bytes();
+        let path_of = |entry: &Entry| folder.access.given().join(entry.name).into_bytes();
         if !self.is_by_time {
             return self.keep(path_of(&entries[0]), folder, entries);
         }

@@ -5,6 +5,7 @@ use std::fs::File;
 use std::ops::Range;
 
 use grep_searcher::Searcher;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::content::{self, Content};
@@ -15,26 +16,28 @@ use super::matcher::Matcher;
 use super::pattern::{Pattern, Syntax};
 use super::ranking::{Ranking, Weight};
 use super::selection::{Options, Selection, State};
-use super::summary::{Summary, Totals};
-use crate::answer::{Answer, Rows, Window};
+use super::summary::{Fields, Summary, Totals};
+use crate::answer::{Answer, InRows, Rows, Window};
 use crate::call::Call;
+use crate::engine::{Lane, Mode};
 use crate::error::{Error, IoContext, Result};
 use crate::json::{digits, json_len};
+use crate::operation::{Operation, Run, path_or_cwd};
 use crate::os::{Access, Kind, has_reliable_times};
 use crate::path::{self, AbsPath};
-use crate::scope::{Intent, Links};
+use crate::scope::Links;
 use crate::walk::{self, Choice, Entry, Folder, Visitor};
 
 /// Past this offset, counting first costs less than holding every match before the page.
 const LARGEST_HELD_OFFSET: u64 = 50_000;
 
-#[derive(Deserialize)]
-pub struct Input {
+#[derive(Deserialize, JsonSchema)]
+pub struct GrepFiles {
     path: Option<String>,
     glob: Option<String>,
     #[serde(default)]
     context: usize,
-    mode: Option<String>,
+    mode: Option<Listing>,
     #[serde(flatten)]
     syntax: Syntax,
     #[serde(flatten)]
@@ -43,61 +46,121 @@ pub struct Input {
     options: Options,
 }
 
-#[derive(Serialize)]
-struct Lists {
-    matches: [(); 0],
+#[derive(JsonSchema, Serialize)]
+pub struct Lists {
+    matches: InRows<Match>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    files: Option<[(); 0]>,
+    files: Option<InRows<FileCount>>,
 }
 
-pub fn run(call: &Call, input: Input) -> Result<Answer> {
-    let lists_files = input.mode.as_deref() == Some("files");
-    let context = if lists_files { 0 } else { input.context };
-    let pattern = Pattern::compile(&input.syntax, context)?;
-    let glob = input.glob.as_deref().filter(|glob| !glob.is_empty()).unwrap_or("**");
-    let selection = Selection::new(
-        Glob::parse(glob.strip_prefix('!').unwrap_or(glob), true)?,
-        glob.starts_with('!'),
-        input.options,
-    );
-    let (offset, most) = (input.window.offset(), input.window.most(&call.budget, r#"{"file":"/","count":1}"#.len()));
-    let search = |goal, ranking| {
-        let search = Search {
-            call,
-            pattern: &pattern,
-            selection: &selection,
-            context,
-            goal,
-            ranking,
-            totals: Totals::default(),
-        };
-        search.run(input.path.as_deref().unwrap_or_default().as_bytes()).map(|()| (search.ranking, search.totals))
-    };
-    let lists = Lists { matches: [], files: lists_files.then_some([]) };
+#[derive(Deserialize, JsonSchema, PartialEq)]
+#[serde(rename_all = "snake_case")]
+enum Listing {
+    Lines,
+    Files,
+}
 
-    if lists_files {
-        let (ranking, totals) = search(Goal::Files, Ranking::new(&call.budget, offset, most.saturating_add(1)))?;
-        return list_files(Summary::new(&call.budget, lists, totals, input.options), ranking, offset, most);
+#[derive(JsonSchema, Serialize)]
+struct Match {
+    file: String,
+    line: u64,
+    text: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    clipped: Option<bool>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    before: Option<Vec<String>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    after: Option<Vec<String>>,
+}
+
+#[derive(JsonSchema, Serialize)]
+struct FileCount {
+    file: String,
+    count: u64,
+}
+
+// The flags that come before each match in the rows.
+const IS_NEW_FILE: u64 = 1;
+const IS_CLIPPED: u64 = 2;
+const HAS_CONTEXT: u64 = 4;
+
+impl Operation for GrepFiles {
+    type Output = Fields<Lists>;
+
+    fn paths(&self) -> Vec<Vec<u8>> {
+        path_or_cwd(self.path.as_deref())
     }
-    let (mut first, mut skipped) = ((Vec::new(), 0), offset);
-    if offset > LARGEST_HELD_OFFSET {
-        for (path, hits) in search(Goal::Files, Ranking::new(&call.budget, u64::MAX, 0))?.0.into_groups() {
-            first = (path, skipped.min(hits.count));
-            skipped -= first.1;
-            if skipped == 0 {
-                break;
+
+    fn lane(&self) -> Lane {
+        Lane::Long
+    }
+
+    fn constants() -> Vec<(&'static str, serde_json::Value)> {
+        vec![
+            ("IS_NEW_FILE", IS_NEW_FILE.into()),
+            ("IS_CLIPPED", IS_CLIPPED.into()),
+            ("HAS_CONTEXT", HAS_CONTEXT.into()),
+        ]
+    }
+}
+
+impl Run for GrepFiles {
+    const MODE: Mode = Mode::Walk;
+
+    fn run(&self, call: &Call) -> Result<Answer<Fields<Lists>>> {
+        let lists_files = self.mode == Some(Listing::Files);
+        let context = if lists_files { 0 } else { self.context };
+        let pattern = Pattern::compile(&self.syntax, context)?;
+        let glob = self.glob.as_deref().filter(|glob| !glob.is_empty()).unwrap_or("**");
+        let selection = Selection::new(
+            Glob::parse(glob.strip_prefix('!').unwrap_or(glob), true)?,
+            glob.starts_with('!'),
+            self.options,
+        );
+        let (offset, most) = (self.window.offset(), self.window.most(&call.budget, r#"{"file":"/","count":1}"#.len()));
+        let search = |goal, ranking| {
+            let search = Search {
+                call,
+                pattern: &pattern,
+                selection: &selection,
+                context,
+                goal,
+                ranking,
+                totals: Totals::default(),
+            };
+            search.run(self.path.as_deref().unwrap_or_default().as_bytes()).map(|()| (search.ranking, search.totals))
+        };
+        let lists = Lists { matches: InRows::default(), files: lists_files.then(InRows::default) };
+
+        if lists_files {
+            let (ranking, totals) = search(Goal::Files, Ranking::new(&call.budget, offset, most.saturating_add(1)))?;
+            return list_files(Summary::new(&call.budget, lists, totals, self.options), ranking, offset, most);
+        }
+        let (mut first, mut skipped) = ((Vec::new(), 0), offset);
+        if offset > LARGEST_HELD_OFFSET {
+            for (path, hits) in search(Goal::Files, Ranking::new(&call.budget, u64::MAX, 0))?.0.into_groups() {
+                first = (path, skipped.min(hits.count));
+                skipped -= first.1;
+                if skipped == 0 {
+                    break;
+                }
             }
         }
+        let (ranking, totals) = search(Goal::Lines { first }, Ranking::new(&call.budget, skipped, most))?;
+        let mut summary = Summary::new(&call.budget, lists, totals, self.options);
+        list_lines(call, &mut summary, ranking, skipped..skipped.saturating_add(most), context)?;
+        let available = summary.total().saturating_sub(offset);
+        summary.finish(available)
     }
-    let (ranking, totals) = search(Goal::Lines { first }, Ranking::new(&call.budget, skipped, most))?;
-    let mut summary = Summary::new(&call.budget, lists, totals, input.options);
-    list_lines(call, &mut summary, ranking, skipped..skipped.saturating_add(most), context)?;
-    let available = summary.total().saturating_sub(offset);
-    summary.finish(available)
 }
 
 /// `ranking` holds one file past the page, if there is one.
-fn list_files(mut summary: Summary<Lists>, ranking: Ranking<Hits>, offset: u64, most: u64) -> Result<Answer> {
+fn list_files(
+    mut summary: Summary<Lists>,
+    ranking: Ranking<Hits>,
+    offset: u64,
+    most: u64,
+) -> Result<Answer<Fields<Lists>>> {
     let mut available = 0;
     for (path, Hits { count, .. }) in ranking.into_groups().skip(offset as usize) {
         let path = path::shown(&path);
@@ -111,7 +174,7 @@ fn list_files(mut summary: Summary<Lists>, ranking: Ranking<Hits>, offset: u64, 
     summary.finish(available)
 }
 
-/// `js/tools/search.ts` reads these rows.
+/// `js/tools/grep-files.ts` reads these rows.
 fn list_lines(
     call: &Call,
     summary: &mut Summary<Lists>,
@@ -145,7 +208,11 @@ fn list_lines(
                 return Ok(());
             }
             let rows = &mut summary.rows;
-            rows.number(u64::from(is_new_file) | u64::from(is_clipped) << 1 | u64::from(context > 0) << 2);
+            rows.number(
+                (IS_NEW_FILE * u64::from(is_new_file))
+                    | (IS_CLIPPED * u64::from(is_clipped))
+                    | (HAS_CONTEXT * u64::from(context > 0)),
+            );
             if std::mem::take(&mut is_new_file) {
                 rows.text(&path);
             }
@@ -189,9 +256,9 @@ struct Worker {
 
 impl Search<'_> {
     fn run(&self, path: &[u8]) -> Result<()> {
-        let resolved = self.call.scope.resolve(path, Links::Follow, Intent::Read)?;
+        let resolved = self.call.scope.resolve(path, Links::Follow)?;
         if self.call.scope.existing(&resolved)?.kind != Kind::Directory {
-            return self.search(&mut Worker::default(), &resolved.open(Access::Read)?.0, &|| resolved.given.clone());
+            return self.search(&mut Worker::default(), &resolved.open()?.0, &|| resolved.given().clone());
         }
         let Some((root, state)) = self.selection.start(self.call, resolved)? else { return Ok(()) };
         walk::walk(self.call, &root, self.selection.link_policy(false), self, state)
@@ -278,20 +345,16 @@ impl Visitor for Search<'_> {
                 Some(Verdict::WorthIndexing) => unindexed.push(entry.name.to_vec()),
                 Some(Verdict::MayMatch) | None => {}
             }
-            let path = || folder.access.given.join(entry.name);
+            let path = || folder.access.given().join(entry.name);
             worker.is_local = entry.link.is_none() && *is_local;
             let file = match entry.link {
-                Some(target) => self
-                    .call
-                    .scope
-                    .reopen(&path(), &target.real)
-                    .and_then(|resolved| Ok(resolved.open(Access::Read)?.0)),
+                Some(_) => self.call.scope.open(path().bytes()).map(|opened| opened.file),
                 None => folder.dir.open(entry.name, Access::Read).or_else(|error| Err(error).at(&path())),
             };
             file.and_then(|file| self.search(worker, &file, &path))
                 .or_else(|error| self.totals.skip(&path(), error))?;
         }
-        indexer::request(self.call.engine, &folder.access.real, unindexed);
+        indexer::request(self.call.engine, folder.access.real(), unindexed);
         Ok(())
     }
 

@@ -10,7 +10,7 @@ use crate::cancel::Cancel;
 use crate::engine::{Engine, Pace};
 use crate::os::{Access, Dir, Kind, Stat, stat_file};
 use crate::path::AbsPath;
-use crate::scope::Scope;
+use crate::scope::host;
 
 /// A larger file holds most trigrams anyway.
 const LARGEST_FILE: u64 = 64 << 20;
@@ -36,10 +36,8 @@ pub fn request(engine: &'static Engine, folder: &AbsPath, names: Vec<Vec<u8>>) {
     let Some(first) = names.first().filter(|_| cache.has_room()) else { return };
     let (key, folder) = (folder.join(first).into_bytes(), folder.clone());
     engine.in_background(key, move |pace| {
-        let Ok(dir) = Scope::unrestricted().reopen(&folder, &folder).and_then(|found| found.open_dir(Access::Traverse))
-        else {
-            return;
-        };
+        // The search was allowed this real path, and no link can lead elsewhere.
+        let Ok(dir) = host::open_real_folder(&folder, Access::Traverse) else { return };
         let mut buffer = Vec::new();
         for name in names.iter().take_while(|_| cache.has_room()) {
             // A file that cannot be indexed is simply read by each search.

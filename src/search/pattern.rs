@@ -4,6 +4,7 @@ use grep_regex::{ErrorKind, RegexMatcherBuilder};
 use grep_searcher::SearcherBuilder;
 use regex_syntax::ast::ErrorKind::{UnsupportedBackreference, UnsupportedLookAround};
 use regex_syntax::hir::{Hir, HirKind};
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::matcher::Matcher;
@@ -13,7 +14,7 @@ use crate::error::{Error, Reason, Result};
 const LONGEST: usize = 64 * 1024;
 const LARGEST_COMPILED: usize = 10 << 20;
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 pub struct Syntax {
     pattern: String,
     #[serde(default)]

@@ -1,15 +1,16 @@
 //! Which entries a search sees: those that its glob matches, unless they are hidden or ignored.
 
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::glob_syntax::{Glob, Node, Segment};
 use crate::call::Call;
 use crate::error::{Reason, Result};
 use crate::os::Kind;
-use crate::scope::{Intent, Links, ResolvedPath};
+use crate::scope::{Links, ResolvedPath};
 use crate::walk::{Choice, Entry, Folder, Ignores, LinkPolicy};
 
-#[derive(Clone, Copy, Default, Deserialize)]
+#[derive(Clone, Copy, Default, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct Options {
     pub include_hidden: bool,
@@ -42,7 +43,7 @@ impl Selection {
         let root = match prefix.is_empty() {
             true => folder,
             false => {
-                let root = call.scope.resolve(folder.given.join(&prefix).bytes(), Links::Follow, Intent::Read)?;
+                let root = call.scope.resolve(folder.given().join(&prefix).bytes(), Links::Follow)?;
                 if root.kind() != Some(Kind::Directory) {
                     return root.stat().err().filter(|error| error.reason() == Reason::OsDenied).map_or(Ok(None), Err);
                 }
@@ -52,7 +53,7 @@ impl Selection {
                 root
             }
         };
-        let ignores = (!self.options.include_ignored).then(|| Ignores::above(&call.engine.cache, &root.real).0);
+        let ignores = (!self.options.include_ignored).then(|| Ignores::above(&call.engine.cache, root.real()).0);
         Ok(Some((root, State { reached: self.with_folder_stars(vec![node]), ignores })))
     }
 

@@ -4,6 +4,7 @@ use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 
 use parking_lot::Mutex;
+use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::ranking::WAY_OUT;
@@ -19,9 +20,10 @@ pub struct Totals {
     skipped: Mutex<Vec<Skipped>>,
 }
 
-#[derive(Serialize, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Eq, JsonSchema, Ord, PartialEq, PartialOrd, Serialize)]
 struct Skipped {
     path: String,
+    #[schemars(with = "String")]
     reason: Reason,
 }
 
@@ -35,16 +37,16 @@ impl Totals {
         match error.code {
             Code::Aborted | Code::ResourceExhausted => return Err(error),
             Code::ResourceNotFound => {}
-            _ if error.reason() == Reason::OutsideScope => {}
+            _ if error.is_withheld() => {}
             _ => self.skipped.lock().push(Skipped { path: path.shown(), reason: error.reason() }),
         }
         Ok(())
     }
 }
 
-#[derive(Serialize)]
+#[derive(JsonSchema, Serialize)]
 #[serde(rename_all = "camelCase")]
-struct Fields<Lists> {
+pub struct Fields<Lists> {
     #[serde(flatten)]
     lists: Lists,
     total_matches: u64,
@@ -113,7 +115,7 @@ impl<'a, Lists: Serialize> Summary<'a, Lists> {
     }
 
     /// `available` is the number of items from the page's first on.
-    pub fn finish(mut self, available: u64) -> Result<Answer> {
+    pub fn finish(mut self, available: u64) -> Result<Answer<Fields<Lists>>> {
         self.fields.truncated |= self.shown < available;
         self.budget.check_heap(self.rows.heap_cost(), WAY_OUT)?;
         Ok(self.budget.fit(&self.fields)?.with_rows(self.rows.counted(self.shown)))

@@ -27,3 +27,30 @@ impl LineRange {
         start_of(self.first)..start_of(self.end)
     }
 }
+
+/// Counts the lines of a file as a diff does. Binary content has none.
+#[derive(Default)]
+pub struct LineCounter {
+    line_feeds: u64,
+    /// Whether the last line so far has no ending.
+    is_open: bool,
+    pub is_binary: bool,
+}
+
+impl LineCounter {
+    pub fn of(bytes: &[u8]) -> usize {
+        let mut counter = Self::default();
+        counter.add(bytes);
+        counter.lines()
+    }
+
+    pub fn add(&mut self, bytes: &[u8]) {
+        self.line_feeds += count_line_feeds(bytes);
+        self.is_open = bytes.last().map_or(self.is_open, |&last| last != b'\n');
+        self.is_binary |= memchr::memchr(0, bytes).is_some();
+    }
+
+    pub fn lines(&self) -> usize {
+        if self.is_binary { 0 } else { self.line_feeds as usize + usize::from(self.is_open) }
+    }
+}

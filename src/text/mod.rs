@@ -10,7 +10,7 @@ use encoding_rs::{DecoderResult, Encoding, UTF_8, UTF_16BE, UTF_16LE};
 use sha2::{Digest, Sha256};
 
 pub use self::document::Document;
-pub use self::lines::{LineRange, count_line_feeds};
+pub use self::lines::{LineCounter, LineRange, count_line_feeds};
 pub use self::scan::{Extent, Piece, Position, read_all, read_chunks, scan_text, scan_text_from};
 use crate::cancel::Cancel;
 use crate::error::{Error, Reason, Result};

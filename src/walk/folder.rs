@@ -60,18 +60,16 @@ impl<V: Visitor> Walk<'_, V> {
                     None => parent.access.child(name),
                 };
                 let dir = match parent.dir.as_ref().filter(|_| link.is_none()) {
-                    Some((dir, _)) => dir.open_dir(name, Access::List).at(&access.given),
-                    None => self
-                        .call
-                        .scope
-                        .reopen(&access.given, &access.real)
-                        .and_then(|resolved| resolved.open_dir(Access::List)),
+                    Some((dir, _)) => dir.open_dir(name, Access::List).at(access.given()),
+                    None => self.call.scope.open_folder(&access, Access::List),
                 };
                 let ancestry = parent.ancestry.clone();
                 drop(parent);
                 match dir.and_then(|dir| Ok((self.list(&dir, &access)?, dir))) {
                     Ok((listing, dir)) => self.select(worker, dir, access, listing, ancestry, state),
-                    Err(error) => self.call.cancel.check().and_then(|()| self.visitor.unreadable(&access.given, error)),
+                    Err(error) => {
+                        self.call.cancel.check().and_then(|()| self.visitor.unreadable(access.given(), error))
+                    }
                 }
             }
             Task::Visit { selected, run } => self.visit(worker, &selected, run),
@@ -80,8 +78,8 @@ impl<V: Visitor> Walk<'_, V> {
 
     fn list(&self, dir: &Dir, access: &DirAccess) -> Result<Arc<Listing>> {
         match self.uses_caches {
-            true => Listing::recall_or_read(&self.call.engine.cache, dir, &access.given, &self.call.cancel),
-            false => Listing::read(dir, &access.given, &self.call.cancel).map(Arc::new),
+            true => Listing::recall_or_read(&self.call.engine.cache, dir, access.given(), &self.call.cancel),
+            false => Listing::read(dir, access.given(), &self.call.cancel).map(Arc::new),
         }
     }
 
@@ -101,13 +99,13 @@ impl<V: Visitor> Walk<'_, V> {
         mut state: V::State,
     ) -> Result<()> {
         if self.links == LinkPolicy::Follow {
-            let id = stat_file(dir.as_file()).at(&access.given)?.id;
+            let id = stat_file(dir.as_file()).at(access.given())?.id;
             if ancestry.contains(&id) {
                 return Ok(());
             }
             ancestry.push(id);
         }
-        self.call.scope.load_rules(&mut access, &dir, |name| listing.kind_of(name))?;
+        self.call.scope.load_rules(&mut access, |name| listing.kind_of(name).is_some(), || Ok(&dir))?;
         let folder = Folder { dir: Arc::new(dir), access: Arc::new(access), listing, uses_caches: self.uses_caches };
         self.visitor.enter(&folder, &mut state)?;
 
@@ -160,7 +158,7 @@ impl<V: Visitor> Walk<'_, V> {
                 chosen.push((pick, choice));
             }
         }
-        if !scope.denies_entries(V::INTENT) {
+        if !scope.may_deny_entries(&folder.access, V::INTENT) {
             return Ok(chosen);
         }
         let candidates: Vec<Candidate> = chosen

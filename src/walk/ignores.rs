@@ -20,6 +20,13 @@ pub enum Dialect {
     Git(Case),
 }
 
+#[derive(Clone, Copy, PartialEq)]
+pub enum Verdict {
+    Kept,
+    Ignored,
+    InIgnoredFolder,
+}
+
 /// The lists that apply in one folder.
 #[derive(Clone)]
 pub struct Ignores {
@@ -43,33 +50,35 @@ impl Ignores {
     }
 
     /// A search's lists above the folder `root`, and whether they ignore it.
-    pub fn above(cache: &'static Cache, root: &AbsPath) -> (Self, bool) {
+    pub fn above(cache: &'static Cache, root: &AbsPath) -> (Self, Verdict) {
         Self::none(cache, Dialect::Search, &root.root()).descend(root.root(), root, true)
     }
 
     /// Goes from the folder `top`, where these lists apply, down to `target`, and adds the files on the way.
-    /// Returns the lists for `target` without its own files, and whether it or a folder above it is ignored.
-    pub fn descend(mut self, top: AbsPath, target: &AbsPath, is_folder: bool) -> (Self, bool) {
+    /// Returns the lists for `target` without its own files, and what they say about it.
+    pub fn descend(mut self, top: AbsPath, target: &AbsPath, is_folder: bool) -> (Self, Verdict) {
         let names = path::segments(target.after(top.len()));
-        let (mut descent, mut is_ignored, mut scratch) = (Descent::from(top), false, Vec::new());
+        let (mut descent, mut verdict, mut scratch) = (Descent::from(top), Verdict::Kept, Vec::new());
         for name in names {
             // A repository starts afresh, whatever the one around it ignores.
             if self.dialect == Dialect::Search && descent.has(b".git") {
                 self.start_repository(descent.folder());
-                is_ignored = false;
+                verdict = Verdict::Kept;
             }
             self.add_own_files(|loader, name| descent.load(loader, name).ok().flatten().map(|file| file.patterns));
             descent.step(name);
             if self.covers(&mut scratch, name, is_folder || descent.folder().len() < target.len()) {
                 // Lists above an ignored folder do not reach into it.
                 self = self.without_lists();
-                is_ignored = true;
+                verdict = Verdict::Ignored;
+            } else if verdict == Verdict::Ignored {
+                verdict = Verdict::InIgnoredFolder;
             }
             let name = self.spell(name);
             self.path.push(b'/');
             self.path.extend_from_slice(&name);
         }
-        (self, is_ignored)
+        (self, verdict)
     }
 
     /// Adds the files of the folder that the lists have reached. `open` is asked only for a name that it has.
@@ -86,12 +95,12 @@ impl Ignores {
     /// As for git, a file that cannot be read ignores nothing.
     fn add_own_files(&mut self, load: impl Fn(PatternLoader, &[u8]) -> Option<Arc<Patterns>>) {
         if let Some(patterns) = load(self.loader, b".gitignore") {
-            self.git.push(patterns, self.path.len());
+            self.git.push(patterns, self.path.len(), ());
         }
         if self.dialect == Dialect::Search
             && let Some(patterns) = load(self.loader, b".ignore")
         {
-            self.dot_ignore.push(patterns, self.path.len());
+            self.dot_ignore.push(patterns, self.path.len(), ());
         }
     }
 
@@ -105,7 +114,7 @@ impl Ignores {
     /// Adds a list from outside the tree. It is relative to this folder, and outranks those before it.
     pub fn add_excludes(&mut self, path: &AbsPath) {
         if let Ok(Some(file)) = (PatternLoader { links: Links::Follow, ..self.loader }).load(None, path) {
-            self.git.push(file.patterns, self.path.len());
+            self.git.push(file.patterns, self.path.len(), ());
         }
     }
 

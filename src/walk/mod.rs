@@ -11,7 +11,7 @@ mod work_queue;
 use std::sync::Arc;
 
 use self::folder::Task;
-pub use self::ignores::{Dialect, Ignores};
+pub use self::ignores::{Dialect, Ignores, Verdict};
 pub use self::listing::Listing;
 use self::work_queue::WorkQueue;
 use crate::call::Call;
@@ -99,13 +99,13 @@ impl Entry<'_> {
 impl Folder {
     /// Adds the folder's own ignore files.
     pub fn add_ignores_to(&self, ignores: &mut Ignores) {
-        ignores.enter(&self.access.real, |name| self.listing.kind_of(name).is_some(), || Some(&self.dir));
+        ignores.enter(self.access.real(), |name| self.listing.kind_of(name).is_some(), || Some(&self.dir));
     }
 
     /// What goes before a name in a result's path.
     pub fn shown_prefix(&self) -> String {
-        let mut prefix = self.access.given.shown();
-        if !self.access.given.is_root() {
+        let mut prefix = self.access.given().shown();
+        if !self.access.given().is_root() {
             prefix.push(std::path::MAIN_SEPARATOR);
         }
         prefix
@@ -130,7 +130,7 @@ pub fn walk<V: Visitor>(
 ) -> Result<()> {
     let dir = root.open_dir(Access::List)?;
     let uses_caches = V::INTENT == Intent::Read
-        && call.engine.cache.was_walked_before(&root.real)
+        && call.engine.cache.was_walked_before(root.real())
         && has_reliable_times(dir.as_file());
     let walk = Walk { call, visitor, links, uses_caches, work_queue: WorkQueue::new(call.engine) };
     let first = Task::Root { dir, access: call.scope.dir_access(root)?, state };

@@ -1,24 +1,35 @@
 //! The host's calls on a workspace. Each runs under a scope that holds the workspace's folder by its identity.
 
-pub mod file;
+pub mod capture;
 pub mod list;
 pub mod marker;
 pub mod open;
 pub mod watch;
+pub mod write;
 
 use bstr::ByteSlice;
 
 use crate::call::Call;
 use crate::error::{Error, Reason, Result};
 use crate::path::Named;
-use crate::scope::{Intent, Links, ResolvedPath, Workspace, is_git_name};
+use crate::scope::{Links, ResolvedPath, Workspace, WritablePath, is_git_name};
 
 fn workspace_of(call: &Call) -> Result<&Workspace> {
-    call.scope.workspace().ok_or_else(|| Error::invalid(Reason::InvalidContext, "This call needs a workspace."))
+    call.scope.workspace().ok_or_else(Workspace::missing)
 }
 
-/// Checks that `path` is a workspace path, and finds where it leads.
-fn resolve(call: &Call, path: &Named, intent: Intent) -> Result<ResolvedPath> {
+fn resolve(call: &Call, path: &Named) -> Result<ResolvedPath> {
+    let resolved = call.scope.resolve(&checked(path)?, Links::Follow)?;
+    refuse_git_metadata(call, &resolved).map(|()| resolved)
+}
+
+fn resolve_for_change(call: &Call, path: &Named) -> Result<WritablePath> {
+    let resolved = call.scope.resolve_for_change(&checked(path)?, Links::Follow)?;
+    refuse_git_metadata(call, &resolved).map(|()| resolved)
+}
+
+/// The bytes of a workspace path.
+fn checked(path: &Named) -> Result<Vec<u8>> {
     let path = path.bytes()?;
     let is_valid = crate::path::is_normal(&path)
         && !path.split_str("/").any(is_git_name)
@@ -30,10 +41,13 @@ fn resolve(call: &Call, path: &Named, intent: Intent) -> Result<ResolvedPath> {
         );
         return Err(Error::invalid(Reason::InvalidPath, message));
     }
-    let resolved = call.scope.resolve(&path, Links::Follow, intent)?;
-    match resolved.real.after(workspace_of(call)?.directory.len()).split_str("/").any(is_git_name) {
-        true => Err(Error::denied(Reason::ProtectedPath, format!("{} leads into git metadata.", resolved.given))
-            .at(&resolved.given)),
-        false => Ok(resolved),
+    Ok(path)
+}
+
+fn refuse_git_metadata(call: &Call, resolved: &ResolvedPath) -> Result<()> {
+    if !resolved.real().after(workspace_of(call)?.directory.len()).split_str("/").any(is_git_name) {
+        return Ok(());
     }
+    let given = resolved.given();
+    Err(Error::denied(Reason::ProtectedPath, format!("{given} leads into git metadata.")).at(given))
 }

@@ -2,45 +2,77 @@
 
 use gix::ObjectId;
 use makaio_patch::Mode;
-use serde::Serialize;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
 
 use super::record::Binding;
 use super::store::Store;
 use crate::answer::Answer;
 use crate::call::Call;
 use crate::discovery::Layout;
+use crate::engine::{self, Lane};
 use crate::error::{Error, Reason, Result};
-use crate::git::change_kind;
+use crate::git::ChangeKind;
 use crate::git::changes::comparison::{FileComparison, Pair, Source, pairs};
 use crate::git::changes::disk::Disk;
 use crate::git::changes::scan::Trust;
 use crate::git::changes::view::{RepoView, Unstaged};
 use crate::git::repository::Repository;
+use crate::operation::{Operation, Run, one_path};
 use crate::path::{Named, shown};
-use crate::scope::{Intent, Links};
+use crate::scope::Links;
 use crate::text::digest;
 
 const CONTEXT_LINES: usize = 3;
 
-#[derive(Serialize)]
-pub struct Capture {
+#[derive(JsonSchema, Serialize)]
+pub struct Captured {
     files: Vec<File>,
     pub digest: String,
     #[serde(skip)]
     patch: Vec<u8>,
 }
 
-#[derive(Serialize)]
+#[derive(JsonSchema, Serialize)]
 struct File {
     #[serde(flatten)]
     name: Named,
-    kind: &'static str,
+    #[schemars(extend("enum" = ["added", "modified", "deleted", "type_changed"]))]
+    kind: ChangeKind,
 }
 
-pub fn run(call: &Call, store: &Store, binding: &Binding) -> Result<Answer> {
+#[derive(Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Capture {
+    state_root: String,
+    binding: Binding,
+}
+
+impl Operation for Capture {
+    type Output = Captured;
+
+    fn paths(&self) -> Vec<Vec<u8>> {
+        one_path(&self.binding.directory)
+    }
+
+    fn lane(&self) -> Lane {
+        Lane::Waiting
+    }
+}
+
+impl Run for Capture {
+    const MODE: engine::Mode = engine::Mode::Walk;
+
+    fn run(&self, call: &Call) -> Result<Answer<Captured>> {
+        let store = Store::open(&self.state_root)?;
+        capture_checkout(call, &store, &self.binding)
+    }
+}
+
+fn capture_checkout(call: &Call, store: &Store, binding: &Binding) -> Result<Answer<Captured>> {
     let view = open_view(call, store.verify(binding)?)?;
     let state = || -> Result<_> {
-        let index = call.scope.resolve(view.repository.layout.git.join(b"index").bytes(), Links::Keep, Intent::Read)?;
+        let index = call.scope.resolve(view.repository.layout.git.join(b"index").bytes(), Links::Keep)?;
         Ok((view.repository.head()?, index.occupant()?))
     };
     let before = (view.repository.head()?, view.index.source.as_ref().map(|source| source.stat));
@@ -55,11 +87,11 @@ pub fn run(call: &Call, store: &Store, binding: &Binding) -> Result<Answer> {
         ));
     }
     let answer = call.budget.fit_large(&capture, "Ignore generated files in the worktree.")?;
-    Ok(Answer { bytes: Some(capture.patch), ..answer })
+    Ok(answer.with_bytes(capture.patch))
 }
 
 pub fn open_view(call: &Call, layout: Layout) -> Result<RepoView<'_>> {
-    let root = call.scope.resolve(layout.root.bytes(), Links::Keep, Intent::Read)?;
+    let root = call.scope.resolve(layout.root.bytes(), Links::Keep)?;
     RepoView::new(call, Repository::open(layout)?, root)
 }
 
@@ -72,7 +104,7 @@ pub fn nested_repository(path: &[u8]) -> Error {
     .with("path", &*path)
 }
 
-pub fn capture(view: &RepoView, disk: &mut Disk, unstaged: &Unstaged, base: ObjectId) -> Result<Capture> {
+pub fn capture(view: &RepoView, disk: &mut Disk, unstaged: &Unstaged, base: ObjectId) -> Result<Captured> {
     if let Some(path) = unstaged.untracked.iter().find(|path| path.ends_with(b"/")) {
         return Err(nested_repository(path));
     }
@@ -96,9 +128,9 @@ pub fn capture(view: &RepoView, disk: &mut Disk, unstaged: &Unstaged, base: Obje
             versions.write(&mut patch, (!versions.hold_nul()).then_some(CONTEXT_LINES), &|| cancel.has_fired())?;
             files.push(File {
                 name: Named::new(&path),
-                kind: change_kind(comparison.old.map(|old| old.mode), comparison.new_mode()),
+                kind: ChangeKind::between(comparison.old.map(|old| old.mode), comparison.new_mode()),
             });
         }
     }
-    Ok(Capture { files, digest: digest(&patch, cancel)?, patch })
+    Ok(Captured { files, digest: digest(&patch, cancel)?, patch })
 }

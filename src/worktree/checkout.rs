@@ -5,7 +5,6 @@ use gix::index::extension::Tree;
 use gix::worktree::stack::state::attributes::Source;
 use makaio_patch::Mode;
 
-use super::store::write_file;
 use crate::call::Call;
 use crate::error::{Error, Result};
 use crate::git::Attributes;
@@ -13,6 +12,7 @@ use crate::git::changes::disk::conversions;
 use crate::git::repository::Repository;
 use crate::git::repository::index::Loaded;
 use crate::path::{AbsPath, shown};
+use crate::scope::host;
 
 pub struct Checkout<'a> {
     repository: &'a Repository,
@@ -86,6 +86,6 @@ impl<'a> Checkout<'a> {
         let mut hasher = gix::hash::hasher(gix.object_hash());
         hasher.update(&bytes);
         bytes.extend_from_slice(hasher.try_finalize().map_err(failed)?.as_bytes());
-        write_file(index_path, bytes)
+        host::write_new(index_path, bytes)
     }
 }

@@ -1,25 +1,59 @@
 //! `worktrees.create`. The record comes first, so whatever a dying process leaves can be found and cleared.
 
-use std::fs;
+use schemars::JsonSchema;
+use serde::Deserialize;
 
 use super::checkout::Checkout;
 use super::cleanup;
 use super::record::{Binding, RECORD_IN_GIT, Record, SCHEMA_VERSION, State, name_of};
 use super::refs::{add_ref, publish};
-use super::store::{Store, identity_of, write_file};
+use super::store::{Store, identity_of};
+use crate::answer::Answer;
 use crate::call::Call;
 use crate::discovery::Layout;
-use crate::error::{Error, IoContext, Reason, Result};
+use crate::engine::{self, Lane};
+use crate::error::{Error, Reason, Result};
 use crate::git::repository::Repository;
 use crate::json::to_json;
-use crate::scope::{Intent, Links};
+use crate::operation::{Operation, Run};
+use crate::scope::{Links, host};
 
-pub fn run(call: &Call, store: &Store, source: &str, base: Option<&str>) -> Result<Binding> {
-    let source = call.scope.resolve(source.as_bytes(), Links::Follow, Intent::Read)?;
+#[derive(Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Create {
+    state_root: String,
+    source: String,
+    base: Option<String>,
+}
+
+impl Operation for Create {
+    type Output = Binding;
+
+    fn paths(&self) -> Vec<Vec<u8>> {
+        Vec::new()
+    }
+
+    fn lane(&self) -> Lane {
+        Lane::Waiting
+    }
+}
+
+impl Run for Create {
+    const MODE: engine::Mode = engine::Mode::Walk;
+
+    fn run(&self, call: &Call) -> Result<Answer<Binding>> {
+        let store = Store::open(&self.state_root)?;
+        cleanup::sweep(call, &store)?;
+        Ok(Answer::new(&create(call, &store, &self.source, self.base.as_deref())?))
+    }
+}
+
+fn create(call: &Call, store: &Store, source: &str, base: Option<&str>) -> Result<Binding> {
+    let source = call.scope.resolve(source.as_bytes(), Links::Follow)?;
     source.require_folder()?;
-    let repository = Repository::open(Layout::discover(&source.real, &call.scope)?)?;
+    let repository = Repository::open(Layout::discover(source.real(), &call.scope)?)?;
     if base.is_none() && repository.head()?.commit.is_none() {
-        return Err(Error::invalid(Reason::InvalidBase, format!("{} has no commit to start from.", source.given)));
+        return Err(Error::invalid(Reason::InvalidBase, format!("{} has no commit to start from.", source.given())));
     }
     let commit = repository.commit_named(base.unwrap_or("HEAD"))?;
     let checkout = Checkout::prepare(call, &repository, commit)?;
@@ -46,7 +80,7 @@ fn build(call: &Call, store: &Store, checkout: Checkout, pending: &Record) -> Re
     let binding = &pending.binding;
     let (root, aside, admin) = (store.path(&binding.id, ""), binding.admin_aside()?, binding.admin()?);
     for folder in [&root, &aside] {
-        fs::create_dir(folder.to_native()).at(folder)?;
+        host::create_folder(folder)?;
     }
     let ready = Record { state: State::Ready, directory_identity: Some(identity_of(&root)?), ..pending.clone() };
     for name in [binding.pin_ref(), binding.branch_ref()] {
@@ -55,11 +89,11 @@ fn build(call: &Call, store: &Store, checkout: Checkout, pending: &Record) -> Re
     checkout.write(call, &root, &aside.join(b"index"))?;
 
     let dot_git = root.join(b".git");
-    write_file(&dot_git, [b"gitdir: ", admin.bytes(), b"\n"].concat())?;
-    write_file(&aside.join(b"gitdir"), [dot_git.bytes(), b"\n"].concat())?;
-    write_file(&aside.join(b"commondir"), "../..\n")?;
-    write_file(&aside.join(b"HEAD"), format!("ref: {}\n", binding.branch_ref()))?;
-    write_file(&aside.join(RECORD_IN_GIT), to_json(&ready) + "\n")?;
+    host::write_new(&dot_git, [b"gitdir: ", admin.bytes(), b"\n"].concat())?;
+    host::write_new(&aside.join(b"gitdir"), [dot_git.bytes(), b"\n"].concat())?;
+    host::write_new(&aside.join(b"commondir"), "../..\n")?;
+    host::write_new(&aside.join(b"HEAD"), format!("ref: {}\n", binding.branch_ref()))?;
+    host::write_new(&aside.join(RECORD_IN_GIT), to_json(&ready) + "\n")?;
     call.cancel.check()?;
     publish(&aside, &admin)?;
     store.save(&ready)

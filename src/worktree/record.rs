@@ -1,5 +1,6 @@
 //! The two stored formats: the binding that the host keeps, and the ownership record that proves it.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::discovery::read_control_file;
@@ -10,7 +11,7 @@ pub const SCHEMA_VERSION: u32 = 1;
 /// The record's name in git's administrative folder.
 pub const RECORD_IN_GIT: &[u8] = b"makaio-owner.json";
 
-#[derive(Clone, Deserialize, PartialEq, Serialize)]
+#[derive(Clone, Deserialize, JsonSchema, PartialEq, Serialize)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub struct Binding {
     pub schema_version: u32,
@@ -22,7 +23,7 @@ pub struct Binding {
     pub branch: String,
 }
 
-#[derive(Clone, Deserialize, PartialEq, Serialize)]
+#[derive(Clone, Deserialize, JsonSchema, PartialEq, Serialize)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 pub struct Record {
     pub schema_version: u32,
@@ -32,7 +33,7 @@ pub struct Record {
     pub directory_identity: Option<String>,
 }
 
-#[derive(Clone, Copy, Deserialize, PartialEq, Serialize)]
+#[derive(Clone, Copy, Deserialize, JsonSchema, PartialEq, Serialize)]
 #[serde(rename_all = "snake_case")]
 pub enum State {
     Pending,

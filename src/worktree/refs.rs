@@ -1,30 +1,27 @@
 //! The refs that keep a worktree's commits reachable.
 
-use std::fs;
-
 use bstr::ByteSlice;
 use gix::refs::transaction::{Change, PreviousValue, RefEdit, RefLog};
 
 use super::record::Binding;
-use super::store::{delete_file, write_file};
 use crate::discovery::{exists_plainly, read_control_file};
-use crate::error::{Error, IoContext, Result};
+use crate::error::{Error, Result};
 use crate::path::AbsPath;
+use crate::scope::host;
 
 /// The name is ours alone, so it needs none of git's lock files, which a dying process would leave behind.
 pub fn add_ref(binding: &Binding, scratch: &AbsPath, name: &str, commit: &str) -> Result<()> {
     let draft = scratch.join(b"makaio-ref.tmp");
-    let _ = fs::remove_file(draft.to_native());
-    write_file(&draft, format!("{commit}\n"))?;
+    let _ = host::remove_file(&draft);
+    host::write_new(&draft, format!("{commit}\n"))?;
     publish(&draft, &binding.common()?.join(name.as_bytes()))
 }
 
 /// Git removes its folders when they are empty, so the parent may have to be made more than once.
 pub fn publish(from: &AbsPath, to: &AbsPath) -> Result<()> {
     exists_plainly(&to.parent())?;
-    let attempt =
-        || fs::create_dir_all(to.parent().to_native()).and_then(|()| fs::rename(from.to_native(), to.to_native()));
-    attempt().or_else(|_| attempt()).at(to)
+    let attempt = || host::create_folders(&to.parent()).and_then(|()| host::rename(from, to));
+    attempt().or_else(|_| attempt())
 }
 
 /// Commits on a branch stay with it. Those on a detached `HEAD`, now or before a checkout left them, get a branch.
@@ -48,10 +45,8 @@ pub fn keep_detached_commits(binding: &Binding) -> Result<()> {
 /// The branch stays if it has moved, or is checked out elsewhere.
 pub fn delete_refs(binding: &Binding) -> Result<()> {
     let common = binding.common()?;
-    let others = fs::read_dir(common.join(b"worktrees").to_native()).into_iter().flatten().flatten();
-    let mut folders = others
-        .map(|entry| common.join(b"worktrees").join(entry.file_name().as_encoded_bytes()))
-        .chain([common.clone()]);
+    let others = host::list(&common.join(b"worktrees")).unwrap_or_default().into_iter();
+    let mut folders = others.map(|(name, _)| common.join(b"worktrees").join(&name)).chain([common.clone()]);
     let is_on_branch = |folder: AbsPath| matches!(read_control_file(&folder.join(b"HEAD")), Ok(Some(head)) if head.trim_ascii().ends_with(binding.branch_ref().as_bytes()));
     let names = [Some(binding.branch_ref()).filter(|_| !folders.any(is_on_branch)), Some(binding.pin_ref())];
 
@@ -62,8 +57,8 @@ pub fn delete_refs(binding: &Binding) -> Result<()> {
         if memchr::memmem::find(&packed, format!(" {name}\n").as_bytes()).is_some() {
             delete_packed_ref(binding, &name)?;
         } else if is_at_base {
-            delete_file(&common.join(b"logs").join(name.as_bytes()))?;
-            delete_file(&path)?;
+            host::remove_file(&common.join(b"logs").join(name.as_bytes()))?;
+            host::remove_file(&path)?;
         }
     }
     Ok(())

@@ -1,48 +1,100 @@
-//! `worktrees.remove`. Renaming the checkout is the one step that decides it, and the rest is cleanup.
-
-use std::fs;
+//! `worktrees.remove`. Renaming the checkout as discarded is the one step that decides it.
 
 use makaio_patch::Mode;
+use schemars::JsonSchema;
+use serde::Deserialize;
 
 use super::capture::{capture, nested_repository, open_view};
-use super::cleanup::{self, DISCARDED};
+use super::cleanup::{self, DISCARDED, SET_ASIDE};
 use super::record::Binding;
+use super::refs::keep_detached_commits;
 use super::store::Store;
+use crate::answer::Answer;
 use crate::call::Call;
-use crate::discovery::type_of;
-use crate::error::{Error, IoContext, Reason, Result};
+use crate::discovery::Layout;
+use crate::engine::{self, Lane};
+use crate::error::{Error, Reason, Result};
 use crate::git::changes::comparison::{FileComparison, Pair, Source, pairs};
 use crate::git::changes::scan::Trust;
 use crate::git::changes::view::RepoView;
+use crate::operation::{Operation, Run, one_path};
 use crate::path::{AbsPath, shown};
-use crate::scope::{Intent, Links, is_git_name};
-use crate::write::Tree;
+use crate::scope::{Links, host, is_git_name};
+use crate::write::Inventory;
 
-pub fn run(call: &Call, store: &Store, binding: &Binding, captured_digest: Option<&str>, force: bool) -> Result<()> {
-    store.record_of(binding)?;
-    let _lock = store.lock(&binding.id, &call.cancel)?;
-    let Some(record) = store.record_of(binding)? else { return cleanup::forget(store, &binding.id) };
-    let root = store.path(&binding.id, "");
-    if type_of(&root)?.is_some() {
-        store.verify_folder(&record)?;
-        let resolved = call.scope.resolve(root.bytes(), Links::Keep, Intent::Change)?;
-        let mut tree = Tree::read(call, &resolved);
-        tree.as_mut().map_or(Ok(()), Tree::refuse_mounts)?;
-        // With its repository gone, only the record beside it is left to check.
-        if !force || type_of(&binding.common()?)?.is_some() {
-            let layout = store.verify(binding)?;
-            if !force {
-                let view = open_view(call, layout)?;
-                refuse_unfinished(&view.repository.layout.git)?;
-                refuse_nested(&view, &mut tree?)?;
-                refuse_uncaptured(&view, binding, captured_digest)?;
-            }
-            super::refs::keep_detached_commits(binding)?;
-        }
-        call.cancel.check()?;
-        fs::rename(root.to_native(), store.path(&binding.id, DISCARDED).to_native()).at(&root)?;
+#[derive(Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Remove {
+    state_root: String,
+    binding: Binding,
+    captured_digest: Option<String>,
+    #[serde(default)]
+    force: bool,
+}
+
+impl Operation for Remove {
+    type Output = ();
+
+    fn paths(&self) -> Vec<Vec<u8>> {
+        one_path(&self.binding.directory)
     }
-    cleanup::clear(call, store, &record)
+
+    fn lane(&self) -> Lane {
+        Lane::Waiting
+    }
+}
+
+impl Run for Remove {
+    const MODE: engine::Mode = engine::Mode::Change;
+
+    fn run(&self, call: &Call) -> Result<Answer<()>> {
+        let store = Store::open(&self.state_root)?;
+        self.remove(call, &store).map(|()| Answer::new(&()))
+    }
+}
+
+impl Remove {
+    fn remove(&self, call: &Call, store: &Store) -> Result<()> {
+        let binding = &self.binding;
+        store.record_of(binding)?;
+        let _lock = store.lock(&binding.id, &call.cancel)?;
+        let Some(record) = store.record_of(binding)? else { return cleanup::forget(store, &binding.id) };
+        cleanup::put_back(call, store, &binding.id)?;
+        let [root, aside, discarded] = ["", SET_ASIDE, DISCARDED].map(|suffix| store.path(&binding.id, suffix));
+        if host::kind_of(&root)?.is_none() {
+            return cleanup::clear(call, store, &record);
+        }
+        store.verify_folder(&record)?;
+        // With its repository gone, only the record beside it is left to check.
+        let has_repository = !self.force || host::kind_of(&binding.common()?)?.is_some();
+        let layout = has_repository.then(|| store.verify(binding)).transpose()?;
+        // It is judged in place first, so that a refusal disturbs nobody who works or watches there.
+        self.refuse_losing_work(call, &root, layout.as_ref())?;
+        if has_repository {
+            keep_detached_commits(binding)?;
+        }
+        if self.force {
+            cleanup::move_folder(call, &root, &discarded)?;
+        } else {
+            // Any program may have written there meanwhile. Once it is set aside none can, so this verdict lasts.
+            cleanup::move_folder(call, &root, &aside)?;
+            let decided =
+                self.refuse_losing_work(call, &aside, layout.as_ref()).and_then(|()| host::rename(&aside, &discarded));
+            decided.or_else(|error| cleanup::put_back(call, store, &binding.id).and(Err(error)))?;
+        }
+        cleanup::clear(call, store, &record)
+    }
+
+    /// `root` is where the checkout lies now.
+    fn refuse_losing_work(&self, call: &Call, root: &AbsPath, layout: Option<&Layout>) -> Result<()> {
+        let inventory = Inventory::take(call, &host::resolve_for_change(root, Links::Keep)?, None);
+        inventory.iter().try_for_each(Inventory::refuse_mounts)?;
+        let Some(layout) = layout.filter(|_| !self.force) else { return Ok(()) };
+        let view = open_view(call, Layout { root: root.clone(), ..layout.clone() })?;
+        refuse_unfinished(&layout.git)?;
+        refuse_nested(&view, &inventory?)?;
+        refuse_uncaptured(&view, &self.binding, self.captured_digest.as_deref())
+    }
 }
 
 /// Work that lives only in git's administrative folder, which goes with the worktree.
@@ -55,7 +107,7 @@ fn refuse_unfinished(admin: &AbsPath) -> Result<()> {
         ("MERGE_AUTOSTASH", Reason::UncommittedWork, STASHED),
         ("locked", Reason::WorktreeLocked, "was locked with git worktree lock"),
     ] {
-        if type_of(&admin.join(name.as_bytes()))?.is_some() {
+        if host::kind_of(&admin.join(name.as_bytes()))?.is_some() {
             return Err(Error::invalid(reason, format!("The worktree {problem}. Set force to delete it anyway.")));
         }
     }
@@ -63,18 +115,15 @@ fn refuse_unfinished(admin: &AbsPath) -> Result<()> {
 }
 
 /// Git does not look into a submodule's folder or an ignored one, so their work shows in no comparison.
-fn refuse_nested(view: &RepoView, tree: &mut Tree) -> Result<()> {
+fn refuse_nested(view: &RepoView, inventory: &Inventory) -> Result<()> {
     let index = &view.index.state;
-    for run in tree.runs() {
-        let folder = run.folder.real.after(view.resolved.real.len());
+    inventory.tree.for_each(|folder, name, _| {
         let is_submodule = index.lookup(folder).is_some_and(|position| index.mode(position) == Mode::Submodule);
-        if is_submodule
-            || run.entries.iter().any(|(name, _)| is_git_name(name) && !(folder.is_empty() && name == b".git"))
-        {
+        if is_submodule || (is_git_name(name) && !(folder.is_empty() && name == b".git")) {
             return Err(nested_repository(folder).advise("Set force to delete it."));
         }
-    }
-    Ok(())
+        Ok(())
+    })
 }
 
 fn refuse_uncaptured(view: &RepoView, binding: &Binding, captured_digest: Option<&str>) -> Result<()> {

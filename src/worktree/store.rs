@@ -1,17 +1,16 @@
 //! The folder `worktrees` under the state root. For each id it holds the checkout, `<id>.json` and `<id>.lock`.
 
-use std::fs::{self, File, TryLockError};
-use std::io::{ErrorKind, Write};
+use std::fs::{File, TryLockError};
 use std::time::Duration;
 
 use super::record::{Binding, RECORD_IN_GIT, Record, State, is_id, not_owned};
 use crate::cancel::Cancel;
-use crate::discovery::{Layout, exists_plainly, read_pointer, type_of};
+use crate::discovery::{Layout, exists_plainly, read_pointer};
 use crate::error::{IoContext, Result};
 use crate::json::to_json;
 use crate::os::{Access, stat_file};
 use crate::path::AbsPath;
-use crate::scope::{Intent, Links, Scope, directory_identity, real_path};
+use crate::scope::{Links, directory_identity, has_identity, host};
 
 const LOCK_POLL: Duration = Duration::from_millis(5);
 
@@ -20,13 +19,14 @@ pub struct Store {
 }
 
 impl Store {
-    pub fn open(state_root: &AbsPath) -> Result<Self> {
-        fs::create_dir_all(state_root.join(b"worktrees").to_native()).at(state_root)?;
+    pub fn open(state_root: &str) -> Result<Self> {
+        let state_root = &AbsPath::parse(state_root.as_bytes())?;
+        host::create_folders(&state_root.join(b"worktrees"))?;
         Ok(Self::at(state_root))
     }
 
     pub fn at(state_root: &AbsPath) -> Self {
-        Self { folder: real_path(&state_root.join(b"worktrees")) }
+        Self { folder: host::real_path(&state_root.join(b"worktrees")) }
     }
 
     /// With no suffix, the checkout.
@@ -36,9 +36,7 @@ impl Store {
 
     /// The ids that have a file with this suffix.
     pub fn ids(&self, suffix: &str) -> Result<Vec<String>> {
-        let names = fs::read_dir(self.folder.to_native())
-            .at(&self.folder)?
-            .filter_map(|entry| entry.ok()?.file_name().into_string().ok());
+        let names = host::list(&self.folder)?.into_iter().filter_map(|(name, _)| String::from_utf8(name).ok());
         let mut ids: Vec<String> =
             names.filter_map(|name| name.strip_suffix(suffix).filter(|id| is_id(id)).map(Into::into)).collect();
         ids.sort();
@@ -54,8 +52,8 @@ impl Store {
     /// Replaces the record in one step.
     pub fn save(&self, record: &Record) -> Result<()> {
         let (draft, path) = (self.path(&record.binding.id, ".tmp"), self.path(&record.binding.id, ".json"));
-        write_file(&draft, &(to_json(record) + "\n"))?;
-        fs::rename(draft.to_native(), path.to_native()).at(&path)
+        host::write_new(&draft, &(to_json(record) + "\n"))?;
+        host::rename(&draft, &path)
     }
 
     pub fn bindings(&self) -> Result<Vec<Binding>> {
@@ -67,14 +65,14 @@ impl Store {
     pub fn try_lock(&self, id: &str) -> Result<Option<File>> {
         let path = self.path(id, ".lock");
         exists_plainly(&path)?;
-        let file = File::options().create(true).write(true).truncate(false).open(path.to_native()).at(&path)?;
+        let file = host::open_or_create(&path)?;
         match file.try_lock() {
             Err(TryLockError::WouldBlock) => return Ok(None),
             Err(TryLockError::Error(error)) => return Err(error).at(&path),
             Ok(()) => {}
         }
         // The last holder may have deleted the file that we opened.
-        let named = Scope::unrestricted().resolve(path.bytes(), Links::Keep, Intent::Read)?.id();
+        let named = host::resolve(&path, Links::Keep)?.id();
         Ok((named == Some(stat_file(&file).at(&path)?.id)).then_some(file))
     }
 
@@ -96,14 +94,15 @@ impl Store {
         match self.record(&binding.id)? {
             Some(record) if record.binding == *binding && record.state == State::Ready => Ok(Some(record)),
             Some(_) => Err(not_owned("it differs from the record")),
-            None if type_of(&self.path(&binding.id, ""))?.is_some() => Err(not_owned("its folder has no record")),
+            None if host::kind_of(&self.path(&binding.id, ""))?.is_some() => Err(not_owned("its folder has no record")),
             None => Ok(None),
         }
     }
 
     pub fn verify_folder(&self, record: &Record) -> Result<()> {
-        let is_same = identity_of(&self.path(&record.binding.id, ""))
-            .is_ok_and(|identity| Some(identity) == record.directory_identity);
+        let dir = host::open_real_folder(&self.path(&record.binding.id, ""), Access::List).ok();
+        let is_same =
+            dir.zip(record.directory_identity.as_ref()).is_some_and(|(dir, identity)| has_identity(&dir, identity));
         if is_same { Ok(()) } else { Err(not_owned("its folder was removed or replaced")) }
     }
 
@@ -124,16 +123,5 @@ impl Store {
 }
 
 pub fn identity_of(folder: &AbsPath) -> Result<String> {
-    directory_identity(&Scope::unrestricted().reopen(folder, folder)?.open_dir(Access::List)?).at(folder)
-}
-
-/// Writes a file of our own, never through a link.
-pub fn write_file(path: &AbsPath, content: impl AsRef<[u8]>) -> Result<()> {
-    File::create_new(path.to_native()).and_then(|mut file| file.write_all(content.as_ref())).at(path)
-}
-
-pub fn delete_file(path: &AbsPath) -> Result<()> {
-    fs::remove_file(path.to_native())
-        .or_else(|error| if error.kind() == ErrorKind::NotFound { Ok(()) } else { Err(error) })
-        .at(path)
+    directory_identity(&host::open_real_folder(folder, Access::List)?).at(folder)
 }

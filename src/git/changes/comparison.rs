@@ -129,11 +129,7 @@ impl<'a> FileComparison<'a> {
     /// Whether the working file starts as binary files do.
     pub fn looks_binary(&self) -> bool {
         let (Side::Working(found), mut head) = (&self.new, [0; 8000]) else { return false };
-        let read = found
-            .resolved
-            .open(crate::os::Access::Read)
-            .ok()
-            .and_then(|(file, _)| crate::os::read_at(&file, &mut head, 0).ok());
+        let read = found.resolved.open().ok().and_then(|(file, _)| crate::os::read_at(&file, &mut head, 0).ok());
         read.is_some_and(|len| head[..len].contains(&0))
     }
 

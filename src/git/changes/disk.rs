@@ -11,11 +11,11 @@ use makaio_patch::Mode;
 use sha2::{Digest, Sha256};
 
 use crate::call::Call;
-use crate::error::{Code, Error, IoContext, Result};
+use crate::error::{Code, Error, Result};
 use crate::git::repository::Repository;
 use crate::git::repository::index::Loaded;
 use crate::git::{Attributes, Blob, Filter};
-use crate::os::{Access, Kind, Stat};
+use crate::os::{Kind, Stat};
 use crate::scope::ResolvedPath;
 use crate::text::{hex, read_chunks};
 
@@ -70,7 +70,7 @@ impl<'a> Disk<'a> {
     pub fn find(&self, path: &[u8]) -> Result<Option<Found>> {
         self.call.cancel.check()?;
         let real = self.repository.layout.root.join(path);
-        let resolved = match self.call.scope.locate_linkless(&real) {
+        let resolved = match self.call.scope.resolve_linkless(&real) {
             Ok(Some(resolved)) => resolved,
             Err(error) if error.code != Code::ResourceNotFound => return Err(error),
             _ => return Ok(None),
@@ -110,11 +110,11 @@ impl<'a> Disk<'a> {
     ) -> Result<()> {
         let Found { resolved, stat, .. } = found;
         if stat.kind == Kind::Symlink {
-            let target = resolved.dir().read_link(resolved.name()).at(&resolved.given)?;
+            let target = resolved.read_link()?;
             let target = crate::path::with_forward_slashes(&target);
             return each(target.len() as u64, &target);
         }
-        let (file, stat) = resolved.open(Access::Read)?;
+        let (file, stat) = resolved.open()?;
         if !is_raw && found.mode != Mode::Link {
             self.attributes.load(path)?;
             let Self { pipeline, attributes, index, repository, .. } = self;
@@ -131,14 +131,14 @@ impl<'a> Disk<'a> {
             let converted = converted.map_err(|error| {
                 Error::git_unsupported(format_args!(
                     "{} cannot be converted as its attributes ask: {error}",
-                    resolved.given
+                    resolved.given()
                 ))
             })?;
             if let ToGitOutcome::Buffer(bytes) = converted {
                 return each(bytes.len() as u64, bytes);
             }
         }
-        read_chunks(self.call, &file, stat.size, &resolved.given, |bytes, _| {
+        read_chunks(self.call, &file, stat.size, resolved.given(), |bytes, _| {
             each(stat.size, bytes).map(|()| bytes.len())
         })
         .map(drop)
@@ -150,7 +150,7 @@ impl<'a> Disk<'a> {
             let reserved = content.try_reserve_exact((size as usize).saturating_sub(content.len()));
             reserved
                 .map(|()| content.extend_from_slice(bytes))
-                .map_err(|_| Error::io(&std::io::ErrorKind::OutOfMemory.into(), &found.resolved.given))
+                .map_err(|_| Error::io(&std::io::ErrorKind::OutOfMemory.into(), found.resolved.given()))
         })?;
         Ok(content)
     }

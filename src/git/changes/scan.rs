@@ -21,7 +21,7 @@ use crate::os::{Kind, Stat};
 use crate::path::{self, AbsPath};
 use crate::patterns::fold_case;
 use crate::scope::{ResolvedPath, is_git_name};
-use crate::walk::{self, Choice, Dialect, Entry, Folder, Ignores, LinkPolicy, Visitor};
+use crate::walk::{self, Choice, Dialect, Entry, Folder, Ignores, LinkPolicy, Verdict, Visitor};
 
 /// What is taken as proof that a tracked file is unchanged.
 #[derive(Clone, Copy, PartialEq)]
@@ -70,7 +70,7 @@ pub fn scan(
     trust: Trust,
 ) -> Result<Findings> {
     let (root, loaded) = (&repository.layout.root, &*index.state);
-    let under = resolved.real.after(root.len());
+    let under = resolved.real().after(root.len());
     let (own, inside) = (loaded.lookup(under), loaded.inside(&loaded.all(), 0, under));
     let scan = Scan {
         index: loaded,
@@ -85,7 +85,7 @@ pub fn scan(
         findings: Mutex::new(Findings::default()),
     };
     let is_folder = resolved.kind() == Some(Kind::Directory);
-    let ignores = ignores_at(call, repository, &resolved.real, is_folder);
+    let ignores = ignores_at(call, repository, resolved.real(), is_folder);
     match (own, resolved.stat()) {
         (Some(position), Ok(stat)) if !is_folder => {
             scan.findings.lock().suspects.extend(scan.is_suspect(position, &stat).then_some(position))
@@ -136,15 +136,15 @@ fn ignores_at(call: &Call, repository: &Repository, start: &AbsPath, is_folder: 
     for file in repository.user_file("core.excludesFile", "ignore").into_iter().chain([common.join(b"info/exclude")]) {
         ignores.add_excludes(&file);
     }
-    let (ignores, is_ignored) = ignores.descend(root.clone(), start, is_folder);
+    let (ignores, verdict) = ignores.descend(root.clone(), start, is_folder);
     let is_metadata = path::segments(start.after(root.len())).any(is_git_name);
-    (!is_ignored && !is_metadata).then_some(ignores)
+    (verdict == Verdict::Kept && !is_metadata).then_some(ignores)
 }
 
 impl Scan<'_> {
     /// How many bytes the index's paths in this folder share.
     fn shared(&self, folder: &Folder) -> usize {
-        folder.access.real.len() - self.root.len()
+        folder.access.real().len() - self.root.len()
     }
 
     fn may_be_absent(&self, position: usize) -> bool {
@@ -191,17 +191,17 @@ impl Visitor for Scan<'_> {
 
     fn enter(&self, folder: &Folder, state: &mut State) -> Result<()> {
         if state.tracked.is_empty()
-            && folder.access.real != *self.root
+            && folder.access.real() != self.root
             && folder.listing.kind_of(b".git").is_some()
-            && Layout::is_at(&folder.access.real)
+            && Layout::is_at(folder.access.real())
         {
             state.is_nested_repository = true;
-            self.findings.lock().untracked.push([folder.access.real.after(self.root.len()), b"/"].concat());
+            self.findings.lock().untracked.push([folder.access.real().after(self.root.len()), b"/"].concat());
             return Ok(());
         }
         for name in [&b".gitignore"[..], b".gitattributes"] {
             if matches!(folder.listing.kind_of(name), Some(Kind::Symlink | Kind::Other)) {
-                return Err(not_plain(&folder.access.given.join(name)));
+                return Err(not_plain(&folder.access.given().join(name)));
             }
         }
         state.ignores.iter_mut().for_each(|ignores| folder.add_ignores_to(ignores));
@@ -245,7 +245,10 @@ impl Visitor for Scan<'_> {
                 if *kind != Kind::Other
                     && state.ignores.as_ref().is_some_and(|ignores| !ignores.covers(scratch, name, false))
                 {
-                    self.findings.lock().untracked.push(folder.access.real.join(name).after(self.root.len()).to_vec());
+                    self.findings
+                        .lock()
+                        .untracked
+                        .push(folder.access.real().join(name).after(self.root.len()).to_vec());
                 }
                 continue;
             };
@@ -253,7 +256,7 @@ impl Visitor for Scan<'_> {
             self.seen[position - self.first].store(true, Relaxed);
             let is_suspect = match folder.dir.stat(name) {
                 Err(error) if error.kind() == std::io::ErrorKind::NotFound => true,
-                Err(error) => return Err(error).at(&folder.access.given.join(name)),
+                Err(error) => return Err(error).at(&folder.access.given().join(name)),
                 Ok(stat) => self.is_suspect(position, &stat),
             };
             if is_suspect {

@@ -13,10 +13,10 @@ use crate::discovery::{Layout, has_dot_git};
 use crate::error::{Error, Result};
 use crate::git::repository::Repository;
 use crate::git::repository::index::Index;
-use crate::git::{Blob, Filter, change_kind};
+use crate::git::{Blob, ChangeKind, Filter};
 use crate::os::Kind;
 use crate::path::{self, Named, is_normal};
-use crate::scope::{Intent, Links, ResolvedPath};
+use crate::scope::{Links, ResolvedPath};
 
 /// A submodule may hold submodules, but not without end.
 const DEEPEST_SUBMODULE: usize = 32;
@@ -33,7 +33,7 @@ pub struct RepoView<'a> {
 #[derive(Default)]
 pub struct Unstaged {
     /// By path, the kind of change.
-    pub changed: BTreeMap<Vec<u8>, &'static str>,
+    pub changed: BTreeMap<Vec<u8>, ChangeKind>,
     pub untracked: Vec<Vec<u8>>,
 }
 
@@ -41,9 +41,9 @@ impl<'a> RepoView<'a> {
     pub fn of_path(call: &'a Call, path: &[u8]) -> Result<Self> {
         // A tracked link is a file of its own, but the way to the working folder is followed.
         let links = if call.scope.cwd().resolve(path)?.holds(call.scope.cwd()) { Links::Follow } else { Links::Keep };
-        let resolved = call.scope.resolve(path, links, Intent::Read)?;
+        let resolved = call.scope.resolve(path, links)?;
         let start =
-            if resolved.kind() == Some(Kind::Directory) { resolved.real.clone() } else { resolved.real.parent() };
+            if resolved.kind() == Some(Kind::Directory) { resolved.real().clone() } else { resolved.real().parent() };
         let layout = Layout::discover(&start, &call.scope)?;
         Self::new(call, Repository::open(layout)?, resolved)
     }
@@ -60,17 +60,17 @@ impl<'a> RepoView<'a> {
 
     /// The surveyed path, relative to the repository.
     pub fn under(&self) -> &[u8] {
-        self.resolved.real.after(self.repository.layout.root.len())
+        self.resolved.real().after(self.repository.layout.root.len())
     }
 
-    fn below_place<'path>(&self, path: &'path [u8]) -> &'path [u8] {
+    fn below_start<'path>(&self, path: &'path [u8]) -> &'path [u8] {
         let rest = &path[self.under().len()..];
         rest.strip_prefix(b"/").unwrap_or(rest)
     }
 
     /// A path of the repository, relative to the working folder.
     pub fn name(&self, path: &[u8]) -> Named {
-        Named::new(&path::relative(self.call.scope.cwd(), &self.resolved.given.join(self.below_place(path))))
+        Named::new(&path::relative(self.call.scope.cwd(), &self.resolved.given().join(self.below_start(path))))
     }
 
     /// Fails for a path that is neither on disk nor known to git, which is most likely a typo.
@@ -92,8 +92,8 @@ impl<'a> RepoView<'a> {
             return Err(Error::git_unsupported("The git index is corrupt: it holds a path that is not valid"));
         }
         // If the working folder replaced a tracked file, that file is not in it.
-        items.retain(|item| path_of(item) != self.under() || self.resolved.given != *self.call.scope.cwd());
-        let paths: Vec<_> = items.iter().map(|item| (self.below_place(path_of(item)), is_submodule(item))).collect();
+        items.retain(|item| path_of(item) != self.under() || self.resolved.given() != self.call.scope.cwd());
+        let paths: Vec<_> = items.iter().map(|item| (self.below_start(path_of(item)), is_submodule(item))).collect();
         let mut verdicts = self.call.scope.admits_below(&self.resolved, &paths)?.into_iter();
         items.retain(|_| verdicts.next() == Some(true));
         Ok(items)
@@ -124,39 +124,38 @@ impl<'a> RepoView<'a> {
         Ok(Unstaged { changed, untracked })
     }
 
-    fn judge(&self, disk: &mut Disk, position: usize) -> Result<Option<&'static str>> {
+    fn judge(&self, disk: &mut Disk, position: usize) -> Result<Option<ChangeKind>> {
         let index = &self.index.state;
         let path = index.path(position);
         let (blob, found) = match (index.blob(position), disk.find(path)?) {
             (Some(blob), Some(found)) if blob.mode == found.mode => (blob, found),
-            (_, None) => return Ok(Some("deleted")),
-            (blob, Some(found)) => return Ok(Some(change_kind(blob.map(|blob| blob.mode), Some(found.mode)))),
+            (_, None) => return Ok(Some(ChangeKind::Deleted)),
+            (blob, Some(found)) => return Ok(Some(ChangeKind::between(blob.map(|blob| blob.mode), Some(found.mode)))),
         };
         if blob.mode == Mode::Submodule {
-            return Ok(self.has_submodule_changed(path, &found, blob)?.then_some("modified"));
+            return Ok(self.has_submodule_changed(path, &found, blob)?.then_some(ChangeKind::Modified));
         }
         // Git takes a new size as a change unseen, also when only line endings differ.
         let stored_size = index.entries()[position].stat.size;
         let is_resized = stored_size != 0 && stored_size != found.stat.size as u32;
         Ok(match disk.filter(path, &found)? {
-            Filter::External => Some("unverified"),
+            Filter::External => Some(ChangeKind::Unverified),
             Filter::Lfs { .. } if disk.is_pointed_at(path, &found, blob)? => None,
-            Filter::None if is_resized => Some("modified"),
-            _ => (disk.id(path, &found)? != blob.id).then_some("modified"),
+            Filter::None if is_resized => Some(ChangeKind::Modified),
+            _ => (disk.id(path, &found)? != blob.id).then_some(ChangeKind::Modified),
         })
     }
 
     /// `None` if it is not checked out.
     pub fn submodule(&self, path: &[u8], found: &Found) -> Result<Option<Self>> {
-        if !has_dot_git(&found.resolved.real) {
+        if !has_dot_git(found.resolved.real()) {
             return Ok(None);
         }
         if self.depth >= DEEPEST_SUBMODULE {
             return Err(Error::git_unsupported("Submodules are nested too deeply"));
         }
-        let repository = Repository::open(Layout::at(&found.resolved.real, &self.call.scope)?)?;
-        let mut resolved = found.resolved.clone();
-        resolved.given = self.resolved.given.join(self.below_place(path));
+        let repository = Repository::open(Layout::at(found.resolved.real(), &self.call.scope)?)?;
+        let resolved = found.resolved.clone().shown_as(self.resolved.given().join(self.below_start(path)));
         Ok(Some(Self { depth: self.depth + 1, ..Self::new(self.call, repository, resolved)? }))
     }
 

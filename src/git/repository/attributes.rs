@@ -11,7 +11,7 @@ use crate::error::{Error, Result};
 use crate::git::repository::Repository;
 use crate::git::repository::index::Loaded;
 use crate::path::AbsPath;
-use crate::scope::real_path;
+use crate::scope::host;
 
 pub struct Attributes<'a> {
     repository: &'a Repository,
@@ -45,10 +45,10 @@ impl<'a> Attributes<'a> {
             .then(|| AbsPath::parse(b"/etc/gitattributes"))
             .transpose()?;
         for path in system.into_iter().chain(repository.user_file("core.attributesFile", "attributes")) {
-            let source = crate::discovery::type_of(&path)
+            let source = host::kind_of(&path)
                 .ok()
                 .flatten()
-                .and_then(|_| read_control_file(&real_path(&path)).ok().flatten());
+                .and_then(|_| read_control_file(&host::real_path(&path)).ok().flatten());
             add(&mut global, &mut names, b"", source)?;
         }
         let (case, folders, info) = (repository.case(), HashMap::default(), Search::default());

@@ -16,7 +16,7 @@ use crate::error::{Error, Result};
 use crate::git::Blob;
 use crate::git::repository::{Repository, missing};
 use crate::path::is_normal;
-use crate::scope::{Opened, Scope};
+use crate::scope::{Links, host};
 
 /// Git's own default limit.
 const DEEPEST_TREE: usize = 2048;
@@ -26,9 +26,14 @@ const UNTRUSTED_ALLOCATION: usize = 16 << 20;
 pub struct Index {
     pub state: Arc<Loaded>,
     /// `None` before anything was staged.
-    pub source: Option<Opened>,
+    pub source: Option<Source>,
     /// Taken before it was read, for facts that follow from it.
     pub stamp: Option<Stamp>,
+}
+
+pub struct Source {
+    pub file: std::fs::File,
+    pub stat: crate::os::Stat,
 }
 
 pub struct Loaded(State);
@@ -43,10 +48,11 @@ impl Fact for Loaded {
 impl Index {
     pub fn load(cache: &'static Cache, repository: &Repository, cancel: &Cancel) -> Result<Self> {
         let (path, hash) = (repository.layout.git.join(b"index"), repository.gix.object_hash());
-        if crate::discovery::type_of(&path)?.is_none() {
+        if host::kind_of(&path)?.is_none() {
             return Ok(Self { state: Arc::new(Loaded(State::new(hash))), source: None, stamp: None });
         }
-        let source = Scope::unrestricted().open(path.bytes())?;
+        let (file, stat) = host::resolve(&path, Links::Keep)?.open()?;
+        let source = Source { file, stat };
         let stamp = cache.stamp(&source.stat);
         let state = cache.recall_or(&source.file, &source.stat, || {
             let is_trusted = repository.gix.git_dir_trust() == gix::sec::Trust::Full;

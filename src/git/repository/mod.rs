@@ -11,7 +11,7 @@ use gix_glob::pattern::Case;
 use crate::discovery::{Layout, exists_plainly};
 use crate::error::{Code, Error, Reason, Result};
 use crate::path::AbsPath;
-use crate::scope::real_path;
+use crate::scope::host;
 
 pub struct Repository {
     pub gix: gix::Repository,
@@ -47,7 +47,8 @@ impl Repository {
         let is_local =
             |section: &gix::config::file::Metadata| section.source.kind() == gix::config::source::Kind::Repository;
         let elsewhere = repository.gix.config_snapshot().plumbing().string_filter("core.worktree", is_local);
-        let is_elsewhere = elsewhere.is_some_and(|path| git.resolve(&path).is_ok_and(|path| real_path(&path) != *root));
+        let is_elsewhere =
+            elsewhere.is_some_and(|path| git.resolve(&path).is_ok_and(|path| host::real_path(&path) != *root));
         if git == common && (is_elsewhere || repository.flag("core.bare", false)) {
             return Err(Error::git_unsupported(format_args!(
                 "The repository at {root} is bare, or has its working tree elsewhere"

@@ -1,12 +1,10 @@
 //! Checks a repository's files before gix opens them by path: a link could lead anywhere, and a FIFO would hang it.
 
-use std::fs;
-use std::io::ErrorKind;
-
 use crate::discovery::{Layout, exists_plainly, not_plain, parse_config, read_control_file};
-use crate::error::{Error, IoContext, Result};
+use crate::error::{Error, Result};
+use crate::os::Kind;
 use crate::path::AbsPath;
-use crate::scope::real_path;
+use crate::scope::host;
 
 /// Git's own limits.
 const DEEPEST_INCLUDE: usize = 10;
@@ -31,8 +29,7 @@ pub fn check(layout: &Layout) -> Result<()> {
     }
     check_tree(&common.join(b"objects/pack"))?;
     check_tree(&common.join(b"refs/replace"))?;
-    for entry in fs::read_dir(git.to_native()).at(git)? {
-        let name = entry.at(git)?.file_name().into_encoded_bytes();
+    for (name, _) in host::list(git)? {
         if name == b"index" || name.starts_with(b"sharedindex.") {
             exists_plainly(&git.join(&name))?;
         }
@@ -45,8 +42,7 @@ pub fn check(layout: &Layout) -> Result<()> {
 /// For when gix may read any ref or object.
 pub fn check_all(layout: &Layout) -> Result<()> {
     let Layout { git, common, .. } = layout;
-    for entry in fs::read_dir(git.to_native()).at(git)? {
-        let name = entry.at(git)?.file_name().into_encoded_bytes();
+    for (name, _) in host::list(git)? {
         // A name such as `ORIG_HEAD` is a ref.
         if name.iter().all(|byte| byte.is_ascii_uppercase() || *byte == b'_') {
             exists_plainly(&git.join(&name))?;
@@ -60,17 +56,11 @@ pub fn check_all(layout: &Layout) -> Result<()> {
 fn check_tree(top: &AbsPath) -> Result<()> {
     let mut folders = Vec::from_iter(exists_plainly(top)?.then(|| top.clone()));
     while let Some(folder) = folders.pop() {
-        let entries = match fs::read_dir(folder.to_native()) {
-            Err(error) if error.kind() == ErrorKind::NotFound => continue,
-            entries => entries.at(&folder)?,
-        };
-        for entry in entries {
-            let entry = entry.at(&folder)?;
-            let path = || folder.join(entry.file_name().as_encoded_bytes());
-            match entry.file_type().at(&folder)? {
-                found if found.is_dir() => folders.push(path()),
-                found if found.is_file() => {}
-                _ => return Err(not_plain(&path())),
+        for (name, kind) in host::list(&folder)? {
+            match kind {
+                Kind::Directory => folders.push(folder.join(&name)),
+                Kind::File => {}
+                Kind::Symlink | Kind::Other => return Err(not_plain(&folder.join(&name))),
             }
         }
     }
@@ -100,7 +90,7 @@ fn check_config(path: &AbsPath, depth: usize) -> Result<()> {
     for included in sections.flat_map(|section| section.values("path")).filter(|path| path[..] != *b"/dev/null") {
         let home = std::env::home_dir().unwrap_or_default().into_os_string().into_encoded_bytes();
         let included = included.strip_prefix(b"~").map_or(included.to_vec(), |rest| [&home, rest].concat());
-        check_config(&real_path(&path.parent().resolve(&included)?), depth + 1)?;
+        check_config(&host::real_path(&path.parent().resolve(&included)?), depth + 1)?;
     }
     Ok(())
 }

@@ -39,8 +39,8 @@ pub struct Batch {
 impl EventBuffer {
     pub fn new(target: &ResolvedPath, private: Vec<AbsPath>, is_recursive: bool) -> Self {
         Self {
-            target: target.real.clone(),
-            via: target.via.clone(),
+            target: target.real().clone(),
+            via: target.via().to_vec(),
             private,
             is_recursive,
             batch: Mutex::default(),

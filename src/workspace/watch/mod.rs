@@ -7,28 +7,30 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
 
 use self::events::{Batch, EventBuffer, MOST_PATHS};
 use self::registry::Registry;
 use crate::answer::Answer;
 use crate::call::Call;
+use crate::engine::{Lane, Mode};
 use crate::error::{Code, Error, IoContext, Reason, Result};
+use crate::operation::{Operation, Run};
 use crate::os::{Access, Kind};
-use crate::path::{AbsPath, Named};
-use crate::scope::{self, Intent, ResolvedPath, Scope, Workspace, WorkspaceConfig, directory_identity};
+use crate::path::{AbsPath, Named, ShortPath};
+use crate::scope::{self, ResolvedPath, Scope, Workspace, WorkspaceConfig, directory_identity, has_identity};
 
-#[derive(Deserialize)]
-pub struct Input {
+#[derive(Deserialize, JsonSchema)]
+pub struct Open {
     path: Named,
     recursive: bool,
 }
 
-#[derive(Serialize)]
+#[derive(JsonSchema, Serialize)]
 #[serde(tag = "kind", rename_all = "snake_case")]
-enum Event {
-    Changed { paths: Vec<Value>, rescan: bool },
+pub enum Event {
+    Changed { paths: Vec<ShortPath>, rescan: bool },
     Unavailable { reason: Reason },
 }
 
@@ -42,45 +44,78 @@ struct Watch {
     registry: Mutex<Registry>,
 }
 
-pub fn open(call: &Call, input: Input) -> Result<Answer> {
-    let workspace = super::workspace_of(call)?;
-    let target = super::resolve(call, &input.path, Intent::Read)?;
-    call.scope.existing(&target)?;
-    let identity = identity_of(&target)?;
-    let events = Arc::new(EventBuffer::new(&target, workspace.private.clone(), input.recursive));
-    let registry = Mutex::new(Registry::new(call, &events, &workspace.directory, &target, input.recursive)?);
-    let watch = Watch {
-        workspace: workspace.config.clone(),
-        given: target.given,
-        identity,
-        is_recursive: input.recursive,
-        events,
-        registry,
-    };
-    // The watches were set by path, so the folder must still be the one that was meant.
-    watch.verify_target(call)?;
-    Ok(Answer::new(&call.handles.add(Arc::new(watch))))
-}
+impl Operation for Open {
+    type Output = u32;
 
-pub fn next(call: &Call, handle: u32) -> Result<Answer> {
-    let watch = call.handles.get::<Watch>(handle).ok_or_else(Error::aborted)?;
-    let events = watch.events.clone();
-    call.cancel.on_fire(move || events.wake());
-    loop {
-        let batch = watch.events.take(&call.cancel)?;
-        let event = match watch.verify_target(call) {
-            Ok((call, target)) => watch.digest(&call, &target, batch)?,
-            Err(error) if matches!(error.code, Code::Aborted | Code::ResourceExhausted) => return Err(error),
-            Err(_) => Some(Event::Unavailable { reason: Reason::DirectoryChanged }),
-        };
-        if let Some(event) = event {
-            return Ok(Answer::new(&event));
-        }
+    fn paths(&self) -> Vec<Vec<u8>> {
+        self.path.bytes().into_iter().collect()
+    }
+
+    fn lane(&self) -> Lane {
+        Lane::Long
     }
 }
 
-fn identity_of(folder: &ResolvedPath) -> Result<String> {
-    directory_identity(&folder.open_dir(Access::List)?).at(&folder.given)
+impl Run for Open {
+    const MODE: Mode = Mode::Walk;
+
+    fn run(&self, call: &Call) -> Result<Answer<u32>> {
+        let workspace = super::workspace_of(call)?;
+        let target = super::resolve(call, &self.path)?;
+        call.scope.existing(&target)?;
+        let identity = directory_identity(&target.open_dir(Access::List)?).at(target.given())?;
+        let events = Arc::new(EventBuffer::new(&target, workspace.private.clone(), self.recursive));
+        let registry = Mutex::new(Registry::new(call, &events, &workspace.directory, &target, self.recursive)?);
+        let watch = Watch {
+            workspace: workspace.config.clone(),
+            given: target.given().clone(),
+            identity,
+            is_recursive: self.recursive,
+            events,
+            registry,
+        };
+        // The watches were set by path, so the folder must still be the one that was meant.
+        watch.verify_target(call)?;
+        Ok(Answer::new(&call.handles.add(Arc::new(watch))))
+    }
+}
+
+#[derive(Deserialize, JsonSchema)]
+pub struct Next {
+    handle: u32,
+}
+
+impl Operation for Next {
+    type Output = Event;
+
+    fn paths(&self) -> Vec<Vec<u8>> {
+        Vec::new()
+    }
+
+    fn lane(&self) -> Lane {
+        Lane::Waiting
+    }
+}
+
+impl Run for Next {
+    const MODE: Mode = Mode::Walk;
+
+    fn run(&self, call: &Call) -> Result<Answer<Event>> {
+        let watch = call.handles.get::<Watch>(self.handle).ok_or_else(Error::aborted)?;
+        let events = watch.events.clone();
+        call.cancel.on_fire(move || events.wake());
+        loop {
+            let batch = watch.events.take(&call.cancel)?;
+            let event = match watch.verify_target(call) {
+                Ok((call, target)) => watch.digest(&call, &target, batch)?,
+                Err(error) if matches!(error.code, Code::Aborted | Code::ResourceExhausted) => return Err(error),
+                Err(_) => Some(Event::Unavailable { reason: Reason::DirectoryChanged }),
+            };
+            if let Some(event) = event {
+                return Ok(Answer::new(&event));
+            }
+        }
+    }
 }
 
 impl Watch {
@@ -91,9 +126,10 @@ impl Watch {
             workspace: Some(self.workspace.clone()),
             ..Default::default()
         };
-        let call = call.with_scope(Scope::new(&config, None, &call.engine.cache)?);
-        let target = call.scope.resolve(self.given.bytes(), scope::Links::Follow, Intent::Read)?;
-        let is_same = target.real == self.events.target && identity_of(&target)? == self.identity;
+        let call = Call { scope: Arc::new(Scope::new(&config, None, &call.engine.cache)?), ..call.clone() };
+        let target = call.scope.resolve(self.given.bytes(), scope::Links::Follow)?;
+        let is_same =
+            *target.real() == self.events.target && has_identity(&target.open_dir(Access::List)?, &self.identity);
         if is_same { Ok((call, target)) } else { Err(Workspace::changed(&self.given)) }
     }
 
@@ -108,7 +144,7 @@ impl Watch {
         for (path, _) in in_tree() {
             if registry.covers(path)
                 && !registry.has(path)
-                && let Ok(Some(resolved)) = call.scope.locate_linkless(path)
+                && let Ok(Some(resolved)) = call.scope.resolve_linkless(path)
                 && resolved.kind() == Some(Kind::Directory)
             {
                 let adopted = registry.adopt(call, &resolved, &found);
@@ -129,12 +165,12 @@ impl Watch {
         let mut is_in_scope = |path: &AbsPath| {
             let folder = path.parent();
             checked.take_if(|(last, _)| *last != folder);
-            let is_linkless = || call.scope.locate_linkless(path).is_ok_and(|resolved| resolved.is_some());
+            let is_linkless = || call.scope.resolve_linkless(path).is_ok_and(|resolved| resolved.is_some());
             call.scope.contains(path) && checked.get_or_insert_with(|| (folder, is_linkless())).1
         };
         let name =
-            |path: &AbsPath| Named::new(self.given.join(path.after(target.real.len())).after(call.scope.cwd().len()));
-        let paths: Vec<Value> =
+            |path: &AbsPath| Named::new(self.given.join(path.after(target.real().len())).after(call.scope.cwd().len()));
+        let paths: Vec<ShortPath> =
             found.iter().filter(|path| !rescan && is_in_scope(path)).map(name).map(Named::into_shortest).collect();
         Ok((rescan || !paths.is_empty()).then_some(Event::Changed { paths, rescan }))
     }

@@ -15,7 +15,7 @@ use crate::error::{Code, Error, Reason, Result};
 use crate::os::Kind;
 use crate::path::AbsPath;
 use crate::scope::{ResolvedPath, is_git_name};
-use crate::walk::{self, Choice, Entry, Folder, Ignores, LinkPolicy, Visitor};
+use crate::walk::{self, Choice, Entry, Folder, Ignores, LinkPolicy, Verdict, Visitor};
 
 const IS_PER_FOLDER: bool = cfg!(target_os = "linux");
 
@@ -55,13 +55,13 @@ impl Registry {
             Self { watcher: Mutex::new(watcher), folders: Mutex::default(), _stopped: Stopped(Mutex::new(stopped)) };
 
         let mode = if is_recursive && !IS_PER_FOLDER { RecursiveMode::Recursive } else { RecursiveMode::NonRecursive };
-        registry.watcher.lock().watch(&target.real.to_native(), mode).map_err(explain)?;
+        registry.watcher.lock().watch(&target.real().to_native(), mode).map_err(explain)?;
         let mut above = BTreeSet::new();
-        for mut path in target.via.iter().chain([&target.real]).cloned() {
+        for mut path in target.via().iter().chain([target.real()]).cloned() {
             // The workspace's own removal shows only in its parent, since the workspace is held open.
             while top.holds(&path) && !path.is_root() {
                 path.pop();
-                above.extend((path != target.real).then(|| path.clone()));
+                above.extend((path != *target.real()).then(|| path.clone()));
             }
         }
         for folder in above {
@@ -71,9 +71,9 @@ impl Registry {
                 if top.holds(&folder) || error.code == Code::ResourceExhausted { Err(error) } else { Ok(()) }
             })?;
         }
-        registry.folders.lock().insert(target.real.clone());
+        registry.folders.lock().insert(target.real().clone());
         if is_recursive {
-            registry.add_below(call, target, Ignores::above(&call.engine.cache, &target.real).0, None)?;
+            registry.add_below(call, target, Ignores::above(&call.engine.cache, target.real()).0, None)?;
         }
         Ok(registry)
     }
@@ -97,13 +97,13 @@ impl Registry {
 
     /// Watches a new folder, and adds what it holds by now to `found`, up to one path too many.
     pub fn adopt(&self, call: &Call, folder: &ResolvedPath, found: &Mutex<BTreeSet<AbsPath>>) -> Result<()> {
-        let (mut ignores, _) = Ignores::above(&call.engine.cache, &folder.real.parent());
-        ignores.enter(&folder.real.parent(), |name| folder.dir().stat(name).is_ok(), || Some(folder.dir()));
-        if ignores.covers(&mut Vec::new(), folder.name(), true) {
+        let (ignores, verdict) = Ignores::above(&call.engine.cache, folder.real());
+        // A watch may be asked for inside an ignored folder, so only the folder's own verdict counts.
+        if verdict == Verdict::Ignored {
             return Ok(());
         }
-        self.add(vec![folder.real.clone()])?;
-        self.add_below(call, folder, ignores.child(folder.name()), Some(found))
+        self.add(vec![folder.real().clone()])?;
+        self.add_below(call, folder, ignores, Some(found))
     }
 
     fn add_below(
@@ -175,7 +175,7 @@ impl Visitor for FolderWatcher<'_> {
         let entries = (0..folder.listing.len()).map(|index| folder.listing.get(index));
         let subfolders = entries
             .filter(|&(name, kind)| is_entered(ignores, &mut scratch, name, kind))
-            .map(|(name, _)| folder.access.real.join(name));
+            .map(|(name, _)| folder.access.real().join(name));
         self.registry.add(subfolders.filter(|path| !self.call.scope.is_private(path)).collect())
     }
 
@@ -186,7 +186,7 @@ impl Visitor for FolderWatcher<'_> {
 
     fn visit(&self, _: &mut Vec<u8>, folder: &Folder, _: &Ignores, entries: &[Entry]) -> Result<()> {
         if let Some(mut found) = self.found.map(Mutex::lock).filter(|found| found.len() <= MOST_PATHS) {
-            found.extend(entries.iter().map(|entry| folder.access.real.join(entry.name)));
+            found.extend(entries.iter().map(|entry| folder.access.real().join(entry.name)));
         }
         Ok(())
     }

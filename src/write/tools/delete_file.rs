@@ -1,29 +1,45 @@
 //! `delete_file`.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::answer::Answer;
 use crate::call::Call;
 use crate::error::Result;
-use crate::scope::{Intent, Links, require_file};
-use crate::write::{Change, commit};
+use crate::operation::{Operation, one_path};
+use crate::scope::{Links, WritablePath, require_file};
+use crate::write::{Change, Changing, Plan};
 
-#[derive(Deserialize)]
-pub struct Input {
-    pub path: String,
-}
-
-#[derive(Serialize)]
-struct Output {
+#[derive(Deserialize, JsonSchema)]
+pub struct DeleteFile {
     path: String,
 }
 
-pub fn run(call: &Call, input: Input) -> Result<Answer> {
-    let mut places = [call.scope.resolve(input.path.as_bytes(), Links::Keep, Intent::Change)?];
-    require_file(&call.scope.existing(&places[0])?, &places[0].given)?;
-    let _lock = crate::write::lock(call, &mut places)?;
-    let [resolved] = &places;
-    require_file(&resolved.stat()?, &resolved.given)?;
-    let answer = call.budget.fit(&Output { path: resolved.given.shown() })?;
-    commit(&[Change::Remove { resolved, was_read: false }], call).map(|()| answer)
+#[derive(JsonSchema, Serialize)]
+pub struct Output {
+    path: String,
+}
+
+impl Operation for DeleteFile {
+    type Output = Output;
+
+    fn paths(&self) -> Vec<Vec<u8>> {
+        one_path(&self.path)
+    }
+}
+
+impl Changing for DeleteFile {
+    type Targets<'a> = [WritablePath; 1];
+    type Report = Answer<Output>;
+
+    fn targets(&self, call: &Call) -> Result<[WritablePath; 1]> {
+        let path = call.scope.resolve_for_change(self.path.as_bytes(), Links::Keep)?;
+        require_file(&call.scope.existing(&path)?, path.given())?;
+        Ok([path])
+    }
+
+    fn plan(&self, call: &Call, [path]: [WritablePath; 1]) -> Result<(Plan, Answer<Output>)> {
+        let answer = call.budget.fit(&Output { path: path.given().shown() })?;
+        Ok((Change::Remove { path, was_read: false }.into(), answer))
+    }
 }

@@ -1,76 +1,94 @@
 //! `delete_path`.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::answer::Answer;
 use crate::call::Call;
+use crate::engine::Lane;
 use crate::error::{Error, IoContext, Reason, Result};
+use crate::operation::{Operation, one_path};
 use crate::os::{Access, Kind};
-use crate::scope::{Intent, Links, ResolvedPath, is_git_name};
-use crate::write::tree::{holds_protected, refuse_root};
-use crate::write::{Change, Tree, commit};
+use crate::scope::{Links, WritablePath, is_git_name};
+use crate::write::{Change, Changing, Inventory, PathWithTree, Plan};
 
-#[derive(Deserialize)]
-pub struct Input {
-    pub path: String,
+#[derive(Deserialize, JsonSchema)]
+pub struct DeletePath {
+    path: String,
     #[serde(default)]
-    pub recursive: bool,
+    recursive: bool,
     #[serde(default)]
     dry_run: bool,
 }
 
-#[derive(Serialize)]
-struct Output {
+#[derive(JsonSchema, Serialize)]
+pub struct Output {
     path: String,
     files: usize,
     directories: usize,
 }
 
-pub fn run(call: &Call, input: Input) -> Result<Answer> {
-    let resolved = call.scope.resolve(input.path.as_bytes(), Links::Keep, Intent::Change)?;
-    let kind = call.scope.existing(&resolved)?.kind;
-    refuse_root(call, &resolved)?;
-    let is_folder = kind == Kind::Directory;
-    let mut output =
-        Output { path: resolved.given.shown(), files: usize::from(!is_folder), directories: usize::from(is_folder) };
-    if is_folder && input.recursive {
-        let mut tree = Tree::read(call, &resolved)?;
-        tree.refuse_mounts()?;
-        if is_git_name(resolved.real.name()) || tree.entries().any(|(_, name, _)| is_git_name(name)) {
-            return Err(holds_protected(&resolved.given));
-        }
-        for (_, _, kind) in tree.entries() {
-            *if kind == Kind::Directory { &mut output.directories } else { &mut output.files } += 1;
-        }
-        let answer = call.budget.fit(&output)?;
-        return if input.dry_run { Ok(answer) } else { tree.remove().map(|()| answer) };
+impl Operation for DeletePath {
+    type Output = Output;
+
+    fn paths(&self) -> Vec<Vec<u8>> {
+        one_path(&self.path)
     }
 
-    let mut places = [resolved];
-    let _lock = crate::write::lock(call, &mut places)?;
-    let [resolved] = &places;
-    if resolved.stat()?.kind != kind {
-        return Err(Error::content_changed(&resolved.given));
+    fn lane(&self) -> Lane {
+        if self.recursive { Lane::Long } else { Lane::Quick }
     }
-    if is_folder {
-        require_empty(resolved)?;
-    }
-    let answer = call.budget.fit(&output)?;
-    if !input.dry_run {
-        commit(&[Change::Remove { resolved, was_read: false }], call)?;
-    }
-    Ok(answer)
 }
 
-fn require_empty(resolved: &ResolvedPath) -> Result<()> {
+impl Changing for DeletePath {
+    type Targets<'a> = PathWithTree;
+    type Report = Answer<Output>;
+
+    fn is_dry_run(&self) -> bool {
+        self.dry_run
+    }
+
+    fn targets(&self, call: &Call) -> Result<PathWithTree> {
+        let path = call.scope.resolve_for_change(self.path.as_bytes(), Links::Keep)?;
+        let kind = call.scope.existing(&path)?.kind;
+        super::refuse_root(call, &path)?;
+        if kind != Kind::Directory || !self.recursive {
+            return Ok(PathWithTree { path, tree: None });
+        }
+        let inventory = Inventory::take(call, &path, None)?;
+        inventory.refuse_mounts()?;
+        // A repository stays even where no scope protects it.
+        let refuse_git =
+            |name: &[u8]| if is_git_name(name) { Err(Inventory::holds_protected(path.given())) } else { Ok(()) };
+        refuse_git(path.real().name())?;
+        inventory.tree.for_each(|_, name, _| refuse_git(name))?;
+        Ok(PathWithTree { path, tree: Some(inventory.tree) })
+    }
+
+    fn plan(&self, call: &Call, PathWithTree { path, tree }: PathWithTree) -> Result<(Plan, Answer<Output>)> {
+        let is_folder = path.kind() == Some(Kind::Directory);
+        if is_folder && tree.is_none() {
+            require_empty(&path)?;
+        }
+        let (folders, others) = tree.as_ref().map_or((0, 0), |tree| tree.counts());
+        let (files, directories) = (others + usize::from(!is_folder), folders + usize::from(is_folder));
+        let answer = call.budget.fit(&Output { path: path.given().shown(), files, directories })?;
+        let change = match tree {
+            Some(tree) => Change::RemoveTree { path, tree, is_in_place: false },
+            None => Change::Remove { path, was_read: false },
+        };
+        Ok((change.into(), answer))
+    }
+}
+
+fn require_empty(path: &WritablePath) -> Result<()> {
     let mut is_empty = true;
-    resolved
-        .open_dir(Access::List)?
+    path.open_dir(Access::List)?
         .list(|_, _| {
             is_empty = false;
             false
         })
-        .at(&resolved.given)?;
-    let message = || format!("{} is not empty. Set recursive to delete it with all that it holds.", resolved.given);
-    if is_empty { Ok(()) } else { Err(Error::invalid(Reason::NotEmpty, message()).at(&resolved.given)) }
+        .at(path.given())?;
+    let message = || format!("{} is not empty. Set recursive to delete it with all that it holds.", path.given());
+    if is_empty { Ok(()) } else { Err(Error::invalid(Reason::NotEmpty, message()).at(path.given())) }
 }

@@ -2,65 +2,57 @@
 
 use std::io::ErrorKind;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::answer::Answer;
 use crate::call::Call;
 use crate::error::{Error, Reason, Result};
+use crate::operation::Operation;
 use crate::os::Kind;
-use crate::scope::{Candidate, Intent, Links, ResolvedPath};
-use crate::write::tree::{holds_protected, refuse_root};
-use crate::write::{Change, Tree, commit};
+use crate::scope::{Links, WritablePath};
+use crate::write::{Change, Changing, Inventory, Plan};
 
-#[derive(Deserialize, Serialize)]
-pub struct Paths {
-    pub source: String,
-    pub destination: String,
+#[derive(Deserialize, JsonSchema, Serialize)]
+pub struct MoveFile {
+    source: String,
+    destination: String,
 }
 
-pub fn run(call: &Call, input: Paths) -> Result<Answer> {
-    let from = call.scope.resolve(input.source.as_bytes(), Links::Keep, Intent::Change)?;
-    let to = call.scope.resolve(input.destination.as_bytes(), Links::Keep, Intent::Change)?;
-    let kind = call.scope.existing(&from)?.kind;
-    refuse_root(call, &from)?;
-    if from.real != to.real && from.real.holds(&to.real) {
-        return Err(
-            Error::invalid(Reason::InvalidPath, format!("{} cannot be moved into itself.", from.given)).at(&from.given)
-        );
-    }
-    if kind == Kind::Directory && call.scope.is_restricted() {
-        check_contents(call, &from, &to)?;
-    }
+impl Operation for MoveFile {
+    type Output = Self;
 
-    let mut places = [from, to];
-    let _lock = crate::write::lock(call, &mut places)?;
-    let [from, to] = &places;
-    if from.stat()?.kind != kind {
-        return Err(Error::content_changed(&from.given));
+    fn paths(&self) -> Vec<Vec<u8>> {
+        vec![self.source.clone().into(), self.destination.clone().into()]
     }
-    if to.occupant()?.is_some() {
-        return Err(Error::io(&ErrorKind::AlreadyExists.into(), &to.given));
-    }
-    let answer = call.budget.fit(&Paths { source: from.given.shown(), destination: to.given.shown() })?;
-    commit(&[Change::Move { from, to }], call).map(|()| answer)
 }
 
-/// Judges what the folder holds, where it is and where it would be.
-fn check_contents(call: &Call, from: &ResolvedPath, to: &ResolvedPath) -> Result<()> {
-    call.scope.judge_as_folder(to)?;
-    for run in Tree::read(call, from)?.runs() {
-        let access = call
-            .scope
-            .dir_access_below(to, run.folder.real.after(from.real.len()))
-            .map_err(|_| holds_protected(&from.given))?;
-        let candidates: Vec<_> = run
-            .entries
-            .iter()
-            .map(|(name, kind)| Candidate { name, is_folder: *kind == Kind::Directory, link: None })
-            .collect();
-        if call.scope.deny_entries(&access, &candidates, Intent::Change)?.contains(&true) {
-            return Err(holds_protected(&from.given));
+impl Changing for MoveFile {
+    type Targets<'a> = [WritablePath; 2];
+    type Report = Answer<Self>;
+
+    fn targets(&self, call: &Call) -> Result<[WritablePath; 2]> {
+        let from = call.scope.resolve_for_change(self.source.as_bytes(), Links::Keep)?;
+        let to = call.scope.resolve_for_change(self.destination.as_bytes(), Links::Keep)?;
+        let kind = call.scope.existing(&from)?.kind;
+        super::refuse_root(call, &from)?;
+        if from.real() != to.real() && from.real().holds(to.real()) {
+            let message = format!("{} cannot be moved into itself.", from.given());
+            return Err(Error::invalid(Reason::InvalidPath, message).at(from.given()));
         }
+        // Everything in a folder must be allowed both where it is and where it would be.
+        if kind == Kind::Directory && call.scope.is_restricted() {
+            call.scope.check_as_folder(&to)?;
+            Inventory::take(call, &from, Some(&to))?;
+        }
+        Ok([from, to])
     }
-    Ok(())
+
+    fn plan(&self, call: &Call, [from, to]: [WritablePath; 2]) -> Result<(Plan, Answer<Self>)> {
+        if to.occupant()?.is_some() {
+            return Err(Error::io(&ErrorKind::AlreadyExists.into(), to.given()));
+        }
+        let answer = call.budget.fit(&Self { source: from.given().shown(), destination: to.given().shown() })?;
+        Ok((Change::Update { path: from, to: Some(Box::new(to)), rewrite: None, permissions: None }.into(), answer))
+    }
 }

@@ -1,84 +1,88 @@
 //! `write_file`.
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::answer::Answer;
 use crate::call::Call;
-use crate::error::{Code, Error, Reason, Result};
-use crate::os::{Access, read_at};
-use crate::scope::{Intent, Links, ResolvedPath};
+use crate::error::{Code, Error, IoContext, Reason, Result};
+use crate::operation::{Operation, Payload, one_path};
+use crate::os::read_range;
+use crate::scope::{Links, WritablePath, require_file};
 use crate::text::TextEncoding;
-use crate::write::{Change, Content, commit};
+use crate::write::{Change, Changing, Content, Plan};
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
-pub struct Input {
-    pub path: String,
+pub struct WriteFile {
+    path: String,
+    content: Payload,
     #[serde(default)]
     create_directories: bool,
     #[serde(default)]
     append: bool,
 }
 
-#[derive(Serialize)]
+#[derive(JsonSchema, Serialize)]
 #[serde(rename_all = "camelCase")]
-struct Output {
+pub struct Output {
     path: String,
     bytes_written: usize,
     created: bool,
 }
 
-pub fn run(call: &Call, input: Input, content: &[u8]) -> Result<Answer> {
-    // Another process may create the same file first, which only makes this an overwrite or a plain append.
-    attempt(call, &input, content).or_else(|error| match error.reason() {
-        Reason::AlreadyExists => attempt(call, &input, content),
-        _ => Err(error),
-    })
+impl Operation for WriteFile {
+    type Output = Output;
+
+    fn paths(&self) -> Vec<Vec<u8>> {
+        one_path(&self.path)
+    }
+
+    fn payload(&mut self) -> Option<&mut Payload> {
+        Some(&mut self.content)
+    }
 }
 
-fn attempt(call: &Call, input: &Input, content: &[u8]) -> Result<Answer> {
-    let mut places = [call.scope.resolve(input.path.as_bytes(), Links::Follow, Intent::Change)?];
-    let _lock = crate::write::lock(call, &mut places)?;
-    let [resolved] = &places;
-    let change = match resolved.occupant()? {
-        Some(_) if input.append => appending(call, resolved, content)?,
-        _ => replacing(call, resolved, content, input.create_directories)?,
-    };
-    let created = matches!(change, Change::Create { .. });
-    let answer = call.budget.fit(&Output { path: resolved.given.shown(), bytes_written: content.len(), created })?;
-    commit(&[change], call).map(|()| answer)
+impl Changing for WriteFile {
+    type Targets<'a> = [WritablePath; 1];
+    type Report = Answer<Output>;
+
+    fn targets(&self, call: &Call) -> Result<[WritablePath; 1]> {
+        Ok([call.scope.resolve_for_change(self.path.as_bytes(), Links::Follow)?])
+    }
+
+    fn plan(&self, call: &Call, [path]: [WritablePath; 1]) -> Result<(Plan, Answer<Output>)> {
+        let (bytes, existing, given) = (self.content.0.clone(), path.occupant()?, path.given());
+        let kept = existing.filter(|_| self.append).map_or(0, |stat| stat.size);
+        existing.iter().try_for_each(|stat| require_file(stat, given))?;
+        call.scope.check_size(kept + bytes.len() as u64, given)?;
+        let answer = call.budget.fit(&Output {
+            path: given.shown(),
+            bytes_written: bytes.len(),
+            created: existing.is_none(),
+        })?;
+        let change = match existing {
+            Some(_) if self.append => {
+                refuse_utf16(&path)?;
+                Change::Append { path, bytes }
+            }
+            Some(_) => Change::rewrite(path, None, bytes),
+            None if !self.create_directories && path.missing_folders().next().is_some() => {
+                let message =
+                    format!("Parent directory does not exist: {}. Set createDirectories to make it.", given.parent());
+                return Err(Error::new(Code::ResourceNotFound, Reason::ParentNotFound, message).at(given));
+            }
+            None => Change::Create { path, content: Content::file(bytes) },
+        };
+        Ok((change.into(), answer))
+    }
 }
 
-/// The change that leaves exactly `content` at `resolved`.
-pub fn replacing<'a>(
-    call: &Call,
-    resolved: &'a ResolvedPath,
-    content: &'a [u8],
-    makes_folders: bool,
-) -> Result<Change<'a>> {
-    call.scope.check_size(content.len() as u64, &resolved.given)?;
-    if resolved.occupant()?.is_some() {
-        // The old bytes are read for the rollback, but a write-only file can still be written.
-        let (file, _) = resolved
-            .open_same(Access::ReadWrite)
-            .or_else(|error| resolved.open_same(Access::Write).map_err(|_| error))?;
-        return Ok(Change::Rewrite { resolved, file, old: None, new: content });
+fn refuse_utf16(path: &WritablePath) -> Result<()> {
+    let given = path.given();
+    if !TextEncoding::of(&read_range(&path.open()?.0, 0..2).at(given)?, None).is_utf16() {
+        return Ok(());
     }
-    if !makes_folders && resolved.missing_folders().next().is_some() {
-        let message =
-            format!("Parent directory does not exist: {}. Set createDirectories to make it.", resolved.given.parent());
-        return Err(Error::new(Code::ResourceNotFound, Reason::ParentNotFound, message).at(&resolved.given));
-    }
-    Ok(Change::Create { resolved, content: Content::File { bytes: content, permissions: 0o666 } })
-}
-
-fn appending<'a>(call: &Call, resolved: &'a ResolvedPath, bytes: &'a [u8]) -> Result<Change<'a>> {
-    let (file, stat) = resolved.open_same(Access::Append)?;
-    call.scope.check_size(stat.size + bytes.len() as u64, &resolved.given)?;
-    let mut head = [0; 2];
-    if read_at(&file, &mut head, 0).is_ok() && TextEncoding::of(&head, None).is_utf16() {
-        let message = format!("{} is UTF-16, and appending UTF-8 would garble it. Use edit_file.", resolved.given);
-        return Err(Error::invalid(Reason::Utf16Append, message).at(&resolved.given));
-    }
-    Ok(Change::Append { resolved, file, bytes })
+    let message = format!("{given} is UTF-16, and appending UTF-8 would garble it. Use edit_file.");
+    Err(Error::invalid(Reason::Utf16Append, message).at(given))
 }

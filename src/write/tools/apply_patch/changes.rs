@@ -1,6 +1,6 @@
 //! The changes that take the disk to a draft.
 
-use std::collections::BTreeSet;
+use std::collections::HashSet;
 use std::io::ErrorKind;
 
 use makaio_patch::{Action, Mode};
@@ -12,63 +12,52 @@ use crate::cancel::Cancel;
 use crate::error::{Error, IoContext, Reason, Result};
 use crate::os::{Access, Dir, Kind};
 use crate::path::AbsPath;
-use crate::scope::ResolvedPath;
+use crate::scope::WritablePath;
 use crate::walk::Listing;
-use crate::write::{Change, Content};
+use crate::write::{Change, Content, Plan, Rewrite};
 
-pub fn changes<'a>(overlay: &'a Overlay) -> Result<Vec<Change<'a>>> {
-    let places = &overlay.targets.places;
-    let (mut changes, mut replaced_folders) = (Vec::new(), Vec::new());
-    let (mut survives, mut is_settled) = (vec![false; places.len()], vec![false; overlay.files.len()]);
+pub fn plan(call: &Call, overlay: &Overlay) -> Result<Plan> {
+    let paths = &overlay.targets.paths;
+    let (mut changes, mut removals) = (Vec::new(), Vec::new());
+    let (mut survives, mut is_written) = (vec![false; paths.len()], vec![false; overlay.files.len()]);
     for (index, entry) in overlay.entries.iter().enumerate() {
-        let (resolved, Some(entry)) = (&places[index], entry) else { continue };
+        let (path, Some(entry)) = (&paths[index], entry) else { continue };
         let file = &overlay.files[entry.file];
-        if entry.origin != Some(index) && check_way(overlay, resolved)? == Some(Kind::Directory) {
-            replaced_folders.push(Change::Remove { resolved, was_read: false });
+        if entry.origin != Some(index) && check_way(overlay, path)? == Some(Kind::Directory) {
+            removals.push(Change::Remove { path: path.clone(), was_read: false });
         }
         let Some(origin) = entry.origin else {
-            let bytes = file.new.as_deref().unwrap_or_default();
-            // A private file stays private when it is copied, or deleted and added again.
-            let replaced = resolved.stat().ok().filter(|stat| stat.kind == Kind::File).map(|stat| stat.permissions);
-            let permissions = with_mode(file.permissions.or(replaced).unwrap_or(0o666) & 0o777, file.mode);
-            let content =
-                if file.is_link { Content::Link { target: bytes } } else { Content::File { bytes, permissions } };
-            changes.push(Change::Create { resolved, content });
+            changes.push(creation(path, file));
             continue;
         };
         survives[origin] = true;
-        changes.extend((origin != index).then_some(Change::Move { from: &places[origin], to: resolved }));
-        if !std::mem::replace(&mut is_settled[entry.file], true) && !file.is_link {
-            change_in_place(&mut changes, &places[origin], file)?;
+        // Hard links share their content, so only the first of them is written.
+        let is_first_name = !std::mem::replace(&mut is_written[entry.file], true) && !file.is_link;
+        let before = paths[origin].stat()?.permissions;
+        let to = (origin != index).then(|| Box::new(path.clone()));
+        let rewrite = file.new.clone().filter(|_| is_first_name).map(|new| Rewrite { old: file.old.clone(), new });
+        let permissions = Some(with_mode(before, file.mode)).filter(|&after| is_first_name && after != before);
+        if to.is_some() || rewrite.is_some() || permissions.is_some() {
+            changes.push(Change::Update { path: paths[origin].clone(), to, rewrite, permissions });
         }
     }
-    for (resolved, _) in places.iter().zip(survives).filter(|(_, survives)| !survives) {
-        changes.extend(
-            resolved
-                .kind()
-                .filter(|&kind| kind != Kind::Directory)
-                .map(|_| Change::Remove { resolved, was_read: true }),
-        );
+    for (path, survives) in paths.iter().zip(survives) {
+        if !survives && path.kind().is_some_and(|kind| kind != Kind::Directory) {
+            removals.push(Change::Remove { path: path.clone(), was_read: true });
+        }
     }
-    changes.append(&mut replaced_folders);
-    Ok(changes)
+    removals.append(&mut changes);
+    removals.extend(prunings(call, overlay.targets));
+    Ok(Plan { changes: removals, encoding: None })
 }
 
-fn change_in_place<'a>(changes: &mut Vec<Change<'a>>, resolved: &'a ResolvedPath, file: &'a OverlayFile) -> Result<()> {
-    if let Some(new) = file.new.as_deref() {
-        changes.push(Change::Rewrite {
-            resolved,
-            file: resolved.open_same(Access::Write)?.0,
-            old: file.old.as_deref(),
-            new,
-        });
-    }
-    let before = resolved.stat()?.permissions;
-    let permissions = with_mode(before, file.mode);
-    if permissions != before {
-        changes.push(Change::SetPermissions { resolved, file: resolved.open_same(Access::Read)?.0, permissions });
-    }
-    Ok(())
+fn creation(path: &WritablePath, file: &OverlayFile) -> Change {
+    let bytes = file.new.clone().unwrap_or_default();
+    // A private file stays private when it is copied, or deleted and added again.
+    let replaced = path.stat().ok().filter(|stat| stat.kind == Kind::File).map(|stat| stat.permissions);
+    let permissions = with_mode(file.permissions.or(replaced).unwrap_or(0o666) & 0o777, file.mode);
+    let content = if file.is_link { Content::Link { target: bytes } } else { Content::File { bytes, permissions } };
+    Change::Create { path: path.clone(), content }
 }
 
 fn with_mode(permissions: u32, mode: Option<Mode>) -> u32 {
@@ -80,29 +69,28 @@ fn with_mode(permissions: u32, mode: Option<Mode>) -> u32 {
     }
 }
 
-/// Checks that a file can be put at `resolved`, and returns what is there on disk.
-fn check_way(overlay: &Overlay, resolved: &ResolvedPath) -> Result<Option<Kind>> {
+/// Checks that a file can be put at `path`, and returns what is there on disk.
+fn check_way(overlay: &Overlay, path: &WritablePath) -> Result<Option<Kind>> {
     let index_of = |path: &AbsPath| overlay.targets.by_real_path.get(path).copied();
     let blocked = |by: &AbsPath| {
-        let message =
-            format!("{} cannot be created, because {by} is not a folder. Nothing was changed.", resolved.given);
-        Error::invalid(Reason::NotADirectory, message).at(&resolved.given)
+        let message = format!("{} cannot be created, because {by} is not a folder. Nothing was changed.", path.given());
+        Error::invalid(Reason::NotADirectory, message).at(path.given())
     };
-    let mut above = resolved.real.clone();
+    let mut above = path.real().clone();
     while !above.is_root() {
         above.pop();
         if let Some(index) = index_of(&above).filter(|&index| overlay.entries[index].is_some()) {
-            return Err(blocked(&overlay.targets.places[index].given));
+            return Err(blocked(overlay.targets.paths[index].given()));
         }
     }
-    let first_missing = resolved.missing_folders().next().map(|name| resolved.dir_path().join(name));
-    match (resolved.occupant(), first_missing) {
+    let first_missing = path.missing_folders().next().map(|name| path.dir_path().join(name));
+    match (path.occupant(), first_missing) {
         (Err(_), Some(blocker)) if index_of(&blocker).is_some() => Ok(None),
         (Err(error), Some(blocker)) if error.reason() == Reason::NotADirectory => Err(blocked(&blocker)),
         (Ok(Some(stat)), _) if stat.kind == Kind::Directory => {
-            match is_emptied(overlay, &resolved.open_dir(Access::List)?, &resolved.real)? {
+            match is_emptied(overlay, &path.open_dir(Access::List)?, path.real())? {
                 true => Ok(Some(Kind::Directory)),
-                false => Err(Error::io(&ErrorKind::AlreadyExists.into(), &resolved.given)),
+                false => Err(Error::io(&ErrorKind::AlreadyExists.into(), path.given())),
             }
         }
         (occupant, _) => Ok(occupant?.map(|stat| stat.kind)),
@@ -130,21 +118,23 @@ fn is_emptied(overlay: &Overlay, dir: &Dir, path: &AbsPath) -> Result<bool> {
 }
 
 /// Git has no empty folders, so its diffs imply their removal.
-pub fn prune_emptied_folders(call: &Call, targets: &Targets) {
+fn prunings<'a>(call: &'a Call, targets: &'a Targets) -> impl Iterator<Item = Change> {
     let steps = targets.batches.iter().flatten();
     let removals =
         steps.filter(|step| step.file.is_git && matches!(step.file.action, Action::Delete(_) | Action::Move { .. }));
-    let sources = removals.filter_map(|step| step.source.as_ref()).map(|source| &targets.places[source.place]);
-    let mut folders: BTreeSet<AbsPath> = sources
-        .filter(|resolved| resolved.via.iter().all(|link| link.holds(call.scope.cwd())))
-        .map(|resolved| resolved.real.parent())
-        .collect();
-    while let Some(folder) = folders.pop_last() {
-        let is_removed = !call.scope.holds_a_root(&folder, &folder)
-            && call
-                .scope
-                .reopen(&folder, &folder)
-                .is_ok_and(|resolved| resolved.dir().remove(resolved.name(), Kind::Directory).is_ok());
-        folders.extend(is_removed.then(|| folder.parent()));
-    }
+    let sources = removals.filter_map(|step| step.source.as_ref()).map(|source| &targets.paths[source.index]);
+    let mut seen = HashSet::new();
+    sources
+        .filter(move |path| {
+            path.via().iter().all(|link| link.holds(call.scope.cwd())) && seen.insert(path.real().parent())
+        })
+        .map(|path| {
+            let folders = std::iter::successors(Some(path.real().parent()), |folder| Some(folder.parent()));
+            let is_removable =
+                |folder: &AbsPath| call.scope.contains(folder) && !call.scope.holds_a_root(folder, folder);
+            Change::Prune {
+                path: path.clone(),
+                levels: folders.take_while(|folder| !folder.is_root() && is_removable(folder)).count(),
+            }
+        })
 }

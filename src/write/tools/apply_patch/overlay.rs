@@ -1,19 +1,20 @@
 //! The files of a patch as its operations leave them, in memory.
 
 use std::io::ErrorKind;
+use std::sync::Arc;
 
 use foldhash::HashMap;
-use makaio_patch::diff::count_lines;
 use makaio_patch::{Action, Body, Mode};
 
-use super::Report;
 use super::content::patched;
 use super::targets::{Step, Target, Targets};
 use crate::call::Call;
-use crate::error::{Code, Error, IoContext, Reason, Result};
-use crate::os::{Access, FileId, Kind};
-use crate::scope::{ResolvedPath, require_file};
-use crate::text::{TextEncoding, count_line_feeds, read_all, read_chunks};
+use crate::error::{Code, Error, Reason, Result};
+use crate::os::{FileId, Kind};
+use crate::scope::{WritablePath, require_file};
+use crate::text::{LineCounter, TextEncoding, read_all, read_chunks};
+use crate::write::plan::Bytes;
+use crate::write::{FileAction, FileSummary};
 
 pub struct Overlay<'a> {
     call: &'a Call,
@@ -35,8 +36,8 @@ pub struct Entry {
 #[derive(Default)]
 pub struct OverlayFile {
     /// The bytes on disk, once they are read. For a link, its target.
-    pub old: Option<Vec<u8>>,
-    pub new: Option<Vec<u8>>,
+    pub old: Option<Bytes>,
+    pub new: Option<Bytes>,
     pub mode: Option<Mode>,
     /// Of the file that a new one is a copy of.
     pub permissions: Option<u32>,
@@ -48,14 +49,14 @@ struct Outcome {
     /// The entry that lives on, or `None` for a new file.
     kept: Option<Entry>,
     written: OverlayFile,
-    report: Report,
+    report: FileSummary,
 }
 
 impl<'a> Overlay<'a> {
     pub fn new(call: &'a Call, targets: &'a Targets<'a>, is_from_host: bool) -> Self {
         let (mut files, mut by_id) = (Vec::new(), HashMap::<FileId, usize>::default());
-        let entries = targets.places.iter().enumerate().map(|(index, place)| {
-            let stat = place.stat().ok().filter(|stat| stat.kind != Kind::Directory)?;
+        let entries = targets.paths.iter().enumerate().map(|(index, path)| {
+            let stat = path.stat().ok().filter(|stat| stat.kind != Kind::Directory)?;
             let file = *by_id.entry(stat.id).or_insert_with(|| {
                 files.push(OverlayFile { is_link: stat.kind == Kind::Symlink, ..OverlayFile::default() });
                 files.len() - 1
@@ -66,7 +67,7 @@ impl<'a> Overlay<'a> {
     }
 
     /// Goes on past a file that does not fit, so that the error can name them all.
-    pub fn play(&mut self, batches: &[Vec<Step>]) -> Result<Vec<Report>> {
+    pub fn play(&mut self, batches: &[Vec<Step>]) -> Result<Vec<FileSummary>> {
         let (mut reports, mut failures) = (Vec::new(), Vec::new());
         for batch in batches {
             let mut outcomes = Vec::new();
@@ -79,7 +80,7 @@ impl<'a> Overlay<'a> {
             }
             for (step, _) in &outcomes {
                 if let (Some(source), false) = (&step.source, matches!(step.file.action, Action::Copy { .. })) {
-                    self.entries[source.place] = None;
+                    self.entries[source.index] = None;
                 }
             }
             for (step, Outcome { kept, written, report }) in outcomes {
@@ -105,11 +106,12 @@ impl<'a> Overlay<'a> {
         let Step { file, source, destination } = step;
         let path = &destination.as_ref().or(source.as_ref()).expect("a step has a path").given;
         let (additions, deletions) = file.body.line_counts();
-        let mut report = Report { path: path.shown(), action: "added", from: None, additions, deletions };
+        let mut report =
+            FileSummary { path: path.shown(), action: FileAction::Added, from: None, additions, deletions };
         let mut written =
             OverlayFile { mode: file.new_mode, is_link: file.new_mode == Some(Mode::Link), ..OverlayFile::default() };
         let Some(source) = source else {
-            written.new = Some(patched(self.call, file, b"", path, self.is_from_host)?);
+            written.new = Some(Arc::new(patched(self.call, file, b"", path, self.is_from_host)?));
             return Ok(Outcome { kept: None, written, report });
         };
 
@@ -127,7 +129,7 @@ impl<'a> Overlay<'a> {
                 return Err(Error::invalid(Reason::IsSymlink, message).at(&source.given));
             }
             let (call, is_from_host) = (self.call, self.is_from_host);
-            written.new = Some(patched(call, file, self.content(entry)?, &source.given, is_from_host)?);
+            written.new = Some(Arc::new(patched(call, file, self.content(entry)?, &source.given, is_from_host)?));
         }
         match file.action {
             Action::Delete(_)
@@ -138,14 +140,14 @@ impl<'a> Overlay<'a> {
                 return Err(Error::invalid(Reason::NoMatch, message).at(&source.given));
             }
             Action::Delete(_) if written.new.is_none() => {
-                (report.action, report.deletions) = ("deleted", self.count_lines(entry)?)
+                (report.action, report.deletions) = (FileAction::Deleted, self.count_lines(entry)?)
             }
-            Action::Delete(_) => report.action = "deleted",
-            Action::Move { .. } => (report.action, report.from) = ("moved", Some(source.given.shown())),
-            Action::Update(_) => report.action = "updated",
+            Action::Delete(_) => report.action = FileAction::Deleted,
+            Action::Move { .. } => (report.action, report.from) = (FileAction::Moved, Some(source.given.shown())),
+            Action::Update(_) => report.action = FileAction::Updated,
             Action::Add(_) | Action::Copy { .. } => {
                 written.permissions =
-                    self.place_of(entry).and_then(|place| place.stat().ok()).map(|stat| stat.permissions);
+                    self.path_of(entry).and_then(|path| path.stat().ok()).map(|stat| stat.permissions);
                 written.mode = written.mode.or(self.files[entry.file].mode);
             }
         }
@@ -155,9 +157,9 @@ impl<'a> Overlay<'a> {
     }
 
     fn entry_at(&self, source: &Target) -> Result<Entry> {
-        let place = &self.targets.places[source.place];
-        match (self.entries[source.place], place.stat()) {
-            (Some(entry), Ok(stat)) if entry.origin == Some(source.place) && stat.kind == Kind::Other => {
+        let path = &self.targets.paths[source.index];
+        match (self.entries[source.index], path.stat()) {
+            (Some(entry), Ok(stat)) if entry.origin == Some(source.index) && stat.kind == Kind::Other => {
                 require_file(&stat, &source.given).map(|()| entry)
             }
             (Some(entry), _) => Ok(entry),
@@ -171,10 +173,10 @@ impl<'a> Overlay<'a> {
     }
 
     fn put(&mut self, destination: &Target, kept: Option<Entry>, written: OverlayFile) -> Result<()> {
-        if self.entries[destination.place].is_some() {
+        if self.entries[destination.index].is_some() {
             return Err(Error::io(&ErrorKind::AlreadyExists.into(), &destination.given));
         }
-        self.entries[destination.place] = Some(kept.unwrap_or(Entry { file: self.files.len(), origin: None }));
+        self.entries[destination.index] = Some(kept.unwrap_or(Entry { file: self.files.len(), origin: None }));
         match kept {
             Some(entry) => {
                 let file = &mut self.files[entry.file];
@@ -185,36 +187,35 @@ impl<'a> Overlay<'a> {
         Ok(())
     }
 
-    fn place_of(&self, entry: Entry) -> Option<&'a ResolvedPath> {
-        entry.origin.map(|origin| &self.targets.places[origin])
+    fn path_of(&self, entry: Entry) -> Option<&'a WritablePath> {
+        entry.origin.map(|origin| &self.targets.paths[origin])
     }
 
     fn content(&mut self, entry: Entry) -> Result<&[u8]> {
-        let (place, file) = (self.place_of(entry), &mut self.files[entry.file]);
-        if let Some(place) = place.filter(|_| file.old.is_none()) {
-            file.old = Some(match file.is_link {
-                true => place.dir().read_link(place.name()).at(&place.given)?,
-                false => place
-                    .open_same(Access::Read)
-                    .and_then(|(file, stat)| read_all(self.call, &file, stat.size, &place.given))?,
-            });
+        let (path, file) = (self.path_of(entry), &mut self.files[entry.file]);
+        if let Some(path) = path.filter(|_| file.old.is_none()) {
+            let bytes = match file.is_link {
+                true => path.read_link()?,
+                false => path.open().and_then(|(file, stat)| read_all(self.call, &file, stat.size, path.given()))?,
+            };
+            file.old = Some(Arc::new(bytes));
         }
-        Ok(file.new.as_deref().or(file.old.as_deref()).unwrap_or_default())
+        Ok(file.new.as_deref().or(file.old.as_deref()).map_or(&[], Vec::as_slice))
     }
 
     /// For a file that is deleted unseen, which may be of any size, binary or unreadable.
     fn count_lines(&self, entry: Entry) -> Result<usize> {
-        let place = match (&self.files[entry.file].new, self.place_of(entry)) {
-            (None, Some(place)) => place,
-            (new, _) => return Ok(new.as_deref().map_or(0, count_lines)),
+        let path = match (&self.files[entry.file].new, self.path_of(entry)) {
+            (None, Some(path)) => path,
+            (new, _) => return Ok(new.as_ref().map_or(0, |new| LineCounter::of(new))),
         };
-        let Ok((file, stat)) = place.open(Access::Read) else { return Ok(0) };
-        let (mut lines, mut is_open) = (0, false);
-        let counted = read_chunks(self.call, &file, stat.size, &place.given, |bytes, _| {
-            lines += count_line_feeds(bytes) as usize;
-            is_open = bytes.last().map_or(is_open, |&last| last != b'\n');
-            if bytes.contains(&0) { Err(Error::invalid(Reason::Binary, "")) } else { Ok(bytes.len()) }
+        let Ok((file, stat)) = path.open() else { return Ok(0) };
+        let mut counter = LineCounter::default();
+        // The rest of a binary file is not read.
+        let _ = read_chunks(self.call, &file, stat.size, path.given(), |bytes, _| {
+            counter.add(bytes);
+            if counter.is_binary { Err(Error::invalid(Reason::Binary, "")) } else { Ok(bytes.len()) }
         });
-        self.call.cancel.check().map(|()| if counted.is_ok() { lines + usize::from(is_open) } else { 0 })
+        self.call.cancel.check().map(|()| counter.lines())
     }
 }

@@ -1,19 +1,17 @@
 //! Finds and authorizes each path of a patch, in the tree as the operations before it leave it.
 
-use std::sync::Arc;
-
 use foldhash::HashMap;
 use makaio_patch::{Action, FilePatch, Mode, Patch};
 
 use crate::call::Call;
 use crate::error::{Error, Reason, Result};
-use crate::os::{Dir, Kind};
+use crate::os::Kind;
 use crate::path::AbsPath;
-use crate::scope::{Intent, Links, ResolvedPath};
+use crate::scope::{Links, WritablePath};
 
 pub struct Targets<'a> {
     /// One for each real path.
-    pub places: Vec<ResolvedPath>,
+    pub paths: Vec<WritablePath>,
     pub by_real_path: HashMap<AbsPath, usize>,
     pub batches: Vec<Vec<Step<'a>>>,
 }
@@ -26,7 +24,7 @@ pub struct Step<'a> {
 
 #[derive(Clone)]
 pub struct Target {
-    pub place: usize,
+    pub index: usize,
     pub given: AbsPath,
     /// The error for when it must exist and does not. Its suggestions need JS, which is out of reach under a lock.
     pub if_missing: Option<Error>,
@@ -34,12 +32,10 @@ pub struct Target {
 
 struct Resolver<'a> {
     call: &'a Call,
-    places: Vec<ResolvedPath>,
+    paths: Vec<WritablePath>,
     by_real_path: HashMap<AbsPath, usize>,
     /// The links that the patch removes, under both spellings.
     gone_links: HashMap<AbsPath, usize>,
-    /// Files in one folder share its handle.
-    dirs: HashMap<AbsPath, Arc<Dir>>,
     has_missing: bool,
 }
 
@@ -47,10 +43,9 @@ impl<'a> Targets<'a> {
     pub fn authorize(call: &Call, patch: &'a Patch<'a>, may_make_links: bool) -> Result<Self> {
         let mut resolver = Resolver {
             call,
-            places: Vec::new(),
+            paths: Vec::new(),
             by_real_path: HashMap::default(),
             gone_links: HashMap::default(),
-            dirs: HashMap::default(),
             has_missing: false,
         };
         let mut batches = Vec::new();
@@ -74,7 +69,13 @@ impl<'a> Targets<'a> {
             });
             batches.push(steps.collect::<Result<_>>()?);
         }
-        Ok(Self { places: resolver.places, by_real_path: resolver.by_real_path, batches })
+        Ok(Self { paths: resolver.paths, by_real_path: resolver.by_real_path, batches })
+    }
+}
+
+impl AsMut<[WritablePath]> for Targets<'_> {
+    fn as_mut(&mut self) -> &mut [WritablePath] {
+        &mut self.paths
     }
 }
 
@@ -93,7 +94,7 @@ fn check_mode(file: &FilePatch, target: Option<&Target>, may_make_links: bool) -
 
 impl Resolver<'_> {
     fn source(&mut self, file: &FilePatch) -> Result<Option<Target>> {
-        let known_places = self.places.len();
+        let known_paths = self.paths.len();
         let mut target = match &file.action {
             Action::Add(_) => return Ok(None),
             Action::Delete(from) | Action::Move { from, .. } | Action::Copy { from, .. } => {
@@ -103,15 +104,15 @@ impl Resolver<'_> {
                 let links = if file.old_mode == Some(Mode::Link) { Links::Keep } else { Links::Follow };
                 let exists = |name: &&Vec<u8>| {
                     self.locate(name, links)
-                        .is_ok_and(|place| place.kind().is_some() || self.by_real_path.contains_key(&place.real))
+                        .is_ok_and(|path| path.kind().is_some() || self.by_real_path.contains_key(path.real()))
                 };
                 let name = if names.len() > 1 { names.iter().find(exists) } else { None };
                 self.target(&self.spell(file, name.unwrap_or(&names[0])), links)?
             }
         };
         // A place that an earlier operation named may exist by then. Only the first failure is explained.
-        if target.place == known_places && !self.has_missing {
-            target.if_missing = self.call.scope.existing(&self.places[target.place]).err();
+        if target.index == known_paths && !self.has_missing {
+            target.if_missing = self.call.scope.existing(&self.paths[target.index]).err();
             self.has_missing = target.if_missing.is_some();
         }
         Ok(Some(target))
@@ -119,37 +120,36 @@ impl Resolver<'_> {
 
     fn spell(&self, file: &FilePatch, name: &[u8]) -> Vec<u8> {
         let exists = |folder: &&Vec<u8>| {
-            self.locate(folder, Links::Follow).is_ok_and(|place| place.kind() == Some(Kind::Directory))
+            self.locate(folder, Links::Follow).is_ok_and(|path| path.kind() == Some(Kind::Directory))
         };
         [file.folders.iter().find(exists).map_or(&[][..], Vec::as_slice), name].concat()
     }
 
     fn note_removal(&mut self, source: &Target) {
-        let place = &self.places[source.place];
-        if place.kind() == Some(Kind::Symlink) {
-            self.gone_links.extend([(source.given.clone(), source.place), (place.real.clone(), source.place)]);
+        let path = &self.paths[source.index];
+        if path.kind() == Some(Kind::Symlink) {
+            self.gone_links.extend([(source.given.clone(), source.index), (path.real().clone(), source.index)]);
         }
     }
 
     fn target(&mut self, path: &[u8], links: Links) -> Result<Target> {
         self.call.cancel.check()?;
-        let mut found = self.locate(path, links)?;
-        found.share_dir(&mut self.dirs);
+        let found = self.locate(path, links)?.closed();
         let given = self.call.scope.cwd().resolve(path)?;
-        let place = *self.by_real_path.entry(found.real.clone()).or_insert(self.places.len());
-        if place == self.places.len() {
-            self.places.push(found);
+        let index = *self.by_real_path.entry(found.real().clone()).or_insert(self.paths.len());
+        if index == self.paths.len() {
+            self.paths.push(found);
         }
-        Ok(Target { place, given, if_missing: None })
+        Ok(Target { index, given, if_missing: None })
     }
 
-    fn locate(&self, path: &[u8], links: Links) -> Result<ResolvedPath> {
+    fn locate(&self, path: &[u8], links: Links) -> Result<WritablePath> {
         let scope = &self.call.scope;
         let given = scope.cwd().resolve(path)?;
         let mut above = given.clone();
         while !self.gone_links.is_empty() && !above.is_root() {
             if let Some(&link) = self.gone_links.get(&above) {
-                let link = &self.places[link];
+                let link = &self.paths[link];
                 return if above == given {
                     Ok(link.clone())
                 } else {
@@ -158,11 +158,11 @@ impl Resolver<'_> {
             }
             above.pop();
         }
-        let place = scope.resolve(path, links, Intent::Change)?;
-        if place.via.iter().any(|link| self.gone_links.contains_key(link)) {
+        let path = scope.resolve_for_change(path, links)?;
+        if path.via().iter().any(|link| self.gone_links.contains_key(link)) {
             let message = format!("{given} leads through a link that the patch removes. Nothing was changed.");
             return Err(Error::invalid(Reason::InvalidPath, message).at(&given));
         }
-        Ok(place)
+        Ok(path)
     }
 }

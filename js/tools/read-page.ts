@@ -31,23 +31,12 @@ export const readPage = defineTool({
   assemble(data, rows) {
     data.content = rows.only() ?? '';
   },
-});
-
-export const readImage = defineTool({
-  name: 'read_image',
-  description: 'Read a PNG, JPEG, GIF or WebP image.',
-  effect: 'readOnly',
-  input: () => z.strictObject({ path: path('The image') }),
-  output: () =>
-    z.object({
-      path: z.string(),
-      mimeType: z.enum(['image/png', 'image/jpeg', 'image/gif', 'image/webp']),
-      width: z.number(),
-      height: z.number(),
-      size: z.number(),
-      data: z.string().describe('The original bytes, in base64'),
-    }),
-  assemble(image, rows) {
-    image.data = rows.only() ?? '';
+  format: ({ content, offset, returnedLines, totalLines, digest, partialLine, next }) => {
+    const lines = returnedLines === 0 ? 'No lines' : `Lines ${offset + 1}-${offset + returnedLines}`;
+    const onward = next === null ? '' : ` Next cursor: ${next}`;
+    return [
+      content.replace(/\n$/, '') || undefined,
+      `[${lines} of ${totalLines}${partialLine ? ', one in part' : ''}. Digest ${digest}.${onward}]`,
+    ];
   },
 });

@@ -1,59 +1,13 @@
 import { z } from 'zod';
+import { HAS_CONTEXT, IS_CLIPPED, IS_NEW_FILE, type Operations } from '../generated.js';
 import type { Rows } from '../rows.js';
 import { defineTool } from '../tool.js';
-import { count, flag, paging, text } from './fields.js';
+import { count, flag, paging, reach, searchSummary, text } from './fields.js';
+import { type Line, more, plural, searchNotes, underSharedFolder } from './text.js';
 
-const reach = () => ({
-  include_hidden: flag('Also search names that start with a dot'),
-  include_ignored: flag('Also search what .gitignore and .ignore exclude'),
-  follow_symlinks: flag('Follow links that stay in the allowed directories'),
-});
-
-const summary = () => ({
-  totalMatches: z.number(),
-  truncated: z.boolean().describe('More results follow these'),
-  skipped: z
-    .array(z.object({ path: z.string(), reason: z.string() }))
-    .optional()
-    .describe('What could not be read'),
-  note: z.string().optional(),
-});
+type Match = Operations['grep_files']['output']['matches'][number];
 
 const readText = (rows: Rows): string => rows.text();
-
-export const globFiles = defineTool({
-  name: 'glob_files',
-  description:
-    'Find files by a pattern such as "src/**/*.{ts,tsx}". Skips hidden and ignored places unless the pattern names them.',
-  effect: 'readOnly',
-  input: () =>
-    z.strictObject({
-      pattern: z.string().min(1).describe('Relative to cwd. * and ? stop at /, and ** crosses directories'),
-      cwd: text('The directory to search. Default: the working directory'),
-      ...paging('paths'),
-      type: z.enum(['file', 'directory', 'any']).optional().describe('Default: file'),
-      ...reach(),
-      sort: z.enum(['path', 'modified']).optional().describe('modified puts the newest first'),
-    }),
-  output: () => z.object({ paths: z.array(z.string()), ...summary() }),
-  assemble(data, rows) {
-    data.paths = rows.list(readText);
-  },
-});
-
-interface Match {
-  file: string;
-  line: number;
-  text: string;
-  clipped?: boolean;
-  before?: string[];
-  after?: string[];
-}
-
-// The flags that `src/search/grep.rs` puts before each match.
-const IS_NEW_FILE = 1;
-const IS_CLIPPED = 2;
-const HAS_CONTEXT = 4;
 
 function readMatches(rows: Rows): Match[] {
   let file = '';
@@ -68,6 +22,27 @@ function readMatches(rows: Rows): Match[] {
     }
     return match;
   });
+}
+
+/** As ripgrep prints them: `12:` starts a match, and `13-` a line of context. */
+function matchLines(matches: Match[]): Line[] {
+  const [heading, shorten] = underSharedFolder(matches.map(({ file }) => file));
+  const lines = [heading];
+  let shownUpTo = 0;
+  for (const [index, { file, line, text, clipped, before = [], after = [] }] of matches.entries()) {
+    if (file !== matches[index - 1]?.file) {
+      lines.push(shorten(file));
+      shownUpTo = 0;
+    }
+    const next = matches[index + 1];
+    const end = Math.min(line + after.length, next?.file === file ? next.line - 1 : Number.POSITIVE_INFINITY);
+    for (let number = Math.max(line - before.length, shownUpTo + 1); number <= end; number++) {
+      const context = number < line ? before.at(number - line) : after[number - line - 1];
+      lines.push(number === line ? `${line}:${text}${clipped ? ' [clipped]' : ''}` : `${number}-${context}`);
+    }
+    shownUpTo = end;
+  }
+  return lines;
 }
 
 export const grepFiles = defineTool({
@@ -101,10 +76,19 @@ export const grepFiles = defineTool({
         }),
       ),
       files: z.array(z.object({ file: z.string(), count: z.number() })).optional(),
-      ...summary(),
+      ...searchSummary(),
     }),
   assemble(data, rows) {
     if (data.files) data.files = rows.list(() => ({ file: rows.text(), count: rows.number() }));
     else data.matches = readMatches(rows);
+  },
+  format: (data) => {
+    const { matches, files, totalMatches, truncated } = data;
+    const [heading, shorten] = underSharedFolder(files?.map(({ file }) => file) ?? []);
+    const found = files
+      ? [heading, ...files.map(({ file, count }) => `${shorten(file)}: ${count}`)]
+      : matchLines(matches);
+    const total = `${files ? 'the files with ' : ''}${plural(totalMatches, 'match', 'matches')}`;
+    return [...found, truncated && more((files ?? matches).length, total), ...searchNotes(data)];
   },
 });

@@ -1,37 +1,7 @@
 import { z } from 'zod';
 import { defineTool } from '../tool.js';
-import { count, flag, paging, text } from './fields.js';
-
-const AREAS = ['staged', 'worktree', 'untracked'] as const;
-
-const limitedTo = () => text('Only this file or directory. Default: the working directory');
-
-const named = () => ({
-  path: z.string().describe('Relative to the working directory'),
-  bytesBase64: z.string().optional().describe('The exact path, when it is not UTF-8'),
-});
-
-export const gitStatus = defineTool({
-  name: 'git_status',
-  description: 'List the staged, modified and untracked files of a git repository, with its branch.',
-  effect: 'readOnly',
-  input: () => z.strictObject({ path: limitedTo(), ...paging('entries') }),
-  output: () =>
-    z.object({
-      root: z.string(),
-      branch: z.string().nullable(),
-      head: z.string().nullable(),
-      entries: z.array(
-        z.object({
-          ...named(),
-          area: z.enum(AREAS),
-          kind: z.enum(['added', 'modified', 'deleted', 'type_changed', 'conflicted', 'unverified']),
-        }),
-      ),
-      totalCount: z.number(),
-      truncated: z.boolean(),
-    }),
-});
+import { AREAS, count, flag, limitedTo, namedPath, paging, text } from './fields.js';
+import { lineCounts, plural } from './text.js';
 
 export const gitDiff = defineTool({
   name: 'git_diff',
@@ -54,7 +24,7 @@ export const gitDiff = defineTool({
     z.object({
       files: z.array(
         z.object({
-          ...named(),
+          ...namedPath(),
           kind: z.enum(['text', 'binary', 'conflicted', 'unverified']),
           patch: z.string().optional(),
           additions: z.number(),
@@ -64,4 +34,12 @@ export const gitDiff = defineTool({
       totalFiles: z.number(),
       truncated: z.boolean().describe('More files follow, or a patch was left out'),
     }),
+  format: ({ files, totalFiles, truncated }) => [
+    totalFiles === 0 && 'No changes.',
+    ...files.map(
+      (file) => file.patch?.slice(0, -1) ?? `${file.path}: ${file.kind === 'text' ? lineCounts(file) : file.kind}`,
+    ),
+    truncated &&
+      `[${files.length} of ${plural(totalFiles, 'file')}, some perhaps without their patch. Pass a path or an offset.]`,
+  ],
 });

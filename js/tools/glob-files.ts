@@ -1,0 +1,33 @@
+import { z } from 'zod';
+import { defineTool } from '../tool.js';
+import { paging, reach, searchSummary, text } from './fields.js';
+import { more, plural, searchNotes, underSharedFolder } from './text.js';
+
+export const globFiles = defineTool({
+  name: 'glob_files',
+  description:
+    'Find files by a pattern such as "src/**/*.{ts,tsx}". Skips hidden and ignored places unless the pattern names them.',
+  effect: 'readOnly',
+  input: () =>
+    z.strictObject({
+      pattern: z.string().min(1).describe('Relative to cwd. * and ? stop at /, and ** crosses directories'),
+      cwd: text('The directory to search. Default: the working directory'),
+      ...paging('paths'),
+      type: z.enum(['file', 'directory', 'any']).optional().describe('Default: file'),
+      ...reach(),
+      sort: z.enum(['path', 'modified']).optional().describe('modified puts the newest first'),
+    }),
+  output: () => z.object({ paths: z.array(z.string()), ...searchSummary() }),
+  assemble(data, rows) {
+    data.paths = rows.list(() => rows.text());
+  },
+  format: (data) => {
+    const [heading, shorten] = underSharedFolder(data.paths);
+    return [
+      heading,
+      ...data.paths.map(shorten),
+      data.truncated && more(data.paths.length, plural(data.totalMatches, 'path')),
+      ...searchNotes(data),
+    ];
+  },
+});

@@ -1,0 +1,23 @@
+import { z } from 'zod';
+import { defineTool } from '../tool.js';
+import { path } from './fields.js';
+
+export const readImage = defineTool({
+  name: 'read_image',
+  description: 'Read a PNG, JPEG, GIF or WebP image.',
+  effect: 'readOnly',
+  input: () => z.strictObject({ path: path('The image') }),
+  output: () =>
+    z.object({
+      path: z.string(),
+      mimeType: z.enum(['image/png', 'image/jpeg', 'image/gif', 'image/webp']),
+      width: z.number(),
+      height: z.number(),
+      size: z.number(),
+      data: z.string().describe('The original bytes, in base64'),
+    }),
+  assemble(image, rows) {
+    image.data = rows.only() ?? '';
+  },
+  format: ({ mimeType, data }) => ({ type: 'image', mimeType, data }),
+});

@@ -1,0 +1,108 @@
+//! One call from its start to its outcome, whoever made it.
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Arc;
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+
+use crate::answer::{Budget, Message};
+use crate::call::{Call, HandleTable};
+use crate::cancel::Cancel;
+use crate::dispatch::Task;
+use crate::engine::{Claim, Engine, Job, Lane, Progress, Ticket};
+use crate::error::{Error, Result};
+use crate::path::AbsPath;
+use crate::scope::{self, Predicate, Scope};
+use crate::write::Outcome;
+
+/// All that a call is given beside its input.
+#[derive(Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Settings {
+    scope: scope::Config,
+    budget: Budget,
+    /// Whether the caller has an `isDenied` of its own.
+    has_predicate: bool,
+    expected_preview: Option<String>,
+    #[serde(default)]
+    pub is_preview: bool,
+}
+
+pub trait Caller: Send + Sync {
+    /// Says for each path whether the caller's own `isDenied` denies it.
+    fn denies(&self, paths: &[AbsPath], cancel: &Cancel) -> Result<Vec<bool>>;
+
+    fn settle(&self, outcome: Result<Message>);
+}
+
+pub struct CallJob {
+    engine: &'static Engine,
+    task: Box<dyn Task>,
+    settings: Settings,
+    caller: Arc<dyn Caller>,
+    cancel: Cancel,
+    handles: Arc<HandleTable>,
+    outcome: Option<Result<Message>>,
+}
+
+impl CallJob {
+    pub fn new(
+        engine: &'static Engine,
+        task: Box<dyn Task>,
+        settings: Settings,
+        caller: Arc<dyn Caller>,
+        cancel: Cancel,
+        handles: Arc<HandleTable>,
+    ) -> Self {
+        Self { engine, task, settings, caller, cancel, handles, outcome: None }
+    }
+
+    fn attempt(&self, ticket: Ticket) -> Result<Outcome<Message>> {
+        let Self { engine, settings, .. } = self;
+        self.cancel.check()?;
+        let predicate = settings.has_predicate.then(|| -> Predicate {
+            let (caller, cancel) = (self.caller.clone(), self.cancel.clone());
+            Box::new(move |paths| caller.denies(paths, &cancel))
+        });
+        self.task.run(&Call {
+            engine,
+            scope: Arc::new(Scope::new(&settings.scope, predicate, &engine.cache)?),
+            budget: settings.budget,
+            cancel: self.cancel.clone(),
+            ticket: Some(ticket),
+            expected_preview: settings.expected_preview.clone(),
+            handles: self.handles.clone(),
+        })
+    }
+}
+
+impl Job for CallJob {
+    fn lane(&self) -> Lane {
+        self.task.lane()
+    }
+
+    fn has_slow_claim(&self) -> bool {
+        self.task.has_paths_in_payload()
+    }
+
+    /// Whatever makes this panic does so again when the call runs, and is reported then.
+    fn claim(&mut self) -> Claim {
+        let cwd = AbsPath::parse(self.settings.scope.cwd.as_bytes()).unwrap_or_default();
+        catch_unwind(AssertUnwindSafe(|| self.task.claim(&cwd))).unwrap_or_else(|_| Claim::nothing())
+    }
+
+    fn run(&mut self, ticket: Ticket) -> Progress {
+        let outcome = catch_unwind(AssertUnwindSafe(|| self.attempt(ticket)));
+        self.outcome = Some(match outcome.unwrap_or_else(|panic| Err(Error::panic(&*panic))) {
+            Ok(Outcome::After(earlier)) => return Progress::After(earlier),
+            Ok(Outcome::Done(message)) => Ok(message),
+            Err(error) => Err(error.within(self.settings.budget.response_bytes)),
+        });
+        Progress::Done
+    }
+
+    fn settle(self: Box<Self>) {
+        self.caller.settle(self.outcome.unwrap_or_else(|| Err(Error::aborted())));
+    }
+}

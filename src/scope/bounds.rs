@@ -1,0 +1,109 @@
+//! The folders that a scope allows, and the private paths that are cut out of them.
+
+use std::sync::{Arc, OnceLock};
+
+use super::Links;
+use super::workspace::Workspace;
+use crate::error::{Error, Reason};
+use crate::path::{self, AbsPath};
+use crate::patterns::fold_case;
+
+/// The default allows everything.
+#[derive(Default)]
+pub struct Bounds {
+    pub cwd: AbsPath,
+    allowed: Option<Roots>,
+    pub workspace: Option<Arc<Workspace>>,
+}
+
+struct Roots {
+    given: Vec<AbsPath>,
+    /// Resolved only when a path lies under none of the given spellings.
+    real: OnceLock<Vec<AbsPath>>,
+}
+
+impl Roots {
+    fn real(&self) -> &[AbsPath] {
+        self.real.get_or_init(|| self.given.iter().map(real_path).collect())
+    }
+}
+
+impl Bounds {
+    pub fn new(cwd: AbsPath, allowed: Option<Vec<AbsPath>>, workspace: Option<Arc<Workspace>>) -> Self {
+        Self { cwd, allowed: allowed.map(|given| Roots { given, real: OnceLock::new() }), workspace }
+    }
+
+    pub fn is_restricted(&self) -> bool {
+        self.allowed.is_some() || self.workspace.is_some()
+    }
+
+    pub fn contains(&self, real: &AbsPath) -> bool {
+        let under = |roots: &[AbsPath]| roots.iter().any(|root| root.holds(real));
+        self.workspace.as_ref().is_none_or(|workspace| workspace.directory.holds(real))
+            && !self.is_private(real)
+            && self.allowed.as_ref().is_none_or(|roots| under(&roots.given) || under(roots.real()))
+    }
+
+    /// As [`Self::contains`], by the spellings that are known without a system call.
+    pub fn plainly_contains(&self, path: &AbsPath) -> bool {
+        let is_under_a_root = |roots: &Roots| {
+            roots.given.iter().chain(roots.real.get().into_iter().flatten()).any(|root| root.holds(path))
+        };
+        self.allowed.as_ref().is_none_or(is_under_a_root) && self.contains(path)
+    }
+
+    fn private_paths(&self) -> impl Iterator<Item = &AbsPath> {
+        self.workspace.iter().flat_map(|workspace| &workspace.private)
+    }
+
+    pub fn is_private(&self, real: &AbsPath) -> bool {
+        self.private_paths().any(|private| is_within(real, private))
+    }
+
+    pub fn is_above_private(&self, real: &AbsPath) -> bool {
+        self.private_paths().any(|private| is_within(private, real))
+    }
+
+    /// The real paths of the allowed folders and the workspace.
+    pub fn roots(&self) -> impl Iterator<Item = &AbsPath> {
+        self.allowed.iter().flat_map(Roots::real).chain(self.workspace.iter().map(|workspace| &workspace.directory))
+    }
+
+    /// The working folder and the roots, as they were given and as they really are.
+    pub fn named_folders(&self) -> impl Iterator<Item = &AbsPath> {
+        self.allowed.iter().flat_map(|roots| &roots.given).chain([&self.cwd]).chain(self.roots())
+    }
+
+    pub fn holds_a_root(&self, given: &AbsPath, real: &AbsPath) -> bool {
+        let real_cwd = real_path(&self.cwd);
+        self.named_folders().chain([&real_cwd]).any(|folder| real.holds(folder) || given.holds(folder))
+    }
+
+    pub fn outside(&self, given: &AbsPath) -> Error {
+        let folders: Vec<String> = match (&self.workspace, &self.allowed) {
+            (Some(workspace), _) if workspace.directory.holds(given) || self.allowed.is_none() => {
+                vec![workspace.directory.to_string()]
+            }
+            (_, allowed) => allowed.iter().flat_map(|roots| &roots.given).take(10).map(ToString::to_string).collect(),
+        };
+        let advice = match folders.is_empty() {
+            true => "No directory is allowed.".into(),
+            false => format!("Use a path under {}.", folders.join(", ")),
+        };
+        let message = format!("{given} is outside the allowed directories, or links out of them.");
+        Error::denied(Reason::OutsideScope, message).advise(&advice).at(given)
+    }
+}
+
+/// `path` with its links resolved, as far as it exists.
+pub fn real_path(path: &AbsPath) -> AbsPath {
+    Bounds::default().locate(path.clone(), Links::Follow).map_or_else(|_| path.clone(), |resolved| resolved.real)
+}
+
+/// Off Linux case is ignored, so that a private folder that does not exist yet cannot be made under another spelling.
+fn is_within(path: &AbsPath, folder: &AbsPath) -> bool {
+    match cfg!(target_os = "linux") {
+        true => folder.holds(path),
+        false => path::holds(&fold_case(folder.bytes()), &fold_case(path.bytes())),
+    }
+}
