@@ -35,6 +35,7 @@ test('after every step, a cached answer equals the uncached one', unixOnly, asyn
   const content = () => `${dice.pick(words)}\n${dice.pick(words)}\n`;
   const box = sandbox(t, dice.tree(40, content, names));
   const git = committed(box.root);
+  const firstCommit = git('rev-parse', 'HEAD').trim();
   const other = uncached(t);
   const path = () => box.path(dice.path(names));
   const steps = [
@@ -67,8 +68,8 @@ test('after every step, a cached answer equals the uncached one', unixOnly, asyn
       git(
         ...dice.pick([
           ['add', '-A'],
-          ['commit', '-qm', 'Work'],
-          ['reset', '-q', '--soft', 'HEAD~'],
+          ['commit', '-qm', 'Work', '--allow-empty'],
+          ['reset', '-q', '--soft', firstCommit],
         ]),
       ),
   ];
@@ -86,17 +87,28 @@ test('after every step, a cached answer equals the uncached one', unixOnly, asyn
     const [expected, actual] = await Promise.all([other(...call), tools[call[0]].execute(call[1], call[2])]);
     assert.deepEqual(actual, expected, `step ${step}: ${JSON.stringify(call)}`);
   };
+  const succeeded = new Set();
   for (let step = 0; step < STEPS; step++) {
     // Many steps name a path that is not there, or is of the wrong kind.
-    await Promise.resolve()
-      .then(() => dice.pick(steps)())
-      .catch(() => {});
+    const index = dice.below(steps.length);
+    try {
+      const { error } = (await steps[index]()) ?? {};
+      if (error)
+        assert.match(
+          error.details.reason,
+          /^(not_found|not_a_directory|parent_not_found|is_directory|no_match|ambiguous)$/,
+        );
+      else succeeded.add(index);
+    } catch (error) {
+      if (!/^E(NOENT|NOTDIR|ISDIR|EXIST|NOTEMPTY|INVAL|PERM|XDEV)$/.test(error.code)) throw error;
+    }
     await ask(step);
     if (step % 25 === 0) {
       await sleep(SETTLING);
       for (let query = 0; query < 6; query++) await ask(step);
     }
   }
+  assert.equal(succeeded.size, steps.length, 'some kind of step never worked');
 });
 
 test('the content filter never drops a match', async (t) => {
@@ -158,7 +170,7 @@ test('the content filter never drops a match', async (t) => {
 test('what one scope cached never shows through another', async (t) => {
   const box = sandbox(t, { '.makaioignore': 'priv*', 'in/private': 'needle', 'in/open': 'needle', 'out/f': 'needle' });
   committed(box.root);
-  plant(box.root, { 'in/private': 'needle 2', 'out/f': 'needle 2' });
+  plant(box.root, { 'in/private': 'needle 2', 'in/open': 'needle 2', 'out/f': 'needle 2' });
   const calls = [
     ['grep_files', { pattern: 'needle' }],
     ['glob_files', { pattern: '**' }],
@@ -168,7 +180,12 @@ test('what one scope cached never shows through another', async (t) => {
   for (let round = 0; round < 3; round++)
     await sleep(SETTLING, await Promise.all(calls.map((call) => box.ok(...call))));
   const narrow = await box.with({ allowedDirectories: [box.path('in')] }, { cwd: box.path('in') }).withRules();
-  for (const call of calls) assert.doesNotMatch(JSON.stringify((await narrow.call(...call)).data ?? ''), /private|out/);
+  for (const call of calls.slice(0, 3)) {
+    const answer = JSON.stringify(await narrow.ok(...call)).replaceAll(box.root, '');
+    assert.doesNotMatch(answer, /private|out/);
+    assert.match(answer, /open/);
+  }
+  await narrow.fails(...calls[3], 'denied_by_rule');
 });
 
 test('a repeated call reads only what it must, unless the caches are off or full', linuxOnly, (t) => {

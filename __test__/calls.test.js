@@ -2,6 +2,7 @@ import assert from 'node:assert/strict';
 import { getEventListeners } from 'node:events';
 import { test } from 'node:test';
 import { inChild } from './support/child.js';
+import { committed } from './support/git.js';
 import { random } from './support/random.js';
 import { sandbox, snapshot, tools } from './support/sandbox.js';
 
@@ -88,12 +89,13 @@ test('null is absent, and an absurd path gets a short error', async (t) => {
 
 test('an aborted call says so and changes nothing', async (t) => {
   const box = sandbox(t, { f: 'keep', ...random(2).tree(300) });
+  committed(box.root);
   const before = snapshot(box.root);
   for (const [name, input] of Object.entries(VALID))
     await box.with({}, { signal: AbortSignal.abort() }).fails(name, input, 'ABORTED');
 
   // The predicate runs in the middle of a call, which makes the moment of the abort certain.
-  for (const [name, input] of Object.entries(VALID).filter(([name]) => !/^git_|image/.test(name))) {
+  for (const [name, input] of Object.entries(VALID)) {
     const controller = new AbortController();
     const isDenied = () => controller.abort();
     await box.with({ fileAccessRules: { isDenied } }, { signal: controller.signal }).fails(name, input, 'ABORTED');
