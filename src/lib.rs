@@ -21,6 +21,7 @@ mod dispatch;
 mod engine;
 mod error;
 mod git;
+mod globs;
 mod job;
 mod json;
 mod memory;

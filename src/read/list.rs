@@ -7,7 +7,6 @@ use std::sync::{Arc, LazyLock};
 use bstr::ByteSlice;
 use icu_collator::CollatorBorrowed;
 use parking_lot::Mutex;
-use regex::bytes::{Regex, RegexBuilder};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -15,6 +14,7 @@ use crate::answer::{Answer, InRows, Rows};
 use crate::call::Call;
 use crate::engine::{Lane, Mode};
 use crate::error::{Error, Reason, Result};
+use crate::globs::NamePattern;
 use crate::json::{digits, json_len};
 use crate::operation::{Operation, Run, one_path};
 use crate::os::Kind;
@@ -109,21 +109,15 @@ impl Run for ListDirectory {
     }
 }
 
-/// Only `*` and `?` are special.
-fn compile(pattern: &str) -> Result<Regex> {
-    let source = regex::escape(pattern).replace(r"\\", r"\x5C").replace(r"\*", ".*").replace(r"\?", ".");
-    RegexBuilder::new(&format!("^{source}$"))
-        .case_insensitive(true)
-        .dot_matches_new_line(true)
-        .size_limit(1 << 21)
-        .build()
-        .map_err(|_| Error::invalid(Reason::InvalidPattern, "The pattern is too long for a file name."))
+fn compile(pattern: &str) -> Result<NamePattern> {
+    NamePattern::wildcards(pattern)
+        .ok_or_else(|| Error::invalid(Reason::InvalidPattern, "The pattern is too long for a file name."))
 }
 
 struct Lister<'a> {
     call: &'a Call,
     input: &'a ListDirectory,
-    pattern: Option<Regex>,
+    pattern: Option<NamePattern>,
     found: Mutex<Found>,
 }
 
@@ -165,7 +159,7 @@ impl Visitor for Lister<'_> {
             return Choice::SKIP;
         }
         let enters = self.input.recursive && entry.kind == Kind::Directory;
-        let is_match = |pattern: &Regex| pattern.is_match(entry.name.to_str_lossy().as_bytes());
+        let is_match = |pattern: &NamePattern| pattern.matches(entry.name);
         Choice { visit: enters || self.pattern.as_ref().is_none_or(is_match), enter: enters.then_some(depth + 1) }
     }
 

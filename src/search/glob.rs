@@ -3,7 +3,6 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::glob_syntax::Glob;
 use super::ranking::{Ranking, Weight};
 use super::selection::{Options, Selection, State};
 use super::summary::{Fields, Summary, Totals};
@@ -11,6 +10,7 @@ use crate::answer::{Answer, InRows, Rows, Window};
 use crate::call::Call;
 use crate::engine::{Lane, Mode};
 use crate::error::{Error, Result};
+use crate::globs::Glob;
 use crate::json::json_len;
 use crate::operation::{Operation, Run, path_or_cwd};
 use crate::os::Kind;

@@ -9,7 +9,6 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::content::{self, Content};
-use super::glob_syntax::Glob;
 use super::hits::{Collector, Excerpt, Hits};
 use super::indexer::{self, Verdict};
 use super::matcher::Matcher;
@@ -21,6 +20,7 @@ use crate::answer::{Answer, InRows, Rows, Window};
 use crate::call::Call;
 use crate::engine::{Lane, Mode};
 use crate::error::{Error, IoContext, Result};
+use crate::globs::Glob;
 use crate::json::{digits, json_len};
 use crate::operation::{Operation, Run, path_or_cwd};
 use crate::os::{Access, Kind, has_reliable_times};

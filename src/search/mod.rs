@@ -5,7 +5,6 @@
 
 mod content;
 pub mod glob;
-mod glob_syntax;
 pub mod grep;
 mod hits;
 mod indexer;

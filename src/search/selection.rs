@@ -3,9 +3,9 @@
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::glob_syntax::{Glob, Node, Segment};
 use crate::call::Call;
 use crate::error::{Reason, Result};
+use crate::globs::Glob;
 use crate::os::Kind;
 use crate::scope::{Links, ResolvedPath};
 use crate::walk::{Choice, Entry, Folder, Ignores, LinkPolicy};
@@ -87,12 +87,14 @@ impl Selection {
         let mut onward = Vec::new();
         let (mut is_match, mut is_named_match) = (false, false);
         for &from in &state.reached {
-            if is_folder && !is_hidden && matches!(nodes[from].segment, Segment::Folders) {
+            if is_folder && !is_hidden && nodes[from].pattern.is_none() {
                 onward.push(from);
             }
             for &index in &nodes[from].children {
                 let node = &nodes[index];
-                if (!is_hidden || node.starts_with_dot()) && node.matches(entry.name) {
+                if (!is_hidden || node.starts_with_dot)
+                    && node.pattern.as_ref().is_some_and(|pattern| pattern.matches(entry.name))
+                {
                     is_match |= node.is_end;
                     is_named_match |= node.is_end && node.is_named;
                     onward.extend((is_folder && !node.children.is_empty()).then_some(index));
@@ -133,7 +135,7 @@ impl Selection {
 
     /// Adds each `**` that follows a reached node, since it may match no folder at all.
     fn with_folder_stars(&self, mut reached: Vec<usize>) -> Vec<usize> {
-        let is_stars = |&&index: &&usize| matches!(self.glob.nodes[index], Node { segment: Segment::Folders, .. });
+        let is_stars = |&&index: &&usize| self.glob.nodes[index].pattern.is_none();
         for position in 0..reached.len() {
             reached.extend(self.glob.nodes[reached[position]].children.iter().filter(is_stars));
         }
