@@ -63,11 +63,11 @@ impl Scope {
         &self,
         folder: &mut DirAccess,
         is_listed: impl FnOnce(&[u8]) -> bool,
-        open: impl FnOnce() -> Result<&'a Dir>,
+        open: impl FnOnce(&DirAccess) -> Result<&'a Dir>,
     ) -> Result<()> {
         // Where names ignore case, the listing may spell the file otherwise.
         if let Some(rules) = self.rules.as_ref().filter(|_| !cfg!(target_os = "linux") || is_listed(RULE_FILE_NAME)) {
-            let patterns = rules.read(Some(open()?), &folder.real.join(RULE_FILE_NAME))?;
+            let patterns = rules.read(Some(open(folder)?), &folder.real.join(RULE_FILE_NAME))?;
             folder.stacks.iter_mut().for_each(|stack| stack.add(patterns.clone()));
         }
         Ok(())

@@ -43,7 +43,7 @@ pub fn similar_names(scope: &Scope, resolved: &ResolvedPath) -> Option<String> {
     close.truncate(10 * MOST_SUGGESTIONS);
 
     let mut access = scope.dir_access_at(given, real).ok()?;
-    scope.load_rules(&mut access, |_| true, || Ok(&dir)).ok()?;
+    scope.load_rules(&mut access, |_| true, |_| Ok(&dir)).ok()?;
     let reachable: Vec<_> = close
         .iter()
         .filter_map(|(_, name, kind)| match kind {

@@ -155,7 +155,7 @@ impl Visitor for Finder<'_> {
             return self.keep(path_of(&entries[0]), folder, entries);
         }
         entries.chunks(1).try_for_each(|one| {
-            let stat = one[0].link.and_then(|target| target.stat).or_else(|| folder.dir.stat(one[0].name).ok());
+            let stat = one[0].link.and_then(|target| target.stat).or_else(|| folder.stat(one[0].name).ok());
             let newest_first = i128::MAX.abs_diff(stat.map_or(0, |stat| stat.modified)).to_be_bytes();
             self.keep([&newest_first[..], &path_of(&one[0])].concat(), folder, one)
         })

@@ -19,11 +19,11 @@ use super::summary::{Fields, Summary, Totals};
 use crate::answer::{Answer, InRows, Rows, Window};
 use crate::call::Call;
 use crate::engine::{Lane, Mode};
-use crate::error::{Error, IoContext, Result};
+use crate::error::{Error, Result};
 use crate::globs::Glob;
 use crate::json::{digits, json_len};
 use crate::operation::{Operation, Run, path_or_cwd};
-use crate::os::{Access, Kind, has_reliable_times};
+use crate::os::{Kind, has_reliable_times};
 use crate::path::{self, AbsPath};
 use crate::scope::Links;
 use crate::walk::{self, Choice, Entry, Folder, Visitor};
@@ -335,11 +335,12 @@ impl Visitor for Search<'_> {
     fn visit(&self, worker: &mut Worker, folder: &Folder, _: &State, entries: &[Entry]) -> Result<()> {
         let query = self.pattern.query.as_ref().filter(|_| folder.uses_caches);
         let mut unindexed = Vec::new();
-        let is_local = LazyCell::new(|| entries.len() > 2 && has_reliable_times(folder.dir.as_file()));
+        let is_local =
+            LazyCell::new(|| entries.len() > 2 && folder.dir().is_ok_and(|dir| has_reliable_times(dir.as_file())));
         for entry in entries {
             match query
                 .filter(|_| entry.link.is_none())
-                .map(|query| indexer::consult(&self.call.engine.cache, folder.dir.stat(entry.name), query))
+                .map(|query| indexer::consult(&self.call.engine.cache, folder.stat(entry.name), query))
             {
                 Some(Verdict::CannotMatch) => continue,
                 Some(Verdict::WorthIndexing) => unindexed.push(entry.name.to_vec()),
@@ -349,7 +350,7 @@ impl Visitor for Search<'_> {
             worker.is_local = entry.link.is_none() && *is_local;
             let file = match entry.link {
                 Some(_) => self.call.scope.open(path().bytes()).map(|opened| opened.file),
-                None => folder.dir.open(entry.name, Access::Read).or_else(|error| Err(error).at(&path())),
+                None => folder.open_file(entry.name),
             };
             file.and_then(|file| self.search(worker, &file, &path))
                 .or_else(|error| self.totals.skip(&path(), error))?;

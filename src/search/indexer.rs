@@ -22,7 +22,7 @@ pub enum Verdict {
     WorthIndexing,
 }
 
-pub fn consult(cache: &'static Cache, stat: io::Result<Stat>, query: &Query) -> Verdict {
+pub fn consult(cache: &'static Cache, stat: crate::error::Result<Stat>, query: &Query) -> Verdict {
     let Ok(stat) = stat else { return Verdict::MayMatch };
     match cache.peek(&stat, |filter: &Filter| query.may_match(filter)) {
         Some(false) => Verdict::CannotMatch,

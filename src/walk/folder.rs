@@ -3,17 +3,18 @@
 use std::ops::Range;
 use std::sync::Arc;
 
+use super::source::LazyDir;
 use super::work_queue::Permit;
 use super::{Entry, Folder, LinkPolicy, Listing, Visitor, Walk};
 use crate::error::{IoContext, Result};
-use crate::os::{Access, Dir, FileId, Kind, stat_file};
+use crate::os::{Dir, FileId, Kind, stat_file};
 use crate::scope::{Candidate, DirAccess, Intent, LinkTarget};
 
 /// How many folders, across all walks, stay open for the sake of subfolders that are still to come.
 const MOST_OPEN_PARENTS: usize = 48;
 
 pub enum Task<State> {
-    Root { dir: Dir, access: DirAccess, state: State },
+    Root { dir: LazyDir, access: DirAccess, state: State },
     Enter { parent: Arc<Parent>, index: usize, link: Option<LinkTarget>, state: State },
     Visit { selected: Arc<Selected<State>>, run: Range<usize> },
 }
@@ -50,7 +51,7 @@ impl<V: Visitor> Walk<'_, V> {
         self.call.cancel.check()?;
         match task {
             Task::Root { dir, access, state } => {
-                let listing = self.list(&dir, &access)?;
+                let listing = self.source.list(self.call, &access, &dir)?;
                 self.select(worker, dir, access, listing, Vec::new(), state)
             }
             Task::Enter { parent, index, link, state } => {
@@ -59,27 +60,18 @@ impl<V: Visitor> Walk<'_, V> {
                     Some(target) => self.call.scope.dir_access_through(&parent.access, name, target)?,
                     None => parent.access.child(name),
                 };
-                let dir = match parent.dir.as_ref().filter(|_| link.is_none()) {
-                    Some((dir, _)) => dir.open_dir(name, Access::List).at(access.given()),
-                    None => self.call.scope.open_folder(&access, Access::List),
-                };
+                let above = parent.dir.as_ref().filter(|_| link.is_none()).map(|(dir, _)| dir.clone());
+                let dir = LazyDir::below(self.call, above);
                 let ancestry = parent.ancestry.clone();
                 drop(parent);
-                match dir.and_then(|dir| Ok((self.list(&dir, &access)?, dir))) {
-                    Ok((listing, dir)) => self.select(worker, dir, access, listing, ancestry, state),
+                match self.source.list(self.call, &access, &dir) {
+                    Ok(listing) => self.select(worker, dir, access, listing, ancestry, state),
                     Err(error) => {
                         self.call.cancel.check().and_then(|()| self.visitor.unreadable(access.given(), error))
                     }
                 }
             }
             Task::Visit { selected, run } => self.visit(worker, &selected, run),
-        }
-    }
-
-    fn list(&self, dir: &Dir, access: &DirAccess) -> Result<Arc<Listing>> {
-        match self.uses_caches {
-            true => Listing::recall_or_read(&self.call.engine.cache, dir, access.given(), &self.call.cancel),
-            false => Listing::read(dir, access.given(), &self.call.cancel).map(Arc::new),
         }
     }
 
@@ -92,21 +84,25 @@ impl<V: Visitor> Walk<'_, V> {
     fn select(
         &self,
         worker: &mut V::Worker,
-        dir: Dir,
+        dir: LazyDir,
         mut access: DirAccess,
         listing: Arc<Listing>,
         mut ancestry: Vec<FileId>,
         mut state: V::State,
     ) -> Result<()> {
         if self.links == LinkPolicy::Follow {
-            let id = stat_file(dir.as_file()).at(access.given())?.id;
+            let id = stat_file(dir.open(&access)?.as_file()).at(access.given())?.id;
             if ancestry.contains(&id) {
                 return Ok(());
             }
             ancestry.push(id);
         }
-        self.call.scope.load_rules(&mut access, |name| listing.kind_of(name).is_some(), || Ok(&dir))?;
-        let folder = Folder { dir: Arc::new(dir), access: Arc::new(access), listing, uses_caches: self.uses_caches };
+        self.call.scope.load_rules(
+            &mut access,
+            |name| listing.kind_of(name).is_some(),
+            |access| dir.open(access).map(Arc::as_ref),
+        )?;
+        let folder = Folder { dir, access: Arc::new(access), listing, uses_caches: self.source.uses_caches() };
         self.visitor.enter(&folder, &mut state)?;
 
         let (mut visited, mut entered) = (Vec::new(), Vec::new());
@@ -115,13 +111,15 @@ impl<V: Visitor> Walk<'_, V> {
             if let Some(state) = choice.enter.filter(|_| !is_sealed) {
                 entered.push((pick.index, pick.link.as_deref().cloned(), state));
             }
-            visited.extend(choice.visit.then_some(pick));
+            if choice.visit {
+                visited.push(pick);
+            }
         }
         let runs = runs(&folder.listing, &visited, entered.iter().map(|(index, ..)| *index), V::LONGEST_RUN);
 
         if !entered.is_empty() {
             let permit = Permit::take(&self.call.engine.open_parents, MOST_OPEN_PARENTS);
-            let dir = permit.map(|permit| (folder.dir.clone(), permit));
+            let dir = permit.and_then(|permit| Some((folder.dir().ok()?.clone(), permit)));
             let parent =
                 Arc::new(Parent { dir, access: folder.access.clone(), listing: folder.listing.clone(), ancestry });
             let enter = |(index, link, state)| Task::Enter { parent: parent.clone(), index, link, state };
@@ -150,7 +148,7 @@ impl<V: Visitor> Walk<'_, V> {
             let (name, kind) = folder.listing.get(index);
             let mut pick = Pick { index, link: None };
             if kind == Kind::Symlink && self.links != LinkPolicy::Ignore {
-                let Some(target) = scope.link_target(&folder.access, &folder.dir, name) else { continue };
+                let Some(target) = scope.link_target(&folder.access, folder.dir()?, name) else { continue };
                 pick.link = Some(Box::new(target));
             }
             let choice = self.visitor.choose(worker, folder, state, &Entry { name, kind, link: pick.link.as_deref() });

@@ -1,11 +1,9 @@
 //! The names in one folder, in byte order.
 
-use std::sync::Arc;
-
-use crate::cache::{Cache, Fact};
+use crate::cache::Fact;
 use crate::cancel::Cancel;
 use crate::error::{IoContext, Result};
-use crate::os::{Dir, Kind, stat_file};
+use crate::os::{Dir, Kind};
 use crate::path::AbsPath;
 
 #[derive(Default)]
@@ -21,11 +19,6 @@ struct Slot {
 }
 
 impl Listing {
-    pub fn recall_or_read(cache: &'static Cache, dir: &Dir, path: &AbsPath, cancel: &Cancel) -> Result<Arc<Self>> {
-        let stat = stat_file(dir.as_file()).at(path)?;
-        cache.recall_or(dir.as_file(), &stat, || Self::read(dir, path, cancel))
-    }
-
     pub fn read(dir: &Dir, path: &AbsPath, cancel: &Cancel) -> Result<Self> {
         let (mut names, mut slots) = (Vec::with_capacity(512), Vec::with_capacity(32));
         dir.list(|name, kind| {

@@ -6,17 +6,20 @@
 mod folder;
 mod ignores;
 mod listing;
+mod source;
 mod work_queue;
 
+use std::fs::File;
 use std::sync::Arc;
 
 use self::folder::Task;
 pub use self::ignores::{Dialect, Ignores, Verdict};
 pub use self::listing::Listing;
+use self::source::{CachedDisk, Disk, LazyDir, TreeSource};
 use self::work_queue::WorkQueue;
 use crate::call::Call;
-use crate::error::{Error, Result};
-use crate::os::{Access, Dir, Kind, has_reliable_times};
+use crate::error::{Error, IoContext, Result};
+use crate::os::{Access, Dir, Kind, Stat, has_reliable_times};
 use crate::path::AbsPath;
 use crate::scope::{DirAccess, Intent, LinkTarget, ResolvedPath};
 
@@ -76,7 +79,7 @@ impl<State> Choice<State> {
 }
 
 pub struct Folder {
-    pub dir: Arc<Dir>,
+    dir: LazyDir,
     pub access: Arc<DirAccess>,
     pub listing: Arc<Listing>,
     /// Whether this tree was walked before, so that facts about it are worth looking up and keeping.
@@ -97,9 +100,25 @@ impl Entry<'_> {
 }
 
 impl Folder {
+    pub fn dir(&self) -> Result<&Arc<Dir>> {
+        self.dir.open(&self.access)
+    }
+
+    pub fn stat(&self, name: &[u8]) -> Result<Stat> {
+        self.dir()?.stat(name).or_else(|error| Err(error).at(&self.access.given().join(name)))
+    }
+
+    pub fn open_file(&self, name: &[u8]) -> Result<File> {
+        self.dir()?.open(name, Access::Read).or_else(|error| Err(error).at(&self.access.given().join(name)))
+    }
+
     /// Adds the folder's own ignore files.
     pub fn add_ignores_to(&self, ignores: &mut Ignores) {
-        ignores.enter(self.access.real(), |name| self.listing.kind_of(name).is_some(), || Some(&self.dir));
+        ignores.enter(
+            self.access.real(),
+            |name| self.listing.kind_of(name).is_some(),
+            || self.dir().ok().map(Arc::as_ref),
+        );
     }
 
     /// What goes before a name in a result's path.
@@ -116,7 +135,7 @@ struct Walk<'a, V: Visitor> {
     call: &'a Call,
     visitor: &'a V,
     links: LinkPolicy,
-    uses_caches: bool,
+    source: &'a dyn TreeSource,
     work_queue: WorkQueue<Task<V::State>>,
 }
 
@@ -132,8 +151,9 @@ pub fn walk<V: Visitor>(
     let uses_caches = V::INTENT == Intent::Read
         && call.engine.cache.was_walked_before(root.real())
         && has_reliable_times(dir.as_file());
-    let walk = Walk { call, visitor, links, uses_caches, work_queue: WorkQueue::new(call.engine) };
-    let first = Task::Root { dir, access: call.scope.dir_access(root)?, state };
+    let source: &dyn TreeSource = if uses_caches { &CachedDisk } else { &Disk };
+    let walk = Walk { call, visitor, links, source, work_queue: WorkQueue::new(call.engine) };
+    let first = Task::Root { dir: LazyDir::opened(call, dir), access: call.scope.dir_access(root)?, state };
     walk.work_queue.push_next([first].into_iter());
     walk.work_queue.run(|worker, task| walk.perform(worker, task))
 }

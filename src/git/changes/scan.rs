@@ -14,7 +14,7 @@ use parking_lot::Mutex;
 use crate::cache;
 use crate::call::Call;
 use crate::discovery::{Layout, not_plain};
-use crate::error::{Code, Error, IoContext, Result};
+use crate::error::{Code, Error, Result};
 use crate::git::repository::Repository;
 use crate::git::repository::index::{Index, Loaded};
 use crate::os::{Kind, Stat};
@@ -71,6 +71,7 @@ pub fn scan(
 ) -> Result<Findings> {
     let (root, loaded) = (&repository.layout.root, &*index.state);
     let under = resolved.real().after(root.len());
+    // The start may be a tracked file, a folder with tracked files in it, or on disk the other of the two.
     let (own, inside) = (loaded.lookup(under), loaded.inside(&loaded.all(), 0, under));
     let scan = Scan {
         index: loaded,
@@ -86,6 +87,7 @@ pub fn scan(
     };
     let is_folder = resolved.kind() == Some(Kind::Directory);
     let ignores = ignores_at(call, repository, resolved.real(), is_folder);
+    // A walk sees only what lies below its start, so the start itself is settled here.
     match (own, resolved.stat()) {
         (Some(position), Ok(stat)) if !is_folder => {
             scan.findings.lock().suspects.extend(scan.is_suspect(position, &stat).then_some(position))
@@ -112,6 +114,7 @@ pub fn scan(
         )?;
     }
 
+    // A tracked file that the walk never met is gone, or lies in a folder that the walk could not enter.
     let gone: Vec<usize> = inside
         .filter(|&position| !scan.seen[position - scan.first].load(Relaxed) && !scan.may_be_absent(position))
         .collect();
@@ -147,12 +150,15 @@ impl Scan<'_> {
         folder.access.real().len() - self.root.len()
     }
 
+    /// Whether the index tells git not to miss the file.
     fn may_be_absent(&self, position: usize) -> bool {
         let flags = self.index.entries()[position].flags;
         (self.is_sparse && flags.contains(Flags::SKIP_WORKTREE))
             || (self.trust == Trust::StatOrFlags && flags.intersects(Flags::SKIP_WORKTREE | Flags::ASSUME_VALID))
     }
 
+    /// Whether the file must be read to know if it changed. As for git, an equal stat proves it unchanged, unless the
+    /// file was written so shortly before the index that a later write could have left the same times.
     fn is_suspect(&self, position: usize, stat: &Stat) -> bool {
         let entry = &self.index.entries()[position];
         // In a sparse checkout, git looks at a skipped file that is there after all.
@@ -177,6 +183,7 @@ impl Scan<'_> {
             && has_same_mode
             && !entry.flags.contains(Flags::INTENT_TO_ADD)
             && entry.stat.size == stat.size as u32
+            // Git zeroes the size of an entry that it does not trust itself.
             && (entry.stat.size > 0 || entry.id.is_empty_blob())
             && is_at(entry.stat.mtime, stat.modified)
             && (cfg!(windows) || (is_at(entry.stat.ctime, stat.changed) && entry.stat.ino == stat.id.inode as u32))
@@ -190,6 +197,7 @@ impl Visitor for Scan<'_> {
     type Worker = Vec<u8>;
 
     fn enter(&self, folder: &Folder, state: &mut State) -> Result<()> {
+        // An untracked repository shows as one entry, and nothing in it does.
         if state.tracked.is_empty()
             && folder.access.real() != self.root
             && folder.listing.kind_of(b".git").is_some()
@@ -220,6 +228,7 @@ impl Visitor for Scan<'_> {
         if entry.kind != Kind::Directory || is_submodule() {
             return Choice { visit: true, enter: None };
         }
+        // An ignored folder is entered only for the tracked files in it.
         let tracked = self.index.inside(&state.tracked, self.shared(folder), entry.name);
         let ignores = state
             .ignores
@@ -254,9 +263,9 @@ impl Visitor for Scan<'_> {
             };
             rest.start = position + 1;
             self.seen[position - self.first].store(true, Relaxed);
-            let is_suspect = match folder.dir.stat(name) {
-                Err(error) if error.kind() == std::io::ErrorKind::NotFound => true,
-                Err(error) => return Err(error).at(&folder.access.given().join(name)),
+            let is_suspect = match folder.stat(name) {
+                Err(error) if error.code == Code::ResourceNotFound => true,
+                Err(error) => return Err(error),
                 Ok(stat) => self.is_suspect(position, &stat),
             };
             if is_suspect {

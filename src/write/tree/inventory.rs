@@ -93,9 +93,9 @@ impl Visitor for Lister<'_> {
     const LONGEST_RUN: usize = 1024;
 
     fn enter(&self, folder: &Folder, state: &mut State) -> Result<()> {
-        let is_mount = folder.dir.is_mounted_on(state.device);
+        let is_mount = folder.dir()?.is_mounted_on(state.device);
         if is_mount {
-            state.device = stat_file(folder.dir.as_file()).at(folder.access.given())?.id.device;
+            state.device = stat_file(folder.dir()?.as_file()).at(folder.access.given())?.id.device;
         }
         let mut found = self.found.lock();
         if is_mount {
