@@ -1,43 +1,29 @@
 //! File names in git's C-style quotes.
 
-use std::io::Write;
-
-const ESCAPES: [(u8, u8); 9] =
-    [(b'a', 7), (b'b', 8), (b't', 9), (b'n', 10), (b'v', 11), (b'f', 12), (b'r', 13), (b'"', b'"'), (b'\\', b'\\')];
+use bstr::ByteSlice;
+use gix_quote::ansi_c;
 
 /// Reads a name that starts with a quote, and returns what follows it too.
 pub fn unquote(text: &[u8]) -> Option<(Vec<u8>, &[u8])> {
-    let (mut rest, mut name) = (text.strip_prefix(b"\"")?, Vec::new());
-    loop {
-        let (byte, len) = match *rest {
-            [b'"', ..] => return Some((name, &rest[1..])),
-            [b'\\', high @ b'0'..=b'3', middle @ b'0'..=b'7', low @ b'0'..=b'7', ..] => {
-                ((high - b'0') << 6 | (middle - b'0') << 3 | (low - b'0'), 4)
-            }
-            [b'\\', letter, ..] => (ESCAPES.iter().find(|escape| escape.0 == letter)?.1, 2),
-            [byte, ..] => (byte, 1),
-            [] => return None,
-        };
-        name.push(byte);
-        rest = &rest[len..];
+    if !text.starts_with(b"\"") {
+        return None;
     }
+    let (name, len) = ansi_c::undo(text.into()).ok()?;
+    Some((name.into_owned().into(), &text[len..]))
 }
 
 /// Leaves a name bare when git reads it back the same.
 pub fn quote(name: &[u8]) -> Vec<u8> {
-    let is_text = str::from_utf8(name).is_ok();
-    let is_plain = |byte: u8| !byte.is_ascii_control() && !b"\"\\".contains(&byte) && (is_text || byte.is_ascii());
-    if name.iter().all(|&byte| is_plain(byte)) {
-        return name.to_vec();
+    if str::from_utf8(name).is_err() {
+        return ansi_c::quote(name.into()).to_vec();
     }
-    let mut quoted = vec![b'"'];
-    for &byte in name {
-        match ESCAPES.iter().find(|escape| escape.1 == byte) {
-            Some(&(letter, _)) => quoted.extend([b'\\', letter]),
-            None if is_plain(byte) => quoted.push(byte),
-            None => _ = write!(quoted, "\\{byte:03o}"),
+    // The library escapes every byte above ASCII. Valid UTF-8 stays readable, as with `core.quotePath=false`.
+    let mut escaped = Vec::new();
+    for run in name.chunk_by(|one, next| one.is_ascii() == next.is_ascii()) {
+        match ansi_c::quote(run.into()).as_bytes() {
+            [b'"', inside @ .., b'"'] if run.is_ascii() => escaped.extend_from_slice(inside),
+            _ => escaped.extend_from_slice(run),
         }
     }
-    quoted.push(b'"');
-    quoted
+    if escaped == name { escaped } else { [b"\"", &escaped[..], b"\""].concat() }
 }
