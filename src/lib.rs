@@ -1,15 +1,10 @@
 //! The native core of `@makaio/tools-filesystem`.
 //!
-//! A call goes one way: the shim's `execute`, then `node`, an operation, `scope`, and the operating system.
+//! A call goes one way. `node` takes it from JS, and finds its operation in the `catalog`. The `engine` gives the `job`
+//! its turn and a thread. The operation gets its files from the `scope`, which alone turns a path into a handle, and
+//! returns an `answer`. One that changes files only prepares a plan, which `write` commits entirely or not at all.
 //!
-//! - `node` is the only code that knows N-API. It hands an [`operation::Operation`] a [`call::Call`] on a worker thread.
-//! - `scope` is the only code that turns a path into a handle, so an operation cannot forget the check.
-//! - `read`, `write`, `search` and `git` hold the tools, one to a file. `write` also holds the coordinator that
-//!   orders, locks, commits and rolls back every change.
-//! - `workspace` and `worktree` hold the host's calls.
-//! - `walk` is the one traversal.
-//! - `text` decodes, `patterns` matches gitignore syntax, `path` does path arithmetic, `cache` keeps facts about
-//!   unchanged files, and `answer` sizes results and lays them out for JS.
+//! `docs/architecture.md` lists every module, each above the ones that it uses.
 
 mod answer;
 mod cache;

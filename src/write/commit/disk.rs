@@ -5,7 +5,7 @@ use std::io::{self, ErrorKind};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::rc::Rc;
 
-use crate::error::Error;
+use crate::error::{Error, Reason};
 use crate::os::{Kind, WritableDir, WriteAccess, stat_file};
 use crate::path::AbsPath;
 use crate::scope::WritableFolders;
@@ -39,6 +39,10 @@ impl From<io::Error> for Cause {
 impl Cause {
     pub fn into_error(self, path: &AbsPath) -> Error {
         match self {
+            Self::System(error) if error.kind() == ErrorKind::CrossesDevices => {
+                let message = format!("{path} is on another file system, and only regular files move across.");
+                Error::invalid(Reason::CrossDevice, message).at(path)
+            }
             Self::System(error) => Error::io(&error, path),
             Self::Inside(error, place) => Error::io(&error, path).advise(&place),
             Self::Changed => Error::content_changed(path),

@@ -8,7 +8,7 @@ use super::cleanup::Cleanup;
 use super::disk::{Attempt, Cause, Disk};
 use super::splice::Splice;
 use super::step::{Expected, Step};
-use crate::error::{Error, Reason, Result};
+use crate::error::{Error, Result};
 use crate::os::{Kind, is_on_overlay, stat_file};
 use crate::path::AbsPath;
 use crate::scope::WritablePath;
@@ -229,9 +229,9 @@ impl<'a> Writer<'a, '_> {
         let is_on_one_overlay = is_on_overlay(above_source.as_file())
             && stat_file(above_source.as_file())?.id.device == stat_file(above_destination.as_file())?.id.device;
         if source.kind() != Some(Kind::Directory) || !is_on_one_overlay {
-            let given = destination.given();
-            let message = format!("{given} is on another file system, and only regular files move across.");
-            return Err(Error::invalid(Reason::CrossDevice, message).at(given).into());
+            return Err(Cause::System(std::io::ErrorKind::CrossesDevices.into())
+                .into_error(destination.given())
+                .into());
         }
         let (top, new_top) = (source.real(), destination.real());
         let tree = self.read_tree(top)?;

@@ -208,7 +208,7 @@ impl Step<'_> {
     /// The path to name when this step of `change` fails.
     pub fn blamed(&self, change: &Change) -> AbsPath {
         let is_about_destination = match self {
-            Self::Rename { to, .. } => change.destination().is_some_and(|destination| destination.real() == to),
+            Self::Rename { to, .. } => change.destination().is_some_and(|destination| destination.real().holds(to)),
             step => matches!(step, Self::MakeFolder { .. } | Self::CopyFile { .. }),
         };
         change.destination().filter(|_| is_about_destination).unwrap_or(change.path()).given().clone()

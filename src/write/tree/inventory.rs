@@ -5,7 +5,7 @@ use parking_lot::Mutex;
 
 use super::{Entries, Tree, TreeStep, last_first};
 use crate::call::Call;
-use crate::error::{Error, IoContext, Reason, Result};
+use crate::error::{Code, Error, IoContext, Reason, Result};
 use crate::os::{Kind, stat_file};
 use crate::path::AbsPath;
 use crate::scope::{Candidate, DirAccess, Intent, WritablePath};
@@ -56,13 +56,14 @@ struct Found {
 
 impl Found {
     fn flatten(&mut self) -> Tree {
-        let mut entries_of = |number: usize| (number, last_first(std::mem::take(&mut self.entries[number])));
+        let mut entries_of =
+            |number: usize| (number, last_first(self.entries.get_mut(number).map(std::mem::take).unwrap_or_default()));
         let (mut steps, mut unfinished) = (Vec::new(), vec![entries_of(0)]);
         while let Some((number, entries)) = unfinished.last_mut() {
             match entries.pop() {
                 Some((name, Kind::Directory)) => {
                     let key = (*number, name);
-                    unfinished.push(entries_of(self.numbers[&key]));
+                    unfinished.push(entries_of(self.numbers.get(&key).copied().unwrap_or(usize::MAX)));
                     steps.push(TreeStep::Enter(key.1));
                 }
                 Some((name, kind)) => steps.push(TreeStep::Entry(name, kind)),
@@ -131,8 +132,9 @@ impl Visitor for Lister<'_> {
         Ok(())
     }
 
+    /// A folder that has vanished is listed as empty. A deletion compares the tree again under its lock.
     fn unreadable(&self, _: &AbsPath, error: Error) -> Result<()> {
-        Err(error.advise("Nothing was changed."))
+        if error.code == Code::ResourceNotFound { Ok(()) } else { Err(error.advise("Nothing was changed.")) }
     }
 
     fn denied(&self, _: &Folder) -> Result<()> {
