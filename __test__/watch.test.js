@@ -3,7 +3,7 @@ import fs from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
 import { inChild } from './support/child.js';
-import { FOLDER, link, linuxOnly, opened, plant, sandbox, unixOnly } from './support/sandbox.js';
+import { FOLDER, link, linuxOnly, opened, plant, renamableSandbox, sandbox, unixOnly } from './support/sandbox.js';
 
 const options = { timeout: 60_000 };
 let sentinels = 0;
@@ -80,7 +80,7 @@ test('a watch ends when its folder, or one above it, goes', { ...options, ...uni
     (box) => fs.renameSync(box.root, `${box.root}2`),
     (box) => [fs.rmdirSync(box.path('a/b')), fs.mkdirSync(box.path('a/b'))],
   ]) {
-    const box = sandbox(t, { 'a/b': FOLDER });
+    const box = renamableSandbox(t, { 'a/b': FOLDER });
     const watch = await (await opened(t, box.root)).watch('a/b');
     change(box);
     const events = [];

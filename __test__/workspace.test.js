@@ -16,6 +16,7 @@ import {
   opened,
   plant,
   raw,
+  renamableSandbox,
   sandbox,
   snapshot,
   unixOnly,
@@ -26,7 +27,7 @@ const MARKER = '.maka-workspace.json';
 const names = ({ entries }) => entries.map(({ path }) => path);
 
 test('the identity is made once, is excluded from git, and moves with the folder', async (t) => {
-  const box = sandbox(t, { 'sub/f': '' });
+  const box = renamableSandbox(t, { 'sub/f': '' });
   const git = committed(box.root);
   plant(box.root, { '.git/info/exclude': 'mine' });
   git('worktree', 'add', '-q', join(box.base, 'linked'));
@@ -280,7 +281,7 @@ test('replacing the folder never redirects a call', unixOnly, async (t) => {
     (root) => fs.symlinkSync('outside', root),
     (root) => fs.symlinkSync('moved', root),
   ]) {
-    const box = sandbox(t);
+    const box = renamableSandbox(t);
     const workspace = await opened(t, box.root);
     fs.renameSync(box.root, join(box.base, 'moved'));
     replace(box.root);

@@ -9,6 +9,9 @@ export const { tools } = filesystemToolset;
 export const unixOnly = { skip: process.platform === 'win32' };
 export const linuxOnly = { skip: process.platform !== 'linux' };
 
+/** With this set, every sandbox's files start in the lower layer of an overlay. */
+export const isOnOverlay = process.env.TEST_ON_OVERLAY === '1';
+
 export const link = (target) => ({ link: target });
 export const FIFO = { fifo: true };
 export const FOLDER = { folder: true };
@@ -51,12 +54,37 @@ export function temporaryFolder(t) {
   return folder;
 }
 
-/** An allowed folder `root` holding `files`, beside a folder `outside` that holds `secret`. */
-export function sandbox(t, files = {}, rootName = 'R') {
+/** Mounts an overlay, as a container has, over the lower layer that `prepare` fills. It needs root. */
+export function overlay(t, prepare) {
+  let merged;
+  // Hooks run in the order that they were added, so this comes before the folder is removed.
+  t.after(() => execFileSync('umount', ['--lazy', merged]));
   const base = temporaryFolder(t);
+  merged = join(base, 'merged');
+  plant(base, { lower: FOLDER, upper: FOLDER, work: FOLDER, merged: FOLDER });
+  fs.chmodSync(base, 0o755);
+  prepare(join(base, 'lower'));
+  const layers = ['lower', 'upper', 'work'].map((layer) => `${layer}dir=${join(base, layer)}`);
+  execFileSync('mount', [
+    '-t',
+    'overlay',
+    'overlay',
+    '-o',
+    [...layers, 'redirect_dir=off', 'index=off'].join(),
+    merged,
+  ]);
+  return merged;
+}
+
+/** An allowed folder `root` holding `files`, beside a folder `outside` that holds `secret`. */
+export function sandbox(t, files = {}, rootName = 'R', isLower = isOnOverlay) {
+  const plantAll = (base) => {
+    plant(base, { [rootName]: FOLDER, 'outside/secret': 'SECRET' });
+    plant(join(base, rootName), files);
+  };
+  const base = isOnOverlay ? overlay(t, isLower ? plantAll : () => {}) : temporaryFolder(t);
+  if (!isLower) plantAll(base);
   const [root, outside] = [join(base, rootName), join(base, 'outside')];
-  plant(base, { [rootName]: FOLDER, 'outside/secret': 'SECRET' });
-  plant(root, files);
   const within = (constraints, rest = {}) => {
     const context = { cwd: root, constraints: { allowedDirectories: [root], ...constraints }, ...rest };
     return {
@@ -81,6 +109,9 @@ export function sandbox(t, files = {}, rootName = 'R') {
   };
   return within({});
 }
+
+/** For a test that renames folders itself, which an overlay allows only in its upper layer. */
+export const renamableSandbox = (t, files) => sandbox(t, files, 'R', false);
 
 /** A workspace that closes when the test ends. */
 export async function opened(t, directory, options) {
