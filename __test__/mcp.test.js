@@ -146,3 +146,21 @@ test('each result has a compact text', unixOnly, async (t) => {
     assert.equal(text.replaceAll(box.root, 'R').replace(/[0-9a-f]{12,}/, 'HEX'), expected);
   }
 });
+
+for (const signal of ['SIGTERM', 'SIGINT', 'SIGHUP']) {
+  test(`${signal} lets a patch that has begun finish`, unixOnly, async (t) => {
+    const names = Array.from({ length: 3000 }, (_, index) => `${index}`);
+    const box = sandbox(t, Object.fromEntries(names.map((name) => [name, 'old\n'])));
+    const { client, call, pid } = await connect(t, box.root);
+    const closed = new Promise((resolve) => {
+      client.onclose = resolve;
+    });
+    call('apply_patch', {
+      patch: names.map((name) => `--- a/${name}\n+++ b/${name}\n@@ -1 +1 @@\n-old\n+new\n`).join(''),
+    }).catch(() => {});
+    while (box.read('0') === 'old\n') await new Promise(setImmediate);
+    process.kill(pid, signal);
+    await closed;
+    assert.deepEqual(new Set(names.map((name) => box.read(name))), new Set(['new\n']));
+  });
+}

@@ -2,6 +2,7 @@
 // Serves the toolset over MCP's stdio transport.
 
 import { statSync } from 'node:fs';
+import { constants } from 'node:os';
 import { resolve } from 'node:path';
 import { parseArgs } from 'node:util';
 import { type CallToolResult, type Tool as ListedTool, Server } from '@modelcontextprotocol/server';
@@ -119,7 +120,12 @@ function createServer({ directories, tools, maxResponseBytes }: Settings): Serve
 try {
   const settings = readArguments();
   if (typeof settings === 'string') console.log(settings);
-  else serveStdio(() => createServer(settings));
+  else {
+    // A signal would end the process in mid-write, where an exit waits for the changes that have begun.
+    for (const signal of ['SIGHUP', 'SIGINT', 'SIGTERM'] as const)
+      process.on(signal, () => process.exit(128 + constants.signals[signal]));
+    serveStdio(() => createServer(settings));
+  }
 } catch (error) {
   console.error(`makaio-fs: ${(error as Error).message}\n\n${USAGE}`);
   process.exitCode = 2;
