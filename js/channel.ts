@@ -24,9 +24,10 @@ export interface Request<Data> {
 const pending = new Map<number, Limits>();
 let lastId = 0;
 
-const listener: Listener = (id, paths) => {
-  if (paths) return paths.map((path) => (pending.get(id)?.denies?.(path) === false ? 0 : 1)).join('');
-  forget(id);
+const listener: Listener = (id, news) => {
+  if (Array.isArray(news)) return news.map((path) => (pending.get(id)?.denies?.(path) === false ? 0 : 1)).join('');
+  if (news === null) forget(id);
+  else process.emitWarning(news, 'MakaioFsWarning');
   return undefined;
 };
 

@@ -1,8 +1,8 @@
 import { createRequire } from 'node:module';
 import type { Operations } from './generated.js';
 
-/** Hears when a call settles. Given paths, it answers with a `0` or `1` for each. */
-export type Listener = (id: number, paths: string[] | null) => string | undefined;
+/** Hears when a call settles, or a warning. Given paths, it answers with a `0` or `1` for each. */
+export type Listener = (id: number, news: string[] | string | null) => string | undefined;
 
 /** See `src/node/values.rs`. */
 export type Reply = [

@@ -13,8 +13,8 @@ use crate::dispatch::Task;
 use crate::engine::{Claim, Engine, Job, Lane, Progress, Ticket};
 use crate::error::{Error, Result};
 use crate::path::AbsPath;
-use crate::scope::{self, Predicate, Scope};
-use crate::write::Outcome;
+use crate::scope::{self, Predicate};
+use crate::write::{self, Outcome};
 
 /// All that a call is given beside its input.
 #[derive(Deserialize, JsonSchema)]
@@ -32,6 +32,8 @@ pub struct Settings {
 pub trait Caller: Send + Sync {
     /// Says for each path whether the caller's own `isDenied` denies it.
     fn denies(&self, paths: &[AbsPath], cancel: &Cancel) -> Result<Vec<bool>>;
+
+    fn warn(&self, message: String);
 
     fn settle(&self, outcome: Result<Message>);
 }
@@ -65,9 +67,10 @@ impl CallJob {
             let (caller, cancel) = (self.caller.clone(), self.cancel.clone());
             Box::new(move |paths| caller.denies(paths, &cancel))
         });
+        write::repair_once(engine, &self.cancel)?;
         self.task.run(&Call {
             engine,
-            scope: Arc::new(Scope::new(&settings.scope, predicate, &engine.cache)?),
+            scope: engine.scope(&settings.scope, predicate)?,
             budget: settings.budget,
             cancel: self.cancel.clone(),
             ticket: Some(ticket),
@@ -103,6 +106,7 @@ impl Job for CallJob {
     }
 
     fn settle(self: Box<Self>) {
+        self.engine.state.take_warnings().into_iter().for_each(|message| self.caller.warn(message));
         self.caller.settle(self.outcome.unwrap_or_else(|| Err(Error::aborted())));
     }
 }

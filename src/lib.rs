@@ -29,6 +29,7 @@ mod patterns;
 mod read;
 mod scope;
 mod search;
+mod state;
 mod text;
 mod walk;
 mod workspace;

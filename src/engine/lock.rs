@@ -97,6 +97,13 @@ impl LockTable {
     }
 }
 
+impl Lock<'_> {
+    /// Sorted, and each with whether it is exclusive. They are the same in every process, and every version.
+    pub fn keys(&self) -> &[(u64, bool)] {
+        &self.set.keys
+    }
+}
+
 impl Drop for Lock<'_> {
     fn drop(&mut self) {
         self.table.requests.lock().retain(|request| !Arc::ptr_eq(request, &self.set));

@@ -8,8 +8,8 @@ mod pool;
 mod queue;
 mod scheduler;
 
-use std::sync::LazyLock;
 use std::sync::atomic::AtomicUsize;
+use std::sync::{Arc, LazyLock};
 
 pub use self::background::{Background, Pace};
 pub use self::exit::Commits;
@@ -19,11 +19,15 @@ pub use self::pool::{Helpers, Pool};
 pub use self::queue::{Claim, Mode, Ticket};
 pub use self::scheduler::{Job, Progress, Scheduler};
 use crate::cache::Cache;
+use crate::error::Result;
+use crate::scope::{self, Predicate, Scope};
+use crate::state::State;
 
 pub struct Engine {
     pub scheduler: Scheduler,
     pub pool: Pool,
     pub locks: LockTable,
+    pub state: State,
     pub commits: Commits,
     pub cache: Cache,
     pub background: Background,
@@ -44,7 +48,7 @@ static ENGINE: LazyLock<Engine> = LazyLock::new(|| {
         // SAFETY: the handler takes no arguments and does not unwind, and the addon is never unloaded.
         unsafe { libc::atexit(at_exit) };
     }
-    Engine::new()
+    Engine::new(State::default())
 });
 
 impl Engine {
@@ -52,16 +56,21 @@ impl Engine {
         &ENGINE
     }
 
-    pub fn new() -> Self {
+    pub fn new(state: State) -> Self {
         Self {
             scheduler: Scheduler::new(),
             pool: Pool::new(),
             locks: LockTable::default(),
+            state,
             commits: Commits::default(),
             cache: Cache::from_environment(),
             background: Background::default(),
             walking_threads: AtomicUsize::new(0),
             open_parents: AtomicUsize::new(0),
         }
+    }
+
+    pub fn scope(&'static self, config: &scope::Config, predicate: Option<Predicate>) -> Result<Arc<Scope>> {
+        Scope::new(config, predicate, &self.cache, self.state.reserved_paths()).map(Arc::new)
     }
 }

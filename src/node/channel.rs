@@ -4,7 +4,7 @@ use std::sync::{Arc, mpsc};
 use std::time::Duration;
 
 use foldhash::HashMap;
-use napi::bindgen_prelude::{FnArgs, Function};
+use napi::bindgen_prelude::{Either, FnArgs, Function};
 use napi::threadsafe_function::ThreadsafeFunction;
 use napi::threadsafe_function::ThreadsafeFunctionCallMode::NonBlocking;
 use napi::{Env, Status, sys};
@@ -27,11 +27,18 @@ enum Event {
     Settled(Deferred, Result<Message>),
     /// Asks the caller's `isDenied` about some paths.
     Question(Vec<String>),
+    Warning(String),
 }
 
-/// It is told a call's id when that settles. With paths, it answers with a character for each: `1` denies it.
-type Listener =
-    ThreadsafeFunction<(u32, Event), Option<String>, FnArgs<(u32, Option<Vec<String>>)>, Status, false, true>;
+/// It is told a call's id when that settles, or with a warning. With paths, it answers with a character for each: `1` denies it.
+type Listener = ThreadsafeFunction<
+    (u32, Event),
+    Option<String>,
+    FnArgs<(u32, Option<Either<Vec<String>, String>>)>,
+    Status,
+    false,
+    true,
+>;
 
 pub struct Channel {
     listener: Listener,
@@ -50,7 +57,8 @@ impl Channel {
             listener.build_threadsafe_function::<(u32, Event)>().weak::<true>().build_callback(move |context| {
                 let (id, event) = context.value;
                 match event {
-                    Event::Question(paths) => return Ok(FnArgs::from((id, Some(paths)))),
+                    Event::Question(paths) => return Ok(FnArgs::from((id, Some(Either::A(paths))))),
+                    Event::Warning(message) => return Ok(FnArgs::from((id, Some(Either::B(message))))),
                     Event::Settled(deferred, Ok(message)) => {
                         deferred.resolve(&context.env, reply(message, has_external_strings))?
                     }
@@ -125,6 +133,10 @@ impl Caller for JsCall {
             }
         };
         Ok((0..paths.len()).map(|index| verdicts.as_bytes().get(index) != Some(&b'0')).collect())
+    }
+
+    fn warn(&self, message: String) {
+        self.channel.listener.call((self.id, Event::Warning(message)), NonBlocking);
     }
 
     fn settle(&self, outcome: Result<Message>) {

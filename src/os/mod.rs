@@ -4,8 +4,12 @@
 mod linux;
 #[cfg(unix)]
 mod unix;
+#[cfg(unix)]
+mod unix_locks;
 #[cfg(windows)]
 mod windows;
+#[cfg(windows)]
+mod windows_locks;
 
 use std::io;
 use std::ops::Deref;
@@ -17,8 +21,12 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 #[cfg(unix)]
 pub use unix::*;
+#[cfg(unix)]
+pub use unix_locks::*;
 #[cfg(windows)]
 pub use windows::*;
+#[cfg(windows)]
+pub use windows_locks::*;
 
 use crate::path::{self, AbsPath};
 

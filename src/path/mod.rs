@@ -8,6 +8,7 @@ use std::fmt;
 use std::path::PathBuf;
 
 use bstr::ByteSlice;
+use serde::{Deserialize, Serialize};
 
 pub use self::named::{Named, ShortPath};
 use crate::error::{Error, Reason, Result};
@@ -16,8 +17,8 @@ use crate::error::{Error, Reason, Result};
 const LONGEST: usize = 128 * 1024;
 
 /// Has no empty, `.` or `..` segment and no final slash, so the Unix root is empty and a drive's root is `C:`.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub struct AbsPath(Vec<u8>);
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord, Deserialize, Serialize)]
+pub struct AbsPath(#[serde(with = "serde_bytes")] Vec<u8>);
 
 impl AbsPath {
     /// Resolves as `node:path` does, folding `..` without looking at links.

@@ -14,6 +14,8 @@ pub struct Bounds {
     pub cwd: AbsPath,
     allowed: Option<Roots>,
     pub workspace: Option<Arc<Workspace>>,
+    /// The package's own folders, which are private whatever the scope.
+    reserved: &'static [AbsPath],
 }
 
 struct Roots {
@@ -29,8 +31,13 @@ impl Roots {
 }
 
 impl Bounds {
-    pub fn new(cwd: AbsPath, allowed: Option<Vec<AbsPath>>, workspace: Option<Arc<Workspace>>) -> Self {
-        Self { cwd, allowed: allowed.map(|given| Roots { given, real: OnceLock::new() }), workspace }
+    pub fn new(
+        cwd: AbsPath,
+        allowed: Option<Vec<AbsPath>>,
+        workspace: Option<Arc<Workspace>>,
+        reserved: &'static [AbsPath],
+    ) -> Self {
+        Self { cwd, allowed: allowed.map(|given| Roots { given, real: OnceLock::new() }), workspace, reserved }
     }
 
     pub fn is_restricted(&self) -> bool {
@@ -53,7 +60,7 @@ impl Bounds {
     }
 
     fn private_paths(&self) -> impl Iterator<Item = &AbsPath> {
-        self.workspace.iter().flat_map(|workspace| &workspace.private)
+        self.workspace.iter().flat_map(|workspace| &workspace.private).chain(self.reserved)
     }
 
     pub fn is_private(&self, real: &AbsPath) -> bool {
@@ -80,6 +87,10 @@ impl Bounds {
     }
 
     pub fn outside(&self, given: &AbsPath) -> Error {
+        if !self.is_restricted() {
+            let message = format!("{given} is or leads into this package's state folder, which no tool can use.");
+            return Error::denied(Reason::OutsideScope, message).at(given);
+        }
         let folders: Vec<String> = match (&self.workspace, &self.allowed) {
             (Some(workspace), _) if workspace.directory.holds(given) || self.allowed.is_none() => {
                 vec![workspace.directory.to_string()]

@@ -59,6 +59,23 @@ pub fn create_folders(path: &AbsPath) -> Result<()> {
     fs::create_dir_all(path.to_native()).at(path)
 }
 
+/// Each folder that it makes is for this user alone.
+pub fn create_private_folders(path: &AbsPath) -> Result<()> {
+    let mut builder = fs::DirBuilder::new();
+    #[cfg(unix)]
+    std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
+    builder.recursive(true).create(path.to_native()).at(path)
+}
+
+pub fn writable(dir: Dir) -> os::WritableDir {
+    os::WritableDir::grant(dir.into())
+}
+
+/// For repairing what a journal names.
+pub fn writable_folders() -> super::WritableFolders {
+    super::WritableFolders::new()
+}
+
 /// Never writes through a link.
 pub fn write_new(path: &AbsPath, content: impl AsRef<[u8]>) -> Result<()> {
     File::create_new(path.to_native()).and_then(|mut file| file.write_all(content.as_ref())).at(path)

@@ -71,7 +71,12 @@ pub struct Opened {
 }
 
 impl Scope {
-    pub fn new(config: &Config, predicate: Option<Predicate>, cache: &'static Cache) -> Result<Self> {
+    pub fn new(
+        config: &Config,
+        predicate: Option<Predicate>,
+        cache: &'static Cache,
+        reserved: &'static [AbsPath],
+    ) -> Result<Self> {
         let cwd = AbsPath::parse(config.cwd.as_bytes())?;
         let resolve_all = |paths: &[String]| paths.iter().map(|path| cwd.resolve(path.as_bytes())).collect();
         let allowed: Option<Result<_>> = config.allowed.as_deref().map(resolve_all);
@@ -80,7 +85,7 @@ impl Scope {
         global_rule_files.extend(rules.as_ref().and_then(Rules::global_path).cloned());
         let workspace = config.workspace.as_ref().map(Workspace::hold).transpose()?.map(Arc::new);
         Ok(Self {
-            bounds: Bounds::new(cwd, allowed.transpose()?, workspace),
+            bounds: Bounds::new(cwd, allowed.transpose()?, workspace, reserved),
             max_file_size: config.max_file_size.unwrap_or(u64::MAX),
             rules,
             predicate,

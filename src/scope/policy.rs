@@ -112,6 +112,9 @@ impl Scope {
     }
 
     fn protection_of(&self, spelling: &Spelling, is_folder: bool) -> Option<&'static str> {
+        if matches!(spelling, Spelling::Whole(path) if self.bounds.is_above_private(path)) {
+            return Some("in use by the host");
+        }
         if !self.is_restricted() {
             return None;
         }
@@ -127,8 +130,6 @@ impl Scope {
             || (may_be_rule_file && self.is_other_rule_file(&spelling.path()))
         {
             Some("part of the access rules")
-        } else if matches!(spelling, Spelling::Whole(path) if self.bounds.is_above_private(path)) {
-            Some("in use by the host")
         } else {
             None
         }

@@ -1,11 +1,12 @@
 //! The one way that a change is made: wait for its turn, lock, prepare, and then show or commit.
 
+use super::change_lock::ChangeLock;
 use super::commit::commit;
 use super::plan::Plan;
 use super::preview::{self, Preview};
 use crate::answer::Answer;
 use crate::call::Call;
-use crate::engine::{Lock, LockSet, Ticket};
+use crate::engine::{LockSet, Ticket};
 use crate::error::{Code, Error, Reason, Result};
 use crate::scope::WritablePath;
 
@@ -49,10 +50,11 @@ impl<T> Outcome<T> {
 pub fn execute<C: Changing>(call: &Call, operation: &C) -> Result<Outcome<C::Report>> {
     let mut attempts = 0;
     loop {
-        let (mut plan, report, _lock) = match prepare(call, operation).map_err(|error| as_stale_preview(call, error))? {
-            Outcome::Done(prepared) => prepared,
-            Outcome::After(earlier) => return Ok(Outcome::After(earlier)),
-        };
+        let (mut plan, report, mut lock) =
+            match prepare(call, operation).map_err(|error| as_stale_preview(call, error))? {
+                Outcome::Done(prepared) => prepared,
+                Outcome::After(earlier) => return Ok(Outcome::After(earlier)),
+            };
         if let Some(expected) = &call.expected_preview
             && preview::token(call, &mut plan)? != *expected
         {
@@ -62,7 +64,7 @@ pub fn execute<C: Changing>(call: &Call, operation: &C) -> Result<Outcome<C::Rep
             return plan.check_permissions().map(|()| Outcome::Done(report));
         }
         attempts += 1;
-        match commit(call, plan) {
+        match commit(call, plan, lock.slot.as_mut()) {
             Err(error) if attempts < MOST_ATTEMPTS && was_overtaken(&error) => {}
             committed => return committed.map(|()| Outcome::Done(report)),
         }
@@ -87,7 +89,7 @@ pub fn preview<C: Changing>(call: &Call, operation: &C) -> Result<Outcome<Answer
     }
 }
 
-fn prepare<C: Changing>(call: &Call, operation: &C) -> Result<Outcome<(Plan, C::Report, Lock<'static>)>> {
+fn prepare<C: Changing>(call: &Call, operation: &C) -> Result<Outcome<(Plan, C::Report, ChangeLock)>> {
     loop {
         call.cancel.check()?;
         // An earlier call that ends in between has made its folders by then, which the lock's second look shows.
@@ -98,7 +100,7 @@ fn prepare<C: Changing>(call: &Call, operation: &C) -> Result<Outcome<(Plan, C::
         }
         let mut set = LockSet::default();
         targets.as_mut().iter().for_each(|path| set.add_change(path.real(), path.id()));
-        let lock = call.engine.locks.acquire(set, &call.cancel)?;
+        let lock = ChangeLock::acquire(call.engine, set, &call.cancel)?;
         // Whoever held the lock before may have moved or replaced what the paths led to.
         if WritablePath::refresh_all(targets.as_mut()) {
             let (plan, report) = operation.plan(call, targets)?;

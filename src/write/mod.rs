@@ -4,6 +4,7 @@
 //! and has the plan shown by `preview` or applied by `commit`, entirely or not at all. `tree` lists a folder that is to
 //! be moved or deleted.
 
+mod change_lock;
 mod commit;
 mod executor;
 mod plan;
@@ -11,6 +12,7 @@ mod preview;
 pub mod tools;
 mod tree;
 
+pub use self::change_lock::repair_once;
 pub use self::commit::is_temporary_name;
 pub use self::executor::{Changing, Outcome, apply, execute, preview};
 pub use self::plan::{Change, Content, Plan, Rewrite};

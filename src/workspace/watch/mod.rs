@@ -19,7 +19,7 @@ use crate::error::{Code, Error, IoContext, Reason, Result};
 use crate::operation::{Operation, Run};
 use crate::os::{Access, Kind};
 use crate::path::{AbsPath, Named, ShortPath};
-use crate::scope::{self, ResolvedPath, Scope, Workspace, WorkspaceConfig, directory_identity, has_identity};
+use crate::scope::{self, ResolvedPath, Workspace, WorkspaceConfig, directory_identity, has_identity};
 
 #[derive(Deserialize, JsonSchema)]
 pub struct Open {
@@ -64,7 +64,11 @@ impl Run for Open {
         let target = super::resolve(call, &self.path)?;
         call.scope.existing(&target)?;
         let identity = directory_identity(&target.open_dir(Access::List)?).at(target.given())?;
-        let events = Arc::new(EventBuffer::new(&target, workspace.private.clone(), self.recursive));
+        let events = Arc::new(EventBuffer::new(
+            &target,
+            [&workspace.private[..], call.engine.state.reserved_paths()].concat(),
+            self.recursive,
+        ));
         let registry = Mutex::new(Registry::new(call, &events, &workspace.directory, &target, self.recursive)?);
         let watch = Watch {
             workspace: workspace.config.clone(),
@@ -126,7 +130,7 @@ impl Watch {
             workspace: Some(self.workspace.clone()),
             ..Default::default()
         };
-        let call = Call { scope: Arc::new(Scope::new(&config, None, &call.engine.cache)?), ..call.clone() };
+        let call = Call { scope: call.engine.scope(&config, None)?, ..call.clone() };
         let target = call.scope.resolve(self.given.bytes(), scope::Links::Follow)?;
         let is_same =
             *target.real() == self.events.target && has_identity(&target.open_dir(Access::List)?, &self.identity);

@@ -4,6 +4,8 @@ use std::borrow::Cow;
 use std::cmp::Reverse;
 use std::io::{self, ErrorKind};
 
+use serde::{Deserialize, Serialize};
+
 use super::disk::{Disk, before_change, without_panic};
 use super::step::{remove, rename};
 use crate::error::{Code, Error, Reason, Result};
@@ -13,6 +15,7 @@ use crate::write::tree::{Tree, TreeCursor, TreeStep};
 
 const MOST_PATHS_NAMED: usize = 10;
 
+#[derive(Deserialize, Serialize)]
 pub enum Cleanup<'a> {
     /// A file or link that was set aside.
     Delete {
@@ -37,7 +40,8 @@ impl Cleanup<'_> {
     }
 }
 
-pub fn finish(cleanups: &[Cleanup], disk: &mut Disk) -> Result<()> {
+/// In a repair, a file in a tree stays if it was written after `killed_at`.
+pub fn finish(cleanups: &[Cleanup], disk: &mut Disk, killed_at: Option<i128>) -> Result<()> {
     let mut left = Vec::new();
     for cleanup in cleanups {
         match cleanup {
@@ -46,7 +50,7 @@ pub fn finish(cleanups: &[Cleanup], disk: &mut Disk) -> Result<()> {
                     left.push(path.shown());
                 }
             }
-            Cleanup::DeleteTree { path, origin, tree } => delete_tree(disk, path, origin, tree)?,
+            Cleanup::DeleteTree { path, origin, tree } => delete_tree(disk, path, origin, tree, killed_at)?,
             Cleanup::Prune { below, levels } => {
                 let mut folder = below.clone();
                 for _ in 0..*levels {
@@ -69,10 +73,10 @@ fn unless_gone(outcome: io::Result<()>) -> io::Result<()> {
     outcome.or_else(|error| if error.kind() == ErrorKind::NotFound { Ok(()) } else { Err(error) })
 }
 
-fn delete_tree(disk: &mut Disk, path: &AbsPath, origin: &AbsPath, tree: &Tree) -> Result<()> {
+fn delete_tree(disk: &mut Disk, path: &AbsPath, origin: &AbsPath, tree: &Tree, killed_at: Option<i128>) -> Result<()> {
     // Each entry that stays, relative to the tree, with the cause.
     let mut left: Vec<(Vec<u8>, io::Error)> = Vec::new();
-    let emptied = TreeCursor::at(&mut disk.folders, path).and_then(|cursor| empty(cursor, tree, &mut left));
+    let emptied = TreeCursor::at(&mut disk.folders, path).and_then(|cursor| empty(cursor, tree, killed_at, &mut left));
     if let Err(error) = unless_gone(emptied.and_then(|()| without_panic(|| remove(disk, path, Kind::Directory)))) {
         left.push((Vec::new(), error));
     }
@@ -86,7 +90,12 @@ fn delete_tree(disk: &mut Disk, path: &AbsPath, origin: &AbsPath, tree: &Tree) -
 }
 
 /// Goes on past an entry that cannot be deleted.
-fn empty(mut cursor: TreeCursor, tree: &Tree, left: &mut Vec<(Vec<u8>, io::Error)>) -> io::Result<()> {
+fn empty(
+    mut cursor: TreeCursor,
+    tree: &Tree,
+    killed_at: Option<i128>,
+    left: &mut Vec<(Vec<u8>, io::Error)>,
+) -> io::Result<()> {
     let top_len = cursor.path().len();
     // How deep the steps are in a folder that could not be entered.
     let mut skipped_depth = 0;
@@ -105,6 +114,9 @@ fn empty(mut cursor: TreeCursor, tree: &Tree, left: &mut Vec<(Vec<u8>, io::Error
             }
             TreeStep::Entry(..) if skipped_depth > 0 => continue,
             TreeStep::Enter(name) => (Cow::from(name), cursor.enter(name).inspect_err(|_| skipped_depth = 1)),
+            TreeStep::Entry(name, _) if killed_at.is_some_and(|moment| was_written_after(&cursor, name, moment)) => {
+                (Cow::from(name), Err(io::Error::other("it has been changed since, so it was left alone")))
+            }
             TreeStep::Entry(name, kind) => (Cow::from(name), delete(&cursor, name, *kind)),
             TreeStep::Leave => {
                 let name = cursor.leave()?;
@@ -117,4 +129,9 @@ fn empty(mut cursor: TreeCursor, tree: &Tree, left: &mut Vec<(Vec<u8>, io::Error
         }
     }
     Ok(())
+}
+
+/// Deleting another link to a file moves only its change time, and a modification time may be set ahead.
+fn was_written_after(cursor: &TreeCursor, name: &[u8], moment: i128) -> bool {
+    cursor.dir().stat(name).is_ok_and(|stat| stat.modified.min(stat.changed) > moment)
 }

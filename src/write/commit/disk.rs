@@ -103,6 +103,11 @@ impl Disk {
     }
 }
 
+/// A panic is a failure like any other, so that it too is rolled back.
+pub fn catching(work: impl FnOnce() -> Attempt) -> Attempt {
+    catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|panic| Err(Cause::Other(Error::panic(&*panic))))
+}
+
 /// For the work that follows a commit, which goes on past a failure and says what is left.
 pub fn without_panic(work: impl FnOnce() -> io::Result<()>) -> io::Result<()> {
     catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|panic| Err(io::Error::other(Error::panic(&*panic).message)))

@@ -3,28 +3,37 @@
 //! `script` turns the plan into a list of `step`s, with every temporary name chosen in advance. Each step can be undone
 //! from what it holds. Only once all have worked does `cleanup` do what cannot be undone: it deletes what was removed,
 //! which waited under a temporary name until then.
+//!
+//! The script is written to the `journal` before its first step, and so is each step's number before it is taken. After
+//! a kill, `repair` goes back from there with the same undoing, or on with the same cleanup.
 
 mod cleanup;
 mod disk;
+mod journal;
+mod repair;
 mod script;
 mod splice;
 mod step;
 #[cfg(test)]
 mod tests;
 
-use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::io::ErrorKind;
 
 use foldhash::HashSet;
 
-use self::disk::{Cause, Disk};
+use self::disk::{Cause, Disk, catching};
+use self::journal::Journal;
+pub use self::repair::repair;
 use self::script::Script;
 pub use self::script::is_temporary_name;
 use super::plan::{Change, Plan};
 use crate::call::Call;
 use crate::error::{Code, Error, Reason, Result};
 use crate::scope::WritableFolders;
+use crate::state::Slot;
 
-pub fn commit(call: &Call, mut plan: Plan) -> Result<()> {
+/// The caller holds the plan's locks, in `slot` if there is a state folder.
+pub fn commit(call: &Call, mut plan: Plan, mut slot: Option<&mut Slot>) -> Result<()> {
     let _underway = call.engine.commits.begin()?;
     let mut disk = Disk::new(WritableFolders::take(plan.paths_mut()));
     // Whether a rename can be made shows only when it is tried. The script is then written again without it.
@@ -32,43 +41,48 @@ pub fn commit(call: &Call, mut plan: Plan) -> Result<()> {
     loop {
         let (script, owners) = Script::write(&plan, &unrenamable, &mut disk)?;
         call.cancel.check()?;
-        let Err(Failure { index, cause }) = perform(&script, &mut disk) else {
-            return cleanup::finish(&script.cleanups, &mut disk);
+        let mut journal = Journal::begin(slot.as_deref_mut().filter(|_| !script.is_atomic()), &script)?;
+        let Err((failed, cause)) = perform(&script, &mut disk, &mut journal) else {
+            return cleanup::finish(&script.cleanups, &mut disk, None);
         };
-        let change_of = |index: usize| &plan.changes[owners[index]];
-        let begun = index + usize::from(disk.has_begun);
-        let not_undone = (0..begun).rev().filter(|&index| catching(|| script.steps[index].undo(&mut disk)).is_err());
-        let damaged: Vec<&Change> = not_undone.map(change_of).collect();
-        let is_cross_device =
-            matches!(&cause, Cause::System(error) if error.kind() == std::io::ErrorKind::CrossesDevices);
-        if damaged.is_empty() && is_cross_device && unrenamable.insert(owners[index]) {
+
+        let mut damaged = Vec::new();
+        for index in (0..failed + usize::from(disk.has_begun)).rev() {
+            // Undoing goes on without the journal, since the files matter more.
+            let _ = catching(|| Ok(journal.advance(index)?));
+            if catching(|| script.steps[index].undo(&mut disk)).is_err() {
+                damaged.push(index);
+            }
+        }
+        let blamed = failed.min(script.steps.len() - 1);
+        let is_cross_device = matches!(&cause, Cause::System(error) if error.kind() == ErrorKind::CrossesDevices);
+        if damaged.is_empty() && is_cross_device && unrenamable.insert(owners[blamed]) {
             continue;
         }
-        let error = cause.into_error(&script.steps[index].blamed(change_of(index)));
-        return Err(if damaged.is_empty() {
-            error.advise("Nothing was changed.")
-        } else {
-            not_undone_error(&error, &damaged)
-        });
+        let error = cause.into_error(&script.steps[blamed].blamed(&plan.changes[owners[blamed]]));
+        if damaged.is_empty() {
+            return Err(error.advise("Nothing was changed."));
+        }
+        let error =
+            not_undone_error(&error, &damaged.iter().map(|&index| &plan.changes[owners[index]]).collect::<Vec<_>>());
+        let kept = damaged.iter().filter_map(|&index| repair::keep_old_bytes(journal.slot()?, &script.steps[index]));
+        return Err(kept.fold(error, |error, note| error.advise(&note)));
     }
 }
 
-struct Failure {
-    /// The step that failed.
-    index: usize,
-    cause: Cause,
-}
-
-fn perform(script: &Script, disk: &mut Disk) -> std::result::Result<(), Failure> {
-    script.steps.iter().enumerate().try_for_each(|(index, step)| {
+/// A failure comes with the index of the step that was not completed.
+fn perform(script: &Script, disk: &mut Disk, journal: &mut Journal) -> std::result::Result<(), (usize, Cause)> {
+    for (index, step) in script.steps.iter().enumerate() {
         disk.has_begun = false;
-        catching(|| step.perform(disk)).map_err(|cause| Failure { index, cause })
-    })
-}
-
-/// A panic is a failure like any other, so that it too is rolled back.
-fn catching(work: impl FnOnce() -> std::result::Result<(), Cause>) -> std::result::Result<(), Cause> {
-    catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|panic| Err(Cause::Other(Error::panic(&*panic))))
+        catching(|| journal.advance(index).map_err(Cause::from).and_then(|()| step.perform(disk)))
+            .map_err(|cause| (index, cause))?;
+    }
+    // From here on a repair finishes the change, since a cleanup cannot be undone.
+    if !script.cleanups.is_empty() {
+        disk.has_begun = false;
+        catching(|| Ok(journal.advance(script.steps.len())?)).map_err(|cause| (script.steps.len(), cause))?;
+    }
+    Ok(())
 }
 
 fn not_undone_error(cause: &Error, damaged: &[&Change]) -> Error {

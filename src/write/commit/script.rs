@@ -3,11 +3,12 @@
 //! Names are freed first, then taken. Files are changed in place after that, and lose their tails last.
 
 use foldhash::HashSet;
+use serde::{Deserialize, Serialize};
 
 use super::cleanup::Cleanup;
 use super::disk::{Attempt, Cause, Disk};
 use super::splice::Splice;
-use super::step::{Expected, Step};
+use super::step::{Expected, Source, Step};
 use crate::error::{Error, Result};
 use crate::os::{Kind, is_on_overlay, stat_file};
 use crate::path::AbsPath;
@@ -15,8 +16,9 @@ use crate::scope::WritablePath;
 use crate::write::plan::{Change, Content, Plan, Rewrite};
 use crate::write::tree::{Tree, TreeCursor};
 
-#[derive(Default)]
+#[derive(Deserialize, Serialize)]
 pub struct Script<'a> {
+    #[serde(borrow)]
     pub steps: Vec<Step<'a>>,
     pub cleanups: Vec<Cleanup<'a>>,
 }
@@ -39,6 +41,13 @@ pub fn is_temporary_name(name: &[u8]) -> bool {
 }
 
 impl<'a> Script<'a> {
+    /// Whether it is one system call at most, which no kill can leave half done.
+    pub fn is_atomic(&self) -> bool {
+        let is_one_call =
+            |step: &Step| matches!(step, Step::Delete { .. } | Step::Rename { .. } | Step::SetPermissions { .. });
+        self.cleanups.is_empty() && self.steps.len() <= 1 && self.steps.iter().all(is_one_call)
+    }
+
     /// `unrenamable` holds the indexes of the changes whose rename the system has refused. Beside the script, it
     /// returns for each step the index of its change.
     pub fn write(plan: &'a Plan, unrenamable: &HashSet<usize>, disk: &mut Disk) -> Result<(Self, Vec<usize>)> {
@@ -106,7 +115,7 @@ impl<'a> Writer<'a, '_> {
                 }
                 let real = to.as_ref().map_or(real, |to| to.real().clone());
                 let set_permissions = permissions.map(|after| {
-                    let (before, expected) = (stat.permissions, Expected { stat, was_read });
+                    let (before, expected) = (stat.permissions, Expected::new(&stat, was_read));
                     Step::SetPermissions { path: real.clone(), before, after, expected }
                 });
                 set_permissions.into_iter().for_each(|step| self.push(Phase::Write, step));
@@ -120,7 +129,7 @@ impl<'a> Writer<'a, '_> {
             Change::Remove { path, was_read } => self.remove(path, *was_read)?,
             Change::RemoveTree { path, tree, is_in_place } => {
                 let place = if may_rename && !is_in_place { self.set_aside(path, false)? } else { real.clone() };
-                self.push(Phase::SetAside, Step::CheckTree { path: place.clone(), tree });
+                self.push(Phase::SetAside, Step::CheckTree { path: place.clone(), tree: Some(tree) });
                 self.cleanups.push(Cleanup::DeleteTree {
                     path: place,
                     origin: real,
@@ -172,7 +181,10 @@ impl<'a> Writer<'a, '_> {
         if splice.new_len < splice.old_len {
             self.push(Phase::Truncate, Step::Truncate { path: real.clone(), len: splice.new_len });
         }
-        self.push(Phase::Write, Step::Write { path: real, splice, stat: path.stat()?, source });
+        self.push(
+            Phase::Write,
+            Step::Write { path: real, splice, source: Some(Source { stat: path.stat()?, content: source }) },
+        );
         Ok(())
     }
 
@@ -181,7 +193,7 @@ impl<'a> Writer<'a, '_> {
         if self.is_alone {
             self.push(
                 Phase::SetAside,
-                Step::Delete { path: path.real().clone(), expected: Expected { stat, was_read } },
+                Step::Delete { path: path.real().clone(), expected: Expected::new(&stat, was_read) },
             );
         } else if stat.kind == Kind::Directory {
             let tree = self.read_tree(path.real())?;
@@ -199,7 +211,7 @@ impl<'a> Writer<'a, '_> {
         let outermost =
             self.removed_folders.iter().filter(|folder| folder.holds(from)).min_by_key(|folder| folder.len());
         let aside = outermost.unwrap_or(&from).parent().join(&temporary_name());
-        let expected = Some(Expected { stat: path.stat()?, was_read });
+        let expected = Some(Expected::new(&path.stat()?, was_read));
         self.push(Phase::SetAside, Step::Rename { from: from.clone(), to: aside.clone(), expected });
         Ok(aside)
     }
@@ -213,7 +225,7 @@ impl<'a> Writer<'a, '_> {
         let steps_aside = self.has_taken_destination || !may_rename;
         let from = if steps_aside { self.set_aside(source, false)? } else { source.real().clone() };
         if may_rename {
-            self.push(Phase::Create, Step::Rename { from, to, expected: Some(Expected { stat, was_read: false }) });
+            self.push(Phase::Create, Step::Rename { from, to, expected: Some(Expected::new(&stat, false)) });
         } else {
             self.cleanups.push(Cleanup::Delete { path: from.clone() });
             self.push(Phase::Create, Step::CopyFile { from, to });

@@ -3,6 +3,8 @@
 use std::fs::File;
 use std::io::{self, ErrorKind, Write};
 
+use serde::{Deserialize, Serialize};
+
 use super::disk::{Attempt, Cause, Disk};
 use super::splice::Splice;
 use crate::os::{Access, Kind, Stat, WriteAccess, copy_owner, read_range, set_permissions, stat_file};
@@ -10,6 +12,8 @@ use crate::path::AbsPath;
 use crate::write::plan::Change;
 use crate::write::tree::{Tree, TreeCursor};
 
+/// The journal stores these by position, so a change to them needs a new version of its format.
+#[derive(Deserialize, Serialize)]
 pub enum Step<'a> {
     /// With `like`, it stands in for that folder, which could not be renamed.
     MakeFolder {
@@ -23,12 +27,14 @@ pub enum Step<'a> {
     },
     CreateFile {
         path: AbsPath,
+        #[serde(with = "serde_bytes")]
         bytes: &'a [u8],
         permissions: u32,
         is_synced: bool,
     },
     CreateLink {
         path: AbsPath,
+        #[serde(with = "serde_bytes")]
         target: &'a [u8],
     },
     CopyFile {
@@ -40,12 +46,12 @@ pub enum Step<'a> {
         to: AbsPath,
         expected: Option<Expected>,
     },
-    /// `source` is the whole content that the splice was derived from.
     Write {
         path: AbsPath,
+        #[serde(borrow)]
         splice: Splice<'a>,
-        stat: Stat,
-        source: Option<&'a [u8]>,
+        #[serde(skip)]
+        source: Option<Source<'a>>,
     },
     /// Cuts off the tail that a `Write` left, and is undone with it.
     Truncate {
@@ -55,6 +61,7 @@ pub enum Step<'a> {
     Append {
         path: AbsPath,
         old_len: u64,
+        #[serde(with = "serde_bytes")]
         bytes: &'a [u8],
     },
     SetPermissions {
@@ -66,7 +73,8 @@ pub enum Step<'a> {
     /// Fails unless the folder holds exactly `tree`, and this process may delete all of that.
     CheckTree {
         path: AbsPath,
-        tree: &'a Tree,
+        #[serde(skip)]
+        tree: Option<&'a Tree>,
     },
     /// The only step of its script, since it cannot be undone.
     Delete {
@@ -75,20 +83,52 @@ pub enum Step<'a> {
     },
 }
 
-/// What a name must still lead to.
-#[derive(Clone, Copy)]
-pub struct Expected {
+/// The file that a rewrite was prepared for. A repair only undoes, and does not need it.
+pub struct Source<'a> {
     pub stat: Stat,
-    /// Whether its content decided the change.
-    pub was_read: bool,
+    /// The whole content that the new one was derived from, if it was.
+    pub content: Option<&'a [u8]>,
+}
+
+impl Source<'_> {
+    fn check(&self, file: &File) -> Attempt {
+        let now = stat_file(file)?;
+        let Some(content) = self.content else { return Expected::new(&self.stat, false).check(&now) };
+        // A touch, or the copy that an overlay makes on opening, changes the stat but not the bytes.
+        let is_same =
+            now.size == content.len() as u64 && (now == self.stat || read_range(file, 0..now.size)? == content);
+        if is_same { Ok(()) } else { Err(Cause::Changed) }
+    }
+}
+
+/// What a name must still lead to.
+#[derive(Clone, Copy, Deserialize, Serialize)]
+pub struct Expected {
+    kind: Kind,
+    size: u64,
+    modified: i128,
+    /// `None` if its content decided the change, so that being the same file is not enough.
+    inode: Option<u64>,
 }
 
 impl Expected {
+    pub fn new(stat: &Stat, was_read: bool) -> Self {
+        Self {
+            kind: stat.kind,
+            size: stat.size,
+            modified: stat.modified,
+            inode: Some(stat.id.inode).filter(|_| !was_read),
+        }
+    }
+
+    pub fn has_content_of(&self, now: &Stat) -> bool {
+        now.size == self.size && now.modified == self.modified
+    }
+
     /// A container's overlay file system may give a file a new identity when it is first changed, and so does a move
     /// to another device. Both keep its size and time.
     fn check(&self, now: &Stat) -> Attempt {
-        let has_same_content = now.size == self.stat.size && now.modified == self.stat.modified;
-        let is_same = now.kind == self.stat.kind && (has_same_content || (now.id == self.stat.id && !self.was_read));
+        let is_same = now.kind == self.kind && (self.has_content_of(now) || self.inode == Some(now.id.inode));
         if is_same { Ok(()) } else { Err(Cause::Changed) }
     }
 }
@@ -117,20 +157,9 @@ impl Step<'_> {
                 }
                 Ok(rename(disk, from, to)?)
             }
-            Self::Write { path, splice, stat, source } => {
+            Self::Write { path, splice, source } => {
                 let file = disk.file(path)?;
-                let now = stat_file(&file)?;
-                match source {
-                    // A touch, or the copy that an overlay makes on opening, changes the stat but not the bytes.
-                    Some(source)
-                        if now != *stat
-                            && (now.size != splice.old_len || read_range(&file, 0..now.size)? != *source) =>
-                    {
-                        return Err(Cause::Changed);
-                    }
-                    Some(_) => {}
-                    None => Expected { stat: *stat, was_read: false }.check(&now)?,
-                }
+                source.iter().try_for_each(|source| source.check(&file))?;
                 Ok(splice.write(&file, disk)?)
             }
             Self::Truncate { path, len } => {
@@ -154,7 +183,7 @@ impl Step<'_> {
                 let mut cursor = TreeCursor::at(&mut disk.folders, path)?;
                 let now = Tree::read(&mut cursor, |cursor| cursor.dir().check_writable(b"."));
                 match now {
-                    Ok(now) if now == **tree => Ok(()),
+                    Ok(now) if Some(&now) == *tree => Ok(()),
                     Err(error) if error.kind() == ErrorKind::PermissionDenied => {
                         let inside = String::from_utf8_lossy(cursor.path().after(path.len()));
                         let advice = format!("Its folder \"./{inside}\" does not let its entries be deleted.");
@@ -166,7 +195,7 @@ impl Step<'_> {
             }
             Self::Delete { path, expected } => {
                 expected.check(&disk.parent(path)?.stat(path.name())?)?;
-                Ok(remove(disk, path, expected.stat.kind)?)
+                Ok(remove(disk, path, expected.kind)?)
             }
         }
     }
@@ -202,6 +231,24 @@ impl Step<'_> {
                 Ok(disk.change(|| set_permissions(&file, *before))?)
             }
             Self::Truncate { .. } | Self::CheckTree { .. } | Self::Delete { .. } => Ok(()),
+        }
+    }
+
+    /// The path that shows its effect.
+    pub fn target(&self) -> &AbsPath {
+        match self {
+            Self::CopyFile { to: path, .. }
+            | Self::Rename { to: path, .. }
+            | Self::MakeFolder { path, .. }
+            | Self::RemoveFolder { path, .. }
+            | Self::CreateFile { path, .. }
+            | Self::CreateLink { path, .. }
+            | Self::Write { path, .. }
+            | Self::Truncate { path, .. }
+            | Self::Append { path, .. }
+            | Self::SetPermissions { path, .. }
+            | Self::CheckTree { path, .. }
+            | Self::Delete { path, .. } => path,
         }
     }
 

@@ -17,7 +17,8 @@ use crate::catalog::OPERATIONS;
 use crate::engine::Engine;
 use crate::error::{Reason, Result};
 use crate::json::to_json;
-use crate::scope::{Config, Links, Scope};
+use crate::scope::{Config, Links};
+use crate::state::State;
 use crate::write::Change;
 
 type Hook = Box<dyn Fn(usize) -> io::Result<()>>;
@@ -36,7 +37,13 @@ fn failing(calls: std::ops::Range<usize>) -> Hook {
     Box::new(move |number| if calls.contains(&number) { Err(ErrorKind::StorageFull.into()) } else { Ok(()) })
 }
 
-const FILES: [(&str, &str); 9] = [
+/// Too large to be saved whole.
+const LARGE: &str = match str::from_utf8(&[b'x'; 20_000]) {
+    Ok(text) => text,
+    Err(_) => unreachable!(),
+};
+
+const FILES: [(&str, &str); 10] = [
     ("grows", "a\n"),
     ("shrinks", "a\nb\nc\n"),
     ("gone", "x\n"),
@@ -44,6 +51,7 @@ const FILES: [(&str, &str); 9] = [
     ("right", "r\n"),
     ("mode", "m\n"),
     ("folder/only", "o\n"),
+    ("large", LARGE),
     ("tree/a", "1\n"),
     ("tree/deep/b", "2\n"),
 ];
@@ -76,21 +84,29 @@ fn look(root: &Path) -> Snapshot {
     found
 }
 
+/// The files all get one time, so that a stored journal can know them.
+fn plant(root: &Path) {
+    for (name, text) in FILES {
+        let path = root.join(name);
+        fs::create_dir_all(path.parent().unwrap()).and_then(|()| fs::write(&path, text)).unwrap();
+        let time = std::time::UNIX_EPOCH + std::time::Duration::from_secs(1_000_000_000);
+        fs::File::options().write(true).open(path).and_then(|file| file.set_modified(time)).unwrap();
+    }
+}
+
 fn planted() -> tempfile::TempDir {
     let folder = tempfile::tempdir().unwrap();
-    for (name, text) in FILES {
-        let path = folder.path().join(name);
-        fs::create_dir_all(path.parent().unwrap()).and_then(|()| fs::write(path, text)).unwrap();
-    }
+    plant(folder.path());
     folder
 }
 
-fn call_in(root: &Path) -> Call {
-    let engine = Engine::shared();
+/// With an engine of its own, as another process would have.
+fn call_in(root: &Path, state: &Path) -> Call {
+    let engine: &Engine = Box::leak(Box::new(Engine::new(State::at(state))));
     let config = Config { cwd: root.to_str().unwrap().into(), ..Config::default() };
     Call {
         engine,
-        scope: Arc::new(Scope::new(&config, None, &engine.cache).unwrap()),
+        scope: engine.scope(&config, None).unwrap(),
         budget: Budget { response_bytes: None, heap_bytes: usize::MAX },
         cancel: Default::default(),
         ticket: None,
@@ -110,21 +126,27 @@ fn run(call: &Call, (name, input): &Operation, hook: Hook) -> Result<()> {
 
 /// Returns the outcome, and the files before and after.
 fn attempt(operation: &Operation, hook: Hook) -> (Result<()>, Snapshot, Snapshot) {
-    let folder = planted();
+    let (folder, state) = (planted(), tempfile::tempdir().unwrap());
     let before = look(folder.path());
-    (run(&call_in(folder.path()), operation, hook), before, look(folder.path()))
+    let call = call_in(folder.path(), state.path());
+    let outcome = run(&call, operation, hook);
+    // The engine is never freed, so its handles are closed here.
+    drop(call.engine.state.take_slot());
+    (outcome, before, look(folder.path()))
 }
 
 /// One of every kind of plan, each with the least number of system calls that it must be able to undo.
 fn operations() -> Vec<(Operation, usize)> {
     vec![
-        (("apply_patch", json!({ "patch": PATCH })), 18),
+        (("apply_patch", json!({ "patch": PATCH })), 30),
         (("write_file", json!({ "path": "grows", "content": "a longer text" })), 4),
         (("write_file", json!({ "path": "shrinks", "content": "short" })), 3),
         (("write_file", json!({ "path": "grows", "content": "some more", "append": true })), 3),
         (("write_file", json!({ "path": "a/b/new", "content": "new text", "createDirectories": true })), 5),
         (("edit_file", json!({ "path": "shrinks", "old_string": "a\nb", "new_string": "z" })), 2),
         (("edit_file", json!({ "path": "shrinks", "old_string": "a\nb\nc", "new_string": "A\nB\nC" })), 2),
+        (("write_file", json!({ "path": "large", "content": "far shorter" })), 4),
+        (("apply_patch", json!({ "patch": "*** Begin Patch\n*** Update File: large\n+a new line\n*** End Patch" })), 3),
         (("move_file", json!({ "source": "folder", "destination": "a/b" })), 2),
         (("delete_file", json!({ "path": "gone" })), 1),
         (("delete_path", json!({ "path": "tree", "recursive": true })), 1),
@@ -170,9 +192,12 @@ fn a_rollback_that_fails_too_names_the_files() {
     let (_, _, patched) = attempt(operation, failing(0..0));
     let texts = ["left", "right", "folder"].map(|name| patched[name].0.as_deref().unwrap());
     assert_eq!(texts, ["R\n", "l\n", "now a file\n"]);
-    for number in 1..*undoable {
+    for number in 0..*undoable {
         let (outcome, before, after) = attempt(operation, failing(number..usize::MAX));
         let error = outcome.unwrap_err();
+        if before == after {
+            continue;
+        }
         assert_eq!(error.reason(), Reason::OutcomeUnknown, "at call {number}");
         let named = to_json(&error).replace("\\\\", "/");
         for (name, _) in FILES.iter().filter(|(name, _)| before.get(*name) != after.get(*name)) {
@@ -183,7 +208,7 @@ fn a_rollback_that_fails_too_names_the_files() {
 
 #[test]
 fn a_delete_that_fails_part_way_puts_the_rest_back_and_names_it() {
-    let (outcome, _, after) = attempt(&("delete_path", json!({ "path": "tree", "recursive": true })), failing(1..2));
+    let (outcome, _, after) = attempt(&("delete_path", json!({ "path": "tree", "recursive": true })), failing(5..6));
     let error = outcome.unwrap_err();
     assert!(
         error.reason() == Reason::PartlyDeleted && error.message.replace('\\', "/").contains("tree/a"),
@@ -194,19 +219,23 @@ fn a_delete_that_fails_part_way_puts_the_rest_back_and_names_it() {
 
 #[test]
 fn a_file_that_appears_in_a_tree_is_never_deleted_unseen() {
-    let folder = planted();
+    let (folder, state) = (planted(), tempfile::tempdir().unwrap());
     let late = folder.path().join("tree/deep/.git");
     let interfere = Box::new(move |number| if number == 0 { fs::write(&late, "theirs") } else { Ok(()) });
-    let outcome =
-        run(&call_in(folder.path()), &("delete_path", json!({ "path": "tree", "recursive": true })), interfere);
+    let outcome = run(
+        &call_in(folder.path(), state.path()),
+        &("delete_path", json!({ "path": "tree", "recursive": true })),
+        interfere,
+    );
     assert_eq!(outcome.unwrap_err().reason(), Reason::ProtectedPath);
     assert!(["tree/a", "tree/deep/b", "tree/deep/.git"].iter().all(|name| look(folder.path()).contains_key(*name)));
 }
 
 #[test]
 fn a_target_that_changes_after_it_was_prepared_is_left_alone() {
-    let folder = tempfile::tempdir().unwrap();
-    let (call, path, other) = (call_in(folder.path()), folder.path().join("f"), folder.path().join("other"));
+    let [folder, state] = [(); 2].map(|()| tempfile::tempdir().unwrap());
+    let (call, path, other) =
+        (call_in(folder.path(), state.path()), folder.path().join("f"), folder.path().join("other"));
     let rewrite = || fs::write(&path, "theirs").unwrap();
     let replace = || fs::write(&other, "theirs").and_then(|()| fs::rename(&other, &path)).unwrap();
     for (interfere, old) in [(&rewrite as &dyn Fn(), Some(b"old")), (&replace, Some(b"old")), (&replace, None)] {
@@ -214,7 +243,7 @@ fn a_target_that_changes_after_it_was_prepared_is_left_alone() {
         let target = call.scope.resolve_for_change(b"f", Links::Follow).unwrap();
         let change = Change::rewrite(target, old.map(|old| Arc::new(old.into())), Arc::new(b"ours".into()));
         interfere();
-        assert_eq!(super::commit(&call, change.into()).unwrap_err().reason(), Reason::ContentChanged);
+        assert_eq!(super::commit(&call, change.into(), None).unwrap_err().reason(), Reason::ContentChanged);
         assert_eq!(fs::read_to_string(&path).unwrap(), "theirs");
     }
 }

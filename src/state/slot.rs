@@ -1,0 +1,187 @@
+//! One handle on the lock file, with the journal that goes with it.
+//!
+//! Locks are byte ranges of that file, so no other program can block them or is blocked by them. They belong to the
+//! handle, and the system frees them when its process dies. Every version of the package must agree on this layout:
+//!
+//! | offset | use |
+//! | --- | --- |
+//! | `n` | content: 1 while journal `n` may hold an unfinished commit |
+//! | `OWNED + n` | locked for as long as a process has slot `n` |
+//! | `CHANGING + n` | locked while that slot holds any other lock |
+//! | `KEYS + key / 4` | the lock on one file or folder |
+
+use std::fs::File;
+use std::io::{self, ErrorKind};
+use std::ops::Range;
+use std::time::Duration;
+
+use super::LOCK_FILE;
+use super::folder::StateFolder;
+use crate::cancel::Cancel;
+use crate::error::{Code, Error, IoContext, Reason, Result};
+use crate::os::{self, Kind, WriteAccess, read_at, stat_file, write_at};
+use crate::path::AbsPath;
+
+const MOST_SLOTS: usize = 4096;
+const OWNED: u64 = 1 << 16;
+const CHANGING: u64 = 2 << 16;
+const KEYS: u64 = 3 << 16;
+const ALL_KEYS: Range<u64> = KEYS..KEYS + (1 << 62);
+/// The system searches a file's locks one by one, so a larger change locks everything at once.
+const MOST_KEYS: usize = 2048;
+const SHORTEST_WAIT: Duration = Duration::from_micros(50);
+const LONGEST_WAIT: Duration = Duration::from_millis(2);
+
+pub struct Slot {
+    folder: StateFolder,
+    locks: File,
+    number: usize,
+    held: Vec<Range<u64>>,
+    journal: Option<File>,
+    is_busy: bool,
+}
+
+fn byte(offset: u64) -> Range<u64> {
+    offset..offset + 1
+}
+
+impl Slot {
+    pub(super) fn claim(folder: StateFolder) -> Result<Self> {
+        let path = folder.path.join(LOCK_FILE);
+        let locks = open_own(&folder, LOCK_FILE).at(&path)?;
+        for number in 0..MOST_SLOTS {
+            let owned = byte(OWNED + number as u64);
+            if !os::try_lock_range(&locks, &owned, true).at(&path)? {
+                continue;
+            }
+            // A dead process's journal stays where it is until it is repaired.
+            if !is_flagged(&locks, number).at(&path)? {
+                return Ok(Self { folder, locks, number, held: Vec::new(), journal: None, is_busy: false });
+            }
+            os::unlock_range(&locks, &owned).at(&path)?;
+        }
+        Err(Error::new(
+            Code::ResourceExhausted,
+            Reason::TooManyOpenFiles,
+            "Too many changes are under way at once. Retry.",
+        ))
+    }
+
+    pub(super) fn is_current(&self) -> bool {
+        os::is_linked(&self.locks)
+    }
+
+    pub fn is_busy(&self) -> bool {
+        self.is_busy
+    }
+
+    pub fn folder(&self) -> &AbsPath {
+        &self.folder.path
+    }
+
+    pub fn number(&self) -> usize {
+        self.number
+    }
+
+    /// `keys` are sorted, each with whether it is exclusive. All processes lock in that order, so none can deadlock.
+    pub fn lock(&mut self, keys: &[(u64, bool)], cancel: &Cancel) -> Result<()> {
+        if keys.len() > MOST_KEYS {
+            self.lock_everything(cancel)?;
+        } else {
+            keys.iter()
+                .try_for_each(|&(key, is_exclusive)| self.wait_for(byte(KEYS + key / 4), is_exclusive, cancel))?;
+        }
+        self.wait_for(byte(CHANGING + self.number as u64), true, cancel)
+    }
+
+    pub fn lock_everything(&mut self, cancel: &Cancel) -> Result<()> {
+        self.wait_for(ALL_KEYS, true, cancel)
+    }
+
+    /// It polls, since a blocking wait could not be aborted.
+    fn wait_for(&mut self, range: Range<u64>, is_exclusive: bool, cancel: &Cancel) -> Result<()> {
+        let mut wait = SHORTEST_WAIT;
+        while !os::try_lock_range(&self.locks, &range, is_exclusive).at(&self.folder.path)? {
+            cancel.check()?;
+            std::thread::sleep(wait);
+            wait = LONGEST_WAIT.min(2 * wait);
+        }
+        self.held.push(range);
+        Ok(())
+    }
+
+    /// Says whether that worked. Closing the slot frees the locks in any case.
+    pub fn unlock(&mut self) -> bool {
+        // Windows frees only the very ranges that were locked.
+        if cfg!(unix) && !self.held.is_empty() {
+            self.held.clear();
+            self.held.push(CHANGING..ALL_KEYS.end);
+        }
+        self.held.drain(..).all(|range| os::unlock_range(&self.locks, &range).is_ok())
+    }
+
+    /// The slots whose process died in the middle of a commit.
+    pub fn abandoned(&self) -> Result<Vec<usize>> {
+        let find = || {
+            let mut flags = [0; MOST_SLOTS];
+            let len = read_at(&self.locks, &mut flags, 0)?;
+            let mut abandoned = Vec::new();
+            for number in memchr::memchr_iter(1, &flags[..len]).filter(|&number| number != self.number) {
+                let changing = byte(CHANGING + number as u64);
+                if os::try_lock_range(&self.locks, &changing, false)? {
+                    // Its commit may simply have ended since the flags were read.
+                    if is_flagged(&self.locks, number)? {
+                        abandoned.push(number);
+                    }
+                    os::unlock_range(&self.locks, &changing)?;
+                }
+            }
+            Ok(abandoned)
+        };
+        find().at(&self.folder.path)
+    }
+
+    pub fn open_journal(&self, number: usize) -> io::Result<File> {
+        open_own(&self.folder, format!("journal-{number}").as_bytes())
+    }
+
+    /// This slot's own, which stays open.
+    pub fn journal(&mut self) -> io::Result<&File> {
+        let journal = self.journal.take().map_or_else(|| self.open_journal(self.number), Ok)?;
+        Ok(self.journal.insert(journal))
+    }
+
+    pub fn set_flag(&mut self, number: usize, is_busy: bool) -> io::Result<()> {
+        write_at(&self.locks, &[u8::from(is_busy)], number as u64)?;
+        if number == self.number {
+            self.is_busy = is_busy;
+        }
+        Ok(())
+    }
+
+    /// Makes a file that stays until the user deletes it.
+    pub fn create_kept(&self, name: &[u8]) -> io::Result<(File, AbsPath)> {
+        let name =
+            [format!("kept-{}-", uuid::Uuid::new_v4().simple()).as_bytes(), &name[..name.len().min(100)]].concat();
+        Ok((self.folder.dir.open_for_writing(&name, WriteAccess::Create(0o600))?, self.folder.path.join(&name)))
+    }
+}
+
+fn is_flagged(locks: &File, number: usize) -> io::Result<bool> {
+    let mut flag = [0];
+    read_at(locks, &mut flag, number as u64).map(|_| flag != [0])
+}
+
+/// Opens or creates a file. One that someone else put there while the folder was open to them is refused.
+fn open_own(folder: &StateFolder, name: &[u8]) -> io::Result<File> {
+    let open = || folder.dir.open_for_writing(name, WriteAccess::ReadWrite);
+    let file = open().or_else(|_| match folder.dir.open_for_writing(name, WriteAccess::Create(0o600)) {
+        Err(error) if error.kind() != ErrorKind::AlreadyExists => Err(error),
+        _ => open(),
+    })?;
+    if os::is_own(&file) && stat_file(&file)?.kind == Kind::File {
+        Ok(file)
+    } else {
+        Err(ErrorKind::PermissionDenied.into())
+    }
+}
