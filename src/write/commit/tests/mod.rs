@@ -2,6 +2,8 @@
 
 #![allow(clippy::disallowed_methods, reason = "the tests set up and inspect their own files")]
 
+mod kills;
+
 use std::cell::{Cell, RefCell};
 use std::collections::BTreeMap;
 use std::fs;
