@@ -12,7 +12,7 @@ test('each module uses only those that the manual lists below it', () => {
   const table = fs.readFileSync(at('docs/architecture.md'), 'utf8').split('## ')[1];
   const rows = [...table.matchAll(/^\| (`.*?) \|/gm)].map(([, names]) => names.match(/\w+/g));
   const rowOf = (module) => rows.findIndex((names) => names.includes(module));
-  const sources = Object.entries(snapshot(at('src'), { skip: ['lib.rs', 'tests.rs'], folders: false }));
+  const sources = Object.entries(snapshot(at('src'), { skip: ['lib.rs', 'tests.rs', 'tests'], folders: false }));
   const moduleOf = (file) => file.match(/\w+/)[0];
   assert.deepEqual(new Set(rows.flat()), new Set(sources.map(([file]) => moduleOf(file))));
   for (const [file, code] of sources) {
