@@ -5,7 +5,7 @@ use super::refs::{delete_refs, keep_detached_commits};
 use super::store::Store;
 use crate::call::Call;
 use crate::cancel::Cancel;
-use crate::error::Result;
+use crate::error::{Code, Result};
 use crate::path::AbsPath;
 use crate::scope::{Links, WritablePath, host};
 use crate::write::{self, Change, Changing, Inventory, PathWithTree, Plan};
@@ -80,7 +80,11 @@ pub fn move_folder(call: &Call, from: &AbsPath, to: &AbsPath) -> Result<()> {
 }
 
 fn delete_tree(call: &Call, folder: &AbsPath) -> Result<()> {
-    if host::kind_of(folder)?.is_some() { write::apply(call, &DeleteTree(folder)) } else { Ok(()) }
+    match write::apply(call, &DeleteTree(folder)) {
+        // It may also vanish under the call, when that first finishes the deletion of a process that was killed.
+        Err(error) if error.code == Code::ResourceNotFound && host::kind_of(folder)?.is_none() => Ok(()),
+        deleted => deleted,
+    }
 }
 
 struct MoveFolder<'a>([&'a AbsPath; 2]);
