@@ -12,7 +12,7 @@ use serde::Deserialize;
 use super::pattern_file::{Descent, PatternFile, PatternLoader};
 use super::{Links, host};
 use crate::cache::Cache;
-use crate::error::{Error, Reason, Result};
+use crate::error::{Code, Error, Reason, Result};
 use crate::os::{Dir, FileId, Kind};
 use crate::path::{self, AbsPath};
 use crate::patterns::{Layers, Patterns, fold_case};
@@ -206,6 +206,10 @@ impl Rules {
     fn accept(&self, loaded: io::Result<Option<PatternFile>>, path: impl Fn() -> AbsPath) -> Result<Option<RuleList>> {
         let file = loaded.map_err(|error| {
             let path = path();
+            let plain = Error::io(&error, &path);
+            if plain.code == Code::ResourceExhausted {
+                return plain;
+            }
             let message = format!("The rule file {path} cannot be read, so access is refused: {error}.");
             Error::denied(Reason::RulesUnreadable, message).at(&path)
         })?;

@@ -7,7 +7,7 @@ use std::time::UNIX_EPOCH;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::error::{Code, Error, Reason, Result};
+use crate::error::{Code, Error, IoContext, Reason, Result};
 use crate::os::{self, Access, Dir, stat_file};
 use crate::path::AbsPath;
 
@@ -30,7 +30,10 @@ pub struct Workspace {
 impl Workspace {
     pub fn hold(config: &Config) -> Result<Self> {
         let directory = AbsPath::parse(config.directory.as_bytes())?;
-        let dir = open_real(None, &directory, Access::List).ok();
+        let dir = match open_real(None, &directory, Access::List).at(&directory) {
+            Err(error) if error.code == Code::ResourceExhausted => return Err(error),
+            opened => opened.ok(),
+        };
         let Some(dir) = dir.filter(|dir| has_identity(dir, &config.identity)) else {
             return Err(Self::changed(&directory));
         };
