@@ -101,3 +101,39 @@ fn any_name_is_read_back_as_it_was_written() {
         assert_eq!(actions(&patch), [Action::Update(vec![name])], "seed {seed}");
     }
 }
+
+#[test]
+fn a_wrapper_around_a_patch_is_ignored() {
+    let starred = "*** Begin Patch ***\n*** Update File: f\n-a\n+b\n ```\n*** End of File ***\n*** End Patch ***\n";
+    for patch in [update("-a|+b| ```"), starred.into(), unified("@@ -1,2 +1,2 @@|-a|+b| ```")] {
+        for (opening, closing) in [
+            ("", ""),
+            ("```\n", "```"),
+            ("\n````diff\n", "\n````\n\n"),
+            ("~~~patch\n", "~~~\n"),
+            ("apply_patch <<'EOF'\n", "EOF\n"),
+            ("apply_patch << \"MY PATCH\"\n", "MY PATCH\n"),
+            ("apply_patch<<-\\END_1\n", "\tEND_1\n"),
+            ("<<PATCH\n", ""),
+            ("```bash\napply_patch <<EOF\n", "EOF\n```\n"),
+        ] {
+            let wrapped = format!("{opening}{patch}{closing}");
+            for wrapped in [wrapped.replace('\n', "\r\n"), wrapped] {
+                assert_eq!(apply("a\n```\n", &wrapped).as_deref(), Ok("b\n```\n"), "{wrapped}");
+            }
+        }
+    }
+}
+
+#[test]
+fn a_wrapper_may_hold_nothing_but_the_patch() {
+    let patch = update("-a");
+    for (wrapped, expected) in [
+        (format!("cd sub && apply_patch <<EOF\n{patch}EOF\n"), 1),
+        (format!("apply_patch <<EOF\n{patch}EOF\nrm f\n"), 6),
+        (format!("```\n{patch}+lost\n```\n"), 6),
+    ] {
+        let error = parse(wrapped.as_bytes()).err();
+        assert!(matches!(error, Some(Error::Malformed { line, .. }) if line == expected), "{wrapped}: {error:?}");
+    }
+}

@@ -12,7 +12,6 @@ const END_OF_FILE: &[u8] = b"*** End of File";
 
 pub fn parse<'a>(reader: &mut Reader<'a>) -> Result<Vec<Vec<FilePatch<'a>>>> {
     reader.strips_cr = true;
-    let is_wrapped = [&b"<<EOF"[..], b"<<'EOF'", b"<<\"EOF\""].iter().any(|opening| take_marker(reader, opening));
     if !take_marker(reader, BEGIN) {
         return Err(reader.malformed("the first line must be *** Begin Patch"));
     }
@@ -23,14 +22,18 @@ pub fn parse<'a>(reader: &mut Reader<'a>) -> Result<Vec<Vec<FilePatch<'a>>>> {
     if batches.is_empty() {
         return Err(Reader { line: reader.line - 1, rest: b"", ..*reader }.malformed("the patch is empty"));
     }
-    _ = is_wrapped && take_marker(reader, b"EOF");
     reader.skip_blank_lines();
     reader.peek().map_or(Ok(batches), |_| Err(reader.malformed("nothing may follow *** End Patch")))
 }
 
 fn take_marker(reader: &mut Reader, marker: &[u8]) -> bool {
     reader.skip_blank_lines();
-    reader.take_if(|line| (line.trim_ascii() == marker).then_some(())).is_some()
+    reader.skip_if(|line| is_marker(line, marker))
+}
+
+/// Models often close a marker with the stars that open it.
+fn is_marker(line: &[u8], marker: &[u8]) -> bool {
+    line.trim_ascii().strip_prefix(marker).is_some_and(|rest| matches!(rest.trim_ascii(), b"" | b"***"))
 }
 
 fn take_path(reader: &mut Reader, header: &str) -> Option<Vec<u8>> {
@@ -68,7 +71,7 @@ fn operation<'a>(reader: &mut Reader<'a>) -> Result<FilePatch<'a>> {
 fn chunks<'a>(reader: &mut Reader<'a>) -> Result<Vec<Hunk<'a>>> {
     let mut chunks = Vec::new();
     loop {
-        while reader.take_if(|line| line.is_empty().then_some(())).is_some() {}
+        while reader.skip_if(<[u8]>::is_empty) {}
         let opening = *reader;
         let mut chunk = Hunk::default();
         while let Some(anchor) = reader.take_if(anchor) {
@@ -81,7 +84,7 @@ fn chunks<'a>(reader: &mut Reader<'a>) -> Result<Vec<Hunk<'a>>> {
         {
             chunk.lines.push(line);
         }
-        chunk.is_at_end = reader.take_if(|line| (line.trim_ascii_end() == END_OF_FILE).then_some(())).is_some();
+        chunk.is_at_end = reader.skip_if(|line| is_marker(line, END_OF_FILE));
         match (chunk.lines.is_empty(), reader.peek()) {
             (false, _) => chunks.push(chunk),
             (true, _) if is_opened || chunk.is_at_end => return Err(opening.malformed("this chunk has no lines")),
@@ -102,7 +105,6 @@ fn anchor(line: &[u8]) -> Option<&[u8]> {
 
 /// An indented marker is context, unless it closes the whole patch.
 fn is_last_marker(reader: &Reader) -> bool {
-    reader.rest.starts_with(b" ")
-        && reader.peek().is_some_and(|line| line.trim_ascii() == END)
-        && matches!(reader.rest.trim_ascii()[END.len()..].trim_ascii(), b"" | b"EOF")
+    let mut ahead = *reader;
+    reader.rest.starts_with(b" ") && ahead.skip_if(|line| is_marker(line, END)) && ahead.rest.trim_ascii().is_empty()
 }

@@ -3,6 +3,7 @@
 mod envelope;
 mod header;
 mod unified;
+mod wrapper;
 
 use bstr::ByteSlice;
 
@@ -11,10 +12,16 @@ use crate::{Error, Patch, Result};
 pub fn parse(text: &[u8]) -> Result<Patch<'_>> {
     let text = text.strip_prefix("\u{FEFF}".as_bytes()).unwrap_or(text);
     let mut reader = Reader { rest: text, line: 1, strips_cr: false };
-    let mut opening = text.lines().map(<[u8]>::trim_ascii).filter(|line| !line.is_empty());
-    let first = opening.next().ok_or_else(|| reader.malformed("the patch is empty"))?;
-    let is_envelope = first.starts_with(envelope::BEGIN) || opening.next() == Some(envelope::BEGIN);
-    let batches = if is_envelope { envelope::parse(&mut reader) } else { unified::parse(&mut reader) }?;
+    if text.trim_ascii().is_empty() {
+        return Err(reader.malformed("the patch is empty"));
+    }
+    let mut unwrapped = reader;
+    wrapper::strip(&mut unwrapped);
+    // The second line counts too, so that a stray first line is blamed in the terms of the right format.
+    let opening = unwrapped.rest.lines().map(<[u8]>::trim_ascii).filter(|line| !line.is_empty());
+    let is_envelope = opening.take(2).any(|line| line.starts_with(envelope::BEGIN));
+    // A unified diff may have any text around it, so its wrappers need no stripping.
+    let batches = if is_envelope { envelope::parse(&mut unwrapped) } else { unified::parse(&mut reader) }?;
     Ok(Patch { batches })
 }
 
@@ -46,8 +53,16 @@ impl<'a> Reader<'a> {
         Some(value)
     }
 
+    fn skip_if(&mut self, is_skipped: impl FnOnce(&[u8]) -> bool) -> bool {
+        let is_skipped = self.peek().is_some_and(is_skipped);
+        if is_skipped {
+            self.take();
+        }
+        is_skipped
+    }
+
     fn skip_blank_lines(&mut self) {
-        while self.take_if(|line| line.trim_ascii().is_empty().then_some(())).is_some() {}
+        while self.skip_if(|line| line.trim_ascii().is_empty()) {}
     }
 
     /// Blames the line that comes next.

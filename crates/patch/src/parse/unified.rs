@@ -88,7 +88,7 @@ impl<'a> Batches<'a> {
 fn file<'a>(reader: &mut Reader<'a>) -> Result<FilePatch<'a>> {
     let opening = *reader;
     let mut file = header::parse(reader)?;
-    if reader.take_if(|line| (line == b"GIT binary patch").then_some(())).is_some() {
+    if reader.skip_if(|line| line == b"GIT binary patch") {
         file.body = Body::Binary(binary(reader)?);
         // The way back is of no use here.
         if reader.rest.starts_with(b"literal ") || reader.rest.starts_with(b"delta ") {
@@ -102,7 +102,7 @@ fn file<'a>(reader: &mut Reader<'a>) -> Result<FilePatch<'a>> {
     let mut hunks = Vec::new();
     while reader.rest.starts_with(b"@@") {
         hunks.push(hunk(reader)?);
-        while reader.take_if(|line| line.is_empty().then_some(())).is_some() {}
+        while reader.skip_if(<[u8]>::is_empty) {}
     }
     match &file.action {
         Action::Update(_) if hunks.is_empty() && file.new_mode.is_none() => {
@@ -171,7 +171,7 @@ fn by_counts<'a>(reader: &mut Reader<'a>, (mut old, mut new): (usize, usize)) ->
         new = new.checked_sub(usize::from(role != Role::Removed))?;
     }
     let mut ahead = *reader;
-    while ahead.take_if(|line| line.is_empty().then_some(())).is_some() {}
+    while ahead.skip_if(<[u8]>::is_empty) {}
     let is_signature = { ahead }.take() == Some(b"-- ") && ahead.rest.get(4).is_some_and(u8::is_ascii_digit);
     // Counts that are too high by one can swallow the next file's header.
     let took_header = ahead.rest.starts_with(b"@@")
