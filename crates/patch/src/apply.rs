@@ -5,9 +5,7 @@ use std::ops::Range;
 use crate::closest::closest;
 use crate::lines::{Level, Lines, without_ending};
 use crate::patch::{Body, Hunk, Role};
-use crate::{Error, Interrupt, MOST_LINES_LISTED, Result};
-
-const BOM: &[u8] = "\u{FEFF}".as_bytes();
+use crate::{BOM, Error, Interrupt, MOST_LINES_LISTED, Result};
 
 type HunkLines<'a> = &'a [(Role, &'a [u8])];
 

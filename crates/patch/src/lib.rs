@@ -6,6 +6,7 @@
 //!
 //! `lines` finds runs of lines for all of them, and `closest` explains a run that is not there.
 
+mod align;
 mod apply;
 mod binary;
 mod closest;
@@ -52,6 +53,7 @@ pub enum Error {
     Interrupted,
 }
 
+const BOM: &[u8] = "\u{FEFF}".as_bytes();
 const MOST_LINES_LISTED: usize = 20;
 
 fn check(interrupt: Interrupt) -> Result<()> {

@@ -40,6 +40,16 @@ impl Level {
     }
 }
 
+/// The byte that ends lines. A lone CR does so only in a text with no LF, since elsewhere it is part of its line.
+pub fn terminator_of(text: &[u8]) -> u8 {
+    if text.find_byte(b'\n').is_none() && text.find_byte(b'\r').is_some() { b'\r' } else { b'\n' }
+}
+
+/// The line that holds the byte at `offset`, counted from 1.
+pub fn line_at(text: &[u8], offset: usize, terminator: u8) -> usize {
+    bytecount::count(&text[..offset], terminator) + 1
+}
+
 pub fn without_ending(line: &[u8]) -> &[u8] {
     let line = line.strip_suffix(b"\n").unwrap_or(line);
     line.strip_suffix(b"\r").unwrap_or(line)

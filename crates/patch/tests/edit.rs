@@ -85,3 +85,43 @@ fn replacing_all_agrees_with_the_standard_library() {
         assert_eq!(text(edited.text), before.replace(&old, &new).replace('\n', ending), "seed {seed}");
     }
 }
+
+#[test]
+fn each_new_line_takes_the_ending_of_the_line_that_it_replaces() {
+    for (before, old, new, after) in [
+        ("a\r\nb\nc\r\n", "a\nb\nc", "A\nB\nC", "A\r\nB\nC\r\n"),
+        ("a\nb\r\nc\n", "a\nb\nc\n", "n\na\nb\nm\nc\n", "n\na\nb\r\nm\r\nc\n"),
+        ("a\r\nb\nc\n", "a\nb", "a", "a\r\nc\n"),
+        ("a\nb\r\n", "a", "x\r\ny", "x\r\ny\nb\r\n"),
+    ] {
+        assert_eq!(edited(before, old, new).as_deref(), Ok(after));
+    }
+}
+
+#[test]
+fn an_lf_stands_for_cr_where_cr_is_the_only_ending() {
+    assert_eq!(edited("a\rb\rc\r", "a\nb", "x\ny\nz").as_deref(), Ok("x\ry\rz\rc\r"));
+    assert_eq!(edited("a\rb\rc", "c", "c\nd").as_deref(), Ok("a\rb\rc\rd"));
+    assert_eq!(try_edit("a\rb\rc\r", "c", "d", false).unwrap().start_line, 3);
+    assert_eq!(edited("x\rb\rx\r", "x\n", ""), Err(ambiguous(None, &[1, 3])));
+    assert_eq!(edited("a\rb\n", "a", "x\ny").as_deref(), Ok("x\ny\rb\n"));
+}
+
+#[test]
+fn bytes_that_are_not_text_stay() {
+    let before = b"\xFF\0\n  a \n  b\n\xE2\x80";
+    for (old, new, after) in
+        [("b", "é", &b"\xFF\0\n  a \n  \xC3\xA9\n\xE2\x80"[..]), ("a\nb", "c", b"\xFF\0\n  c\n\xE2\x80")]
+    {
+        assert_eq!(edit(before, old, new, false, 100, &|| false).unwrap().text, after);
+    }
+}
+
+#[test]
+fn too_many_replacements_are_counted_but_not_listed() {
+    for (count, listed) in [(100_000, Some(100_000)), (100_001, None)] {
+        let edited = try_edit(&"a\r\n".repeat(count), "a\n", "b\nc\n", true).unwrap();
+        assert_eq!((edited.replacements, edited.regions.map(|regions| regions.len())), (count, listed));
+        assert!(edited.text == b"b\r\nc\r\n".repeat(count));
+    }
+}

@@ -93,7 +93,7 @@ impl Changing for EditFile {
         let (interrupt, explain) = (&|| call.cancel.has_fired(), |error| mismatch::explain(error, call, path.given()));
         let Self { old_string, new_string, replace_all, .. } = self;
         let edited = makaio_patch::edit(
-            &document.text,
+            document.text.as_bytes(),
             old_string,
             new_string,
             *replace_all,
@@ -105,24 +105,25 @@ impl Changing for EditFile {
         let new = encoded.as_ref().unwrap_or(&edited.text);
         call.scope.check_size(new.len() as u64, path.given())?;
 
-        let changes =
-            Diff::within(document.text.as_bytes(), &edited.text, &edited.regions, interrupt).map_err(explain)?;
+        let compare = |regions| Diff::within(document.text.as_bytes(), &edited.text, regions, interrupt);
+        let changes = edited.regions.as_deref().map(compare).transpose().map_err(explain)?;
         let mut diff = Vec::new();
-        if !changes.is_empty() {
+        if let Some(changes) = changes.as_ref().filter(|changes| !changes.is_empty()) {
             write_names(&mut diff, name_in_diff(call, path.given()), true, true);
             changes.write_hunks(&mut diff, CONTEXT_LINES);
         }
         let diff = String::from_utf8_lossy(&diff);
         let mut output = Output {
             path: path.given().shown(),
-            replacements: edited.regions.len(),
+            replacements: edited.replacements,
             matched_via: if edited.is_exact { MatchedVia::Exact } else { MatchedVia::Whitespace },
             start_line: edited.start_line,
             diff: Some(""),
             digest: digest(new, &call.cancel)?,
             truncated: false,
         };
-        let answer = if call.budget.has_space_for(&diff, &output)
+        let answer = if changes.is_some()
+            && call.budget.has_space_for(&diff, &output)
             && call.budget.check_string(diff.len(), 2 * diff.len(), "").is_ok()
         {
             call.budget.fit(&output)?.with_text(&*diff)

@@ -35,15 +35,16 @@ libfuzzer_sys::fuzz_target!(|input: (Vec<u8>, Vec<u8>, Vec<u8>, bool)| {
     let Some(Ok(edited)) = (!old.is_empty()).then(|| edit(&text, &old, &new, replace_all, 1 << 20, &|| false)) else {
         return;
     };
+    let regions = edited.regions.unwrap();
     let (mut old_end, mut new_end) = (0, 0);
-    for region in &edited.regions {
+    for region in &regions {
         assert_eq!(before[old_end..region.old.start], edited.text[new_end..region.new.start]);
         (old_end, new_end) = (region.old.end, region.new.end);
     }
     assert_eq!(before[old_end..], edited.text[new_end..]);
     assert!(str::from_utf8(&edited.text).is_ok());
     assert_round_trip(
-        &Diff::within(before, &edited.text, &edited.regions, &|| false).unwrap(),
+        &Diff::within(before, &edited.text, &regions, &|| false).unwrap(),
         before,
         &edited.text,
         3,

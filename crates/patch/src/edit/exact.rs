@@ -1,65 +1,77 @@
 //! Finds a string as it is, except that an LF in a string with no CR matches CRLF too.
 
+use std::borrow::Cow;
 use std::ops::Range;
 
 use bstr::ByteSlice;
 use memchr::memmem::Finder;
 
-use crate::{Error, Interrupt, MOST_LINES_LISTED, Result, check_at, count_line_feeds};
+use crate::lines::line_at;
+use crate::{Error, Interrupt, MOST_LINES_LISTED, Result, check_at};
 
-/// Fails if there are several matches and only one is wanted.
-pub fn find(text: &[u8], wanted: &[u8], is_all: bool, interrupt: Interrupt) -> Result<Vec<Range<usize>>> {
-    let drops_crs = wanted.contains(&b'\n') && !wanted.contains(&b'\r') && text.contains(&b'\r');
-    let with_lf = drops_crs.then(|| text.replace("\r\n", "\n"));
-    let searched = with_lf.as_deref().unwrap_or(text);
-    let finder = Finder::new(wanted);
-    let mut starts = Vec::new();
-    if is_all {
-        for start in finder.find_iter(searched) {
-            check_at(starts.len(), interrupt)?;
-            starts.push(start);
-        }
-    } else {
-        starts.extend(only(searched, &finder, interrupt)?);
-    }
-
-    let mut crlfs = text.find_iter("\r\n").take_while(|_| drops_crs).peekable();
-    let mut dropped = 0;
-    let mut in_text = |offset: usize| {
-        while crlfs.next_if(|&at| at < offset + dropped).is_some() {
-            dropped += 1;
-        }
-        offset + dropped
-    };
-    Ok(starts.into_iter().map(|start| in_text(start)..in_text(start + wanted.len())).collect())
+pub struct Search<'a> {
+    text: &'a [u8],
+    /// The text, with LF for each CRLF if the string needs that.
+    searched: Cow<'a, [u8]>,
+    finder: Finder<'a>,
 }
 
-fn only(text: &[u8], finder: &Finder, interrupt: Interrupt) -> Result<Option<usize>> {
-    let wanted = finder.needle();
-    let Some(first) = finder.find(text) else { return Ok(None) };
-    let (mut start, mut gap, mut count) = (first, usize::MAX, 1);
-    let mut listed = vec![first];
-    loop {
-        check_at(count, interrupt)?;
+impl<'a> Search<'a> {
+    pub fn new(text: &'a [u8], wanted: &'a [u8]) -> Self {
+        let drops_crs = wanted.contains(&b'\n') && !wanted.contains(&b'\r') && text.find_byte(b'\r').is_some();
+        let searched = if drops_crs { text.replace("\r\n", "\n").into() } else { text.into() };
+        Self { text, searched, finder: Finder::new(wanted) }
+    }
+
+    /// The matches that do not overlap, from the left.
+    pub fn all(&self) -> impl Iterator<Item = Range<usize>> {
+        self.in_text(self.finder.find_iter(&self.searched))
+    }
+
+    /// Fails if there are several matches, even ones that overlap.
+    pub fn only(&self, terminator: u8, interrupt: Interrupt) -> Result<Option<Range<usize>>> {
+        let Some(first) = self.finder.find(&self.searched) else { return Ok(None) };
+        let mut listed = vec![first];
+        let (mut start, mut gap, mut count) = (first, usize::MAX, 1);
+        while let Some(next) = self.next_start(start, gap) {
+            check_at(count, interrupt)?;
+            gap = next - start;
+            start = next;
+            count += 1;
+            if count <= MOST_LINES_LISTED {
+                listed.push(start);
+            }
+        }
+        if count == 1 {
+            return Ok(self.in_text(listed.into_iter()).next());
+        }
+        let mut lines: Vec<usize> = listed.iter().map(|&start| line_at(&self.searched, start, terminator)).collect();
+        lines.dedup();
+        Err(Error::Ambiguous { hunk: None, count, is_exact: true, lines })
+    }
+
+    /// `gap` is how far the match at `start` lies from the one before it.
+    fn next_start(&self, start: usize, gap: usize) -> Option<usize> {
+        let wanted = self.finder.needle();
         // Overlapping matches repeat with one period, so the next can be confirmed by its new bytes alone.
-        let repeats = gap < wanted.len() && text[start + wanted.len()..].starts_with(&wanted[wanted.len() - gap..]);
-        let Some(next_gap) = repeats.then_some(gap).or_else(|| Some(finder.find(&text[start + 1..])? + 1)) else {
-            break;
+        if gap < wanted.len() && self.searched[start + wanted.len()..].starts_with(&wanted[wanted.len() - gap..]) {
+            return Some(start + gap);
+        }
+        Some(start + 1 + self.finder.find(&self.searched[start + 1..])?)
+    }
+
+    /// Turns ascending starts in the searched copy into spans of the text, by counting the CRs that the copy lacks.
+    fn in_text(&self, starts: impl Iterator<Item = usize>) -> impl Iterator<Item = Range<usize>> {
+        let with_dropped_crs = if self.searched.len() < self.text.len() { self.text } else { b"" };
+        let mut crlfs = with_dropped_crs.find_iter("\r\n").peekable();
+        let mut dropped = 0;
+        let mut in_text = move |offset: usize| {
+            while crlfs.next_if(|&at| at < offset + dropped).is_some() {
+                dropped += 1;
+            }
+            offset + dropped
         };
-        (start, gap, count) = (start + next_gap, next_gap, count + 1);
-        listed.extend((count <= MOST_LINES_LISTED).then_some(start));
+        let len = self.finder.needle().len();
+        starts.map(move |start| in_text(start)..in_text(start + len))
     }
-    if count == 1 {
-        return Ok(Some(first));
-    }
-    let (mut line, mut counted) = (1, 0);
-    let mut lines: Vec<usize> = listed
-        .into_iter()
-        .map(|start| {
-            (line, counted) = (line + count_line_feeds(&text[counted..start]), start);
-            line
-        })
-        .collect();
-    lines.dedup();
-    Err(Error::Ambiguous { hunk: None, count, is_exact: true, lines })
 }

@@ -7,10 +7,10 @@ mod wrapper;
 
 use bstr::ByteSlice;
 
-use crate::{Error, Patch, Result};
+use crate::{BOM, Error, Patch, Result};
 
 pub fn parse(text: &[u8]) -> Result<Patch<'_>> {
-    let text = text.strip_prefix("\u{FEFF}".as_bytes()).unwrap_or(text);
+    let text = text.strip_prefix(BOM).unwrap_or(text);
     let mut reader = Reader { rest: text, line: 1, strips_cr: false };
     if text.trim_ascii().is_empty() {
         return Err(reader.malformed("the patch is empty"));
