@@ -4,7 +4,8 @@
 //! - [`Body::apply`] turns a file's old bytes into its new ones, and [`edit`] replaces a string.
 //! - [`diff`] writes patches.
 //!
-//! `lines` finds runs of lines for all of them, and `closest` explains a run that is not there.
+//! Hunks and edits share their matching: `lines` finds runs of lines, `pattern` decides which of them fit, `rewrite`
+//! writes the result, and `closest` explains a run that is not there.
 
 mod align;
 mod apply;
@@ -12,10 +13,14 @@ mod binary;
 mod closest;
 pub mod diff;
 mod edit;
+mod indentation;
 mod lines;
 mod parse;
 mod patch;
+mod pattern;
+mod place;
 mod quote;
+mod rewrite;
 
 pub use self::closest::Closest;
 pub use self::edit::{Edited, edit};
@@ -51,6 +56,17 @@ pub enum Error {
         size: u64,
     },
     Interrupted,
+}
+
+impl Error {
+    /// `starts` count from 0, and the search for them stopped at [`MOST_LINES_LISTED`].
+    fn ambiguous(hunk: Option<usize>, starts: impl Iterator<Item = usize>) -> Self {
+        let mut lines: Vec<usize> = starts.map(|start| start + 1).collect();
+        lines.sort_unstable();
+        lines.dedup();
+        lines.truncate(MOST_LINES_LISTED);
+        Self::Ambiguous { hunk, count: lines.len(), is_exact: lines.len() < MOST_LINES_LISTED, lines }
+    }
 }
 
 const BOM: &[u8] = "\u{FEFF}".as_bytes();

@@ -13,13 +13,14 @@ use crate::{Error, Interrupt, Result, check, check_at};
 const BASE: u64 = 0x9E37_79B9_7F4A_7C15;
 
 /// What a comparison of lines overlooks. Each level overlooks what the one before does.
-#[derive(Clone, Copy, PartialEq)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Hash)]
 pub enum Level {
     /// Only the LF.
     Bytes,
     Ending,
     TrailingSpace,
     Space,
+    /// Only hunks go this far. A Unicode space at either end of a line is not trimmed, as it cannot be re-indented.
     Typography,
 }
 
@@ -30,7 +31,7 @@ impl Level {
             Self::Bytes => bytes.into(),
             Self::Ending => without_ending(line).into(),
             Self::TrailingSpace => bytes.trim_ascii_end().into(),
-            Self::Typography if !bytes.is_ascii() => plain_typography(bytes).trim_ascii().to_vec().into(),
+            Self::Typography if !bytes.is_ascii() => plain_typography(bytes.trim_ascii()).into(),
             Self::Space | Self::Typography => bytes.trim_ascii().into(),
         }
     }
@@ -55,15 +56,23 @@ pub fn without_ending(line: &[u8]) -> &[u8] {
     line.strip_suffix(b"\r").unwrap_or(line)
 }
 
+/// The ASCII dash, quote or space that `letter` looks like, or else `letter`.
+pub fn plain_letter(letter: char) -> char {
+    match letter {
+        '\u{2010}'..='\u{2015}' | '\u{2212}' => '-',
+        '\u{2018}'..='\u{201B}' => '\'',
+        '\u{201C}'..='\u{201F}' => '"',
+        '\u{A0}' | '\u{1680}' | '\u{2000}'..='\u{200A}' | '\u{202F}' | '\u{205F}' | '\u{3000}' => ' ',
+        _ => letter,
+    }
+}
+
 fn plain_typography(line: &[u8]) -> Vec<u8> {
     let mut plain = Vec::with_capacity(line.len());
     for (start, end, letter) in line.char_indices() {
-        match letter {
-            '\u{2010}'..='\u{2015}' | '\u{2212}' => plain.push(b'-'),
-            '\u{2018}'..='\u{201B}' => plain.push(b'\''),
-            '\u{201C}'..='\u{201F}' => plain.push(b'"'),
-            '\u{A0}' | '\u{2002}'..='\u{200A}' | '\u{202F}' | '\u{205F}' | '\u{3000}' => plain.push(b' '),
-            _ => plain.extend_from_slice(&line[start..end]),
+        match plain_letter(letter) {
+            same if same == letter => plain.extend_from_slice(&line[start..end]),
+            ascii => plain.push(ascii as u8),
         }
     }
     plain
@@ -71,6 +80,7 @@ fn plain_typography(line: &[u8]) -> Vec<u8> {
 
 pub struct Lines<'a> {
     pub text: &'a [u8],
+    pub terminator: u8,
     pub interrupt: Interrupt<'a>,
     /// Where each line starts, and then where the text ends.
     starts: Vec<usize>,
@@ -86,17 +96,29 @@ struct Index {
 }
 
 impl<'a> Lines<'a> {
-    pub fn new(text: &'a [u8], lone_cr_ends_line: bool, interrupt: Interrupt<'a>) -> Result<Self> {
+    pub fn new(text: &'a [u8], terminator: u8, interrupt: Interrupt<'a>) -> Result<Self> {
         let mut starts = vec![0];
-        for at in memchr::memchr2_iter(b'\n', if lone_cr_ends_line { b'\r' } else { b'\n' }, text) {
+        for at in memchr::memchr_iter(terminator, text) {
             check_at(starts.len(), interrupt)?;
-            if text[at] == b'\n' || text.get(at + 1) != Some(&b'\n') {
-                starts.push(at + 1);
-            }
+            starts.push(at + 1);
         }
-        starts.extend((starts.last() != Some(&text.len())).then_some(text.len()));
+        if starts.last() != Some(&text.len()) {
+            starts.push(text.len());
+        }
         u32::try_from(starts.len()).map_err(|_| Error::TooLarge { size: text.len() as u64 })?;
-        Ok(Self { text, interrupt, starts, indexes: Default::default() })
+        Ok(Self { text, terminator, interrupt, starts, indexes: Default::default() })
+    }
+
+    /// A text is open when its last line has no ending.
+    pub fn is_open(&self) -> bool {
+        self.text.last().is_some_and(|&last| last != self.terminator)
+    }
+
+    /// A last line with no ending follows the one before it, and a text with no endings takes LF.
+    pub fn ending(&self, index: usize) -> &'a [u8] {
+        let Some(last_closed) = (self.len() - usize::from(self.is_open())).checked_sub(1) else { return b"\n" };
+        let line = self.line(index.min(last_closed));
+        &line[without_ending(line).len()..]
     }
 
     pub fn len(&self) -> usize {
@@ -122,20 +144,19 @@ impl<'a> Lines<'a> {
         Ok(self.index(level)?.group(level.hash(line)))
     }
 
-    /// Up to `most` starts of `wanted`, from line `from` on.
-    pub fn find(&self, wanted: &[&[u8]], level: Level, from: usize, most: usize) -> Result<Vec<usize>> {
-        self.find_where(wanted, level, from, most, |_| true)
-    }
-
-    /// As [`Self::find`], for the starts that `accept` agrees to. It is asked before the lines are fully compared.
-    pub fn find_where(
+    /// What `accept` makes of the first `most` places where `wanted` starts. It is asked before the lines are fully
+    /// compared, so that it can spare that work, and may be asked about a place whose hash only happens to agree.
+    pub fn find<T>(
         &self,
         wanted: &[&[u8]],
         level: Level,
-        from: usize,
+        starts: Range<usize>,
         most: usize,
-        mut accept: impl FnMut(usize) -> bool,
-    ) -> Result<Vec<usize>> {
+        mut accept: impl FnMut(usize) -> Option<T>,
+    ) -> Result<Vec<T>> {
+        if starts.is_empty() {
+            return Ok(Vec::new());
+        }
         check(self.interrupt)?;
         let index = self.index(level)?;
         let hashes: Vec<u64> = wanted.iter().map(|line| level.hash(line)).collect();
@@ -145,13 +166,18 @@ impl<'a> Lines<'a> {
         let (offset, rarest) = groups.min_by_key(|(_, group)| group.len()).unwrap_or_default();
 
         let mut found = Vec::new();
-        let candidates = &rarest[rarest.partition_point(|&line| (line as usize) < from + offset)..];
+        let candidates = &rarest[rarest.partition_point(|&line| (line as usize) < starts.start + offset)..];
         for (step, start) in candidates.iter().map(|&line| line as usize - offset).enumerate() {
             check_at(step, self.interrupt)?;
-            let Some(after) = index.prefixes.get(start + wanted.len()).filter(|_| found.len() < most) else { break };
-            let hash = after.wrapping_sub(index.prefixes[start].wrapping_mul(shift));
-            if hash == whole && accept(start) && self.holds_at(start, wanted, level) {
-                found.push(start);
+            if found.len() == most || start >= starts.end || start + wanted.len() > self.len() {
+                break;
+            }
+            let hash = index.prefixes[start + wanted.len()].wrapping_sub(index.prefixes[start].wrapping_mul(shift));
+            if hash == whole
+                && let Some(accepted) = accept(start)
+                && self.holds_at(start, wanted, level)
+            {
+                found.push(accepted);
             }
         }
         Ok(found)

@@ -61,6 +61,8 @@ pub struct Hunk<'a> {
     /// Without their LF.
     pub(crate) lines: Vec<(Role, &'a [u8])>,
     pub(crate) is_at_end: bool,
+    /// Whether only line endings may differ from the file: git wrote it, or it vouches for a file that is deleted.
+    pub(crate) is_strict: bool,
     pub(crate) old_lacks_newline: bool,
     pub(crate) new_lacks_newline: bool,
 }

@@ -65,3 +65,72 @@ fn a_hunk_that_does_not_fit_says_why() {
     let overlapping = apply(before, &unified("@@ -2 +2 @@|-y|+z|@@ -2 +2 @@|-y|+w"));
     assert!(matches!(overlapping, Err(Error::Conflict(_))), "{overlapping:?}");
 }
+
+/// Both formats must give the same result for a hunk with a bare `@@`.
+#[track_caller]
+fn assert_both_apply(rows: &[(&str, &str, &str)]) {
+    for &(before, hunk, after) in rows {
+        assert_applies(&[(before, update(hunk), after), (before, unified(hunk), after)]);
+    }
+}
+
+fn from_git(lines: &str) -> String {
+    format!("diff --git a/f b/f\nindex 1..2 100644\n{}", unified(lines))
+}
+
+#[test]
+fn new_lines_get_the_indentation_of_the_file() {
+    assert_both_apply(&[
+        ("if a:\n    x = 1\n", "@@|-x = 1|+x = 2", "if a:\n    x = 2\n"),
+        ("if a:\n\tx\n", "@@| if a:|-    x|+    if b:|+|+        x", "if a:\n\tif b:\n\n\t\tx\n"),
+        ("  a\n  b\n", "@@|       a|+        n|       b", "  a\n    n\n  b\n"),
+        // Only the context is wrong here, and it keeps its bytes.
+        ("f:\n    a\n    b\n", "@@| f:|    a|-    b|+    c", "f:\n    a\n    c\n"),
+        ("f:\n    a\n    b\n", "@@|   f:|     a|+    n", "f:\n    a\n    n\n    b\n"),
+        ("it\u{2019}s\nb\n", "@@| it's|-b|+'c'", "it\u{2019}s\n'c'\n"),
+    ]);
+}
+
+#[test]
+fn a_loose_match_with_two_readings_is_refused() {
+    for (before, patch) in [
+        ("a\n  b\n", update("-  a|-  b|+  c")),
+        ("a\n  b\n", update("   a|+  n|   b")),
+        ("it\u{2019}s a\n", update("-it's a|+it's b")),
+        ("\u{A0}\u{A0}a\n", update("-  a|+  b")),
+        ("  a\n", from_git("@@ -1 +1 @@|-a|+b")),
+        ("  a\n", "--- a/f\n+++ /dev/null\n@@ -1 +0,0 @@\n-a\n".into()),
+    ] {
+        assert!(matches!(apply(before, &patch), Err(Error::NoMatch { .. })), "{patch}");
+    }
+}
+
+#[test]
+fn new_lines_end_as_the_lines_that_they_replace_or_stand_beside() {
+    assert_both_apply(&[
+        ("a\r\nb\nc\n", "@@|-b|+B", "a\r\nB\nc\n"),
+        ("a\nb\r\nc\n", "@@|-a|-b|-c|+A|+B|+C", "A\nB\r\nC\n"),
+        ("a\nb\r\nc\n", "@@| b|+n| c", "a\nb\r\nn\r\nc\n"),
+        ("a\nb\r\nc\n", "@@|+n| b", "a\nn\r\nb\r\nc\n"),
+        ("a\nb\r\nc", "@@| c|+n", "a\nb\r\nc\r\nn"),
+        ("a\rb\rc\r", "@@| a|-b|+x|+y", "a\rx\ry\rc\r"),
+        ("a\rb\nc\n", "@@|-a\rb|+x", "x\nc\n"),
+    ]);
+}
+
+#[test]
+fn a_diff_from_git_brings_its_own_endings() {
+    assert_applies(&[
+        ("a\nb\r\nc\n", from_git("@@ -2,0 +3 @@|+n"), "a\nb\r\nn\nc\n"),
+        ("a\rb\r", from_git("@@ -0,0 +1 @@|+n"), "n\na\rb\r"),
+        ("a\rb\r", from_git(&format!("@@ -1 +1 @@|-a\rb\r|{NO_NEWLINE}|+c")), "c\n"),
+    ]);
+}
+
+#[test]
+fn a_deep_indentation_cannot_grow_past_the_limit() {
+    let patch = update(&format!("-a{}", "|+b".repeat(100)));
+    let patch = makaio_patch::parse(patch.as_bytes()).unwrap();
+    let result = patch.batches[0][0].body.apply(format!("{:100}a\n", "").as_bytes(), 1000, &|| false);
+    assert!(matches!(result, Err(Error::TooLarge { .. })));
+}

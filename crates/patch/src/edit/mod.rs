@@ -1,7 +1,7 @@
 //! Replaces one string with another.
 
 mod exact;
-mod indentation;
+mod loose;
 mod replacement;
 
 use std::ops::Range;
@@ -64,14 +64,7 @@ pub fn edit(
     };
     match exact {
         Some(edited) => Ok(edited),
-        None => {
-            let (span, reindented) = indentation::find(text, old, new, !replace_all, interrupt)?;
-            let reindented = reindented.replace("\r\n", "\n");
-            let replacement = Replacement::new(text, &text[span.clone()].replace("\r", ""), &reindented, false);
-            let size = (bom.len() + text.len() + reindented.len() - span.len()) as u64;
-            let edited = write(&request, [span].into_iter(), replacement, size)?;
-            Ok(Edited { is_exact: false, ..edited })
-        }
+        None => loose::replace(&request),
     }
 }
 

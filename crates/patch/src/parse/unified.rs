@@ -100,8 +100,9 @@ fn file<'a>(reader: &mut Reader<'a>) -> Result<FilePatch<'a>> {
         return Err(reader.malformed(NO_BINARY_DATA));
     }
     let mut hunks = Vec::new();
+    let is_strict = file.old_id.is_some() || matches!(file.action, Action::Delete(_));
     while reader.rest.starts_with(b"@@") {
-        hunks.push(hunk(reader)?);
+        hunks.push(Hunk { is_strict, ..hunk(reader)? });
         while reader.skip_if(<[u8]>::is_empty) {}
     }
     match &file.action {
