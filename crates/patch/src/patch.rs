@@ -74,6 +74,20 @@ pub(crate) enum Role {
     Added,
 }
 
+impl Hunk<'_> {
+    /// Whether its old lines must be the last ones of the file.
+    pub(crate) fn must_be_last(&self) -> bool {
+        self.is_at_end || self.old_lacks_newline || self.new_lacks_newline
+    }
+
+    /// Takes the first number of its `@@` header, once its lines are known.
+    pub(crate) fn state_start(&mut self, number: usize) {
+        // A hunk with no old lines names the line that it follows.
+        let has_old_lines = self.lines.iter().any(|line| line.0 != Role::Added);
+        self.stated_start = Some(number.saturating_sub(usize::from(has_old_lines)));
+    }
+}
+
 impl Role {
     /// An empty line is empty context that lost its space.
     pub(crate) fn split(line: &[u8]) -> Option<(Self, &[u8])> {

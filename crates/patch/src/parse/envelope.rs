@@ -3,6 +3,7 @@
 use bstr::ByteSlice;
 
 use super::Reader;
+use super::unified::ranges;
 use crate::Result;
 use crate::patch::{Action, Body, FilePatch, Hunk, Role};
 
@@ -74,8 +75,12 @@ fn chunks<'a>(reader: &mut Reader<'a>) -> Result<Vec<Hunk<'a>>> {
         while reader.skip_if(<[u8]>::is_empty) {}
         let opening = *reader;
         let mut chunk = Hunk::default();
-        while let Some(anchor) = reader.take_if(anchor) {
-            chunk.anchors.extend(Some(anchor).filter(|anchor| !anchor.trim_ascii().is_empty()));
+        let mut stated_line = None;
+        while let Some(header) = reader.take_if(|line| line.starts_with(b"@@").then_some(line)) {
+            match ranges(header) {
+                Some((start, _)) => stated_line = Some(start),
+                None => chunk.anchors.extend(anchor(header)),
+            }
         }
         let is_opened = reader.line > opening.line;
         while (is_opened || chunks.is_empty())
@@ -83,6 +88,9 @@ fn chunks<'a>(reader: &mut Reader<'a>) -> Result<Vec<Hunk<'a>>> {
             && let Some(line) = reader.take_if(Role::split)
         {
             chunk.lines.push(line);
+        }
+        if let Some(number) = stated_line {
+            chunk.state_start(number);
         }
         chunk.is_at_end = reader.skip_if(|line| is_marker(line, END_OF_FILE));
         match (chunk.lines.is_empty(), reader.peek()) {
@@ -98,9 +106,12 @@ fn chunks<'a>(reader: &mut Reader<'a>) -> Result<Vec<Hunk<'a>>> {
 
 fn anchor(line: &[u8]) -> Option<&[u8]> {
     let text = line.strip_prefix(b"@@")?;
-    // Line numbers, as in a unified diff, are no anchor.
+    // Line numbers are no anchor, even if they cannot be read.
     let is_numbered = matches!(text, [b' ', b'-', b'0'..=b'9', ..]) && text.contains_str(" @@");
-    Some(if is_numbered { b"" } else { text.strip_prefix(b" ").unwrap_or(text) })
+    if is_numbered || text.trim_ascii().is_empty() {
+        return None;
+    }
+    Some(text.strip_prefix(b" ").unwrap_or(text))
 }
 
 /// An indented marker is context, unless it closes the whole patch.

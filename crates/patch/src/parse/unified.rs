@@ -145,14 +145,14 @@ fn hunk<'a>(reader: &mut Reader<'a>) -> Result<Hunk<'a>> {
     if hunk.lines.is_empty() {
         return Err(opening.malformed("this hunk has no lines, which start with a space, - or +"));
     }
-    // A hunk with no old lines names the line that it follows.
-    let has_old_lines = hunk.lines.iter().any(|line| line.0 != Role::Added);
-    hunk.stated_start = ranges.map(|(start, _)| start.saturating_sub(usize::from(has_old_lines)));
+    if let Some((start, _)) = ranges {
+        hunk.state_start(start);
+    }
     Ok(hunk)
 }
 
 /// The old start, and the counts of old and new lines.
-fn ranges(line: &[u8]) -> Option<(usize, (usize, usize))> {
+pub fn ranges(line: &[u8]) -> Option<(usize, (usize, usize))> {
     let mut fields = line.strip_prefix(b"@@ ")?.split_str(" ");
     let mut range = |sign| -> Option<(usize, usize)> {
         let text = fields.next()?.to_str().ok()?.strip_prefix(sign)?;
