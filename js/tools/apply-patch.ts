@@ -11,7 +11,7 @@ export const applyPatch = defineTool({
 +line
 *** Update File: old.py
 *** Move to: optional.py
-@@ optional line to search from
+@@ optional line that opens the enclosing block
  context
 -removed
 +added
@@ -32,13 +32,17 @@ export const applyPatch = defineTool({
           from: z.string().optional(),
           additions: z.number(),
           deletions: z.number(),
+ hunkLines: z.array(z.number()).optional().describe('The line of the old file where each hunk starts'),
         }),
       ),
       truncated: z.boolean().optional().describe('The whole patch applied, but not every file is listed'),
     }),
   payload: 'patch',
   format: ({ files, truncated }) => [
-    ...files.map((file) => `${file.action} ${file.from ? `${file.from} to ` : ''}${file.path} ${lineCounts(file)}`),
+    ...files.map((file) => {
+      const places = file.hunkLines ? `, from line ${file.hunkLines.join(', ')}` : '';
+      return `${file.action} ${file.from ? `${file.from} to ` : ''}${file.path} ${lineCounts(file)}${places}`;
+    }),
     truncated && '[And more files.]',
   ],
 });

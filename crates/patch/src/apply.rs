@@ -8,12 +8,26 @@ use crate::place::{Placed, place};
 use crate::rewrite::Rewriter;
 use crate::{BOM, Interrupt, Result};
 
+#[derive(Debug)]
+pub struct Applied {
+    pub text: Vec<u8>,
+    /// For each hunk, in the patch's order, the line of the old text where it starts, counted from 1. Context counts
+    /// as part of a hunk. For a hunk that only adds lines, it is the line that they go before.
+    pub hunk_lines: Vec<usize>,
+}
+
+impl Applied {
+    fn without_hunks(text: Vec<u8>) -> Self {
+        Self { text, hunk_lines: Vec::new() }
+    }
+}
+
 impl Body<'_> {
     /// `largest` bounds what binary data and re-indented lines may expand to.
-    pub fn apply(&self, old: &[u8], largest: u64, interrupt: Interrupt) -> Result<Vec<u8>> {
+    pub fn apply(&self, old: &[u8], largest: u64, interrupt: Interrupt) -> Result<Applied> {
         let (hunks, is_unified) = match self {
-            Self::Unchanged => return Ok(old.to_vec()),
-            Self::Binary(binary) => return binary.apply(old, largest, interrupt),
+            Self::Unchanged => return Ok(Applied::without_hunks(old.to_vec())),
+            Self::Binary(binary) => return binary.apply(old, largest, interrupt).map(Applied::without_hunks),
             Self::Chunks(hunks) => (hunks, false),
             Self::Unified(hunks) => (hunks, true),
         };
@@ -37,7 +51,8 @@ impl Body<'_> {
             }
         }
         let marked = hunks.iter().rfind(|hunk| hunk.old_lacks_newline || hunk.new_lacks_newline);
-        rewriter.finish(bom, marked.map_or(lines.is_open(), |hunk| hunk.new_lacks_newline))
+        let text = rewriter.finish(bom, marked.map_or(lines.is_open(), |hunk| hunk.new_lacks_newline))?;
+        Ok(Applied { text, hunk_lines: placements.iter().map(|placed| placed.found.start + 1).collect() })
     }
 }
 

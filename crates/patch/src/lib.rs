@@ -22,6 +22,7 @@ mod place;
 mod quote;
 mod rewrite;
 
+pub use self::apply::Applied;
 pub use self::closest::Closest;
 pub use self::edit::{Edited, edit};
 pub use self::parse::parse;

@@ -128,3 +128,16 @@ fn replaced(file: &[&str], hunks: &[Vec<&str>], starts: &[usize]) -> Option<Stri
     }
     Some(lines.into_iter().zip(file).map(|(new, old)| new.unwrap_or(format!("{old}\n"))).collect())
 }
+
+#[test]
+fn the_result_gives_the_old_line_of_each_hunk() {
+    for (before, patch, expected) in [
+        ("a\nb\nc\nd\n", update("@@|-a|+1|+2|@@| c|-d"), vec![1, 3]),
+        ("a\rb\rc\r", update("@@|-c|@@ a|+n|@@|+end"), vec![3, 2, 4]),
+        ("\u{FEFF}a\nb\nc\n", unified("@@ -9 +9 @@|-b|+B"), vec![2]),
+    ] {
+        let patch = makaio_patch::parse(patch.as_bytes()).unwrap();
+        let applied = patch.batches[0][0].body.apply(before.as_bytes(), 100, &|| false).unwrap();
+        assert_eq!(applied.hunk_lines, expected);
+    }
+}

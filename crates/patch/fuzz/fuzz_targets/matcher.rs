@@ -13,7 +13,7 @@ fn assert_round_trip(diff: &Diff, old: &[u8], new: &[u8], context: usize) {
         let mut text = Vec::new();
         write_names(&mut text, b"f", true, true);
         diff.write_hunks(&mut text, context);
-        assert_eq!(parse(&text).unwrap().batches[0][0].body.apply(old, u64::MAX, &|| false).unwrap(), new);
+        assert_eq!(parse(&text).unwrap().batches[0][0].body.apply(old, u64::MAX, &|| false).unwrap().text, new);
     }
 }
 

@@ -21,7 +21,7 @@ pub fn unified(lines: &str) -> String {
 }
 
 pub fn apply_bytes(old: &[u8], patch: &[u8]) -> Result<Vec<u8>> {
-    parse(patch)?.batches[0][0].body.apply(old, 1 << 30, &|| false)
+    parse(patch)?.batches[0][0].body.apply(old, 1 << 30, &|| false).map(|applied| applied.text)
 }
 
 pub fn apply(old: &str, patch: &str) -> Result<String> {

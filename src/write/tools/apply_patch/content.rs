@@ -1,7 +1,7 @@
 //! Applies one file's part of a patch to its bytes, keeping their encoding.
 
 use bstr::ByteSlice;
-use makaio_patch::{Body, FilePatch};
+use makaio_patch::{Applied, Body, FilePatch};
 
 use crate::call::Call;
 use crate::error::Result;
@@ -9,7 +9,7 @@ use crate::path::AbsPath;
 use crate::text::{Document, TextEncoding};
 use crate::write::tools::mismatch;
 
-pub fn patched(call: &Call, file: &FilePatch, old: &[u8], path: &AbsPath, is_from_host: bool) -> Result<Vec<u8>> {
+pub fn patched(call: &Call, file: &FilePatch, old: &[u8], path: &AbsPath, is_from_host: bool) -> Result<Applied> {
     let explain = |error| mismatch::explain(error, call, path);
     let apply =
         |old: &[u8]| file.body.apply(old, mismatch::largest_result(call), &|| call.cancel.has_fired()).map_err(explain);
@@ -30,15 +30,15 @@ pub fn patched(call: &Call, file: &FilePatch, old: &[u8], path: &AbsPath, is_fro
         _ => match Document::decode(old, None, path) {
             Ok(_) if TextEncoding::of(old, None).is_utf16() && is_for_these_bytes() => apply(old)?,
             Ok(document) => {
-                let text = apply(document.text.as_bytes())?;
-                document.encode(&text)?.unwrap_or(text)
+                let Applied { text, hunk_lines } = apply(document.text.as_bytes())?;
+                Applied { text: document.encode(&text)?.unwrap_or(text), hunk_lines }
             }
             // Git diffs bytes, whatever their encoding.
             Err(_) if is_from_host || is_for_these_bytes() => apply(old)?,
             Err(error) => return Err(error),
         },
     };
-    call.scope.check_size(new.len() as u64, path).map(|()| new)
+    call.scope.check_size(new.text.len() as u64, path).map(|()| new)
 }
 
 /// Whether `content` is the blob whose id, under either hash, starts with `hex`.

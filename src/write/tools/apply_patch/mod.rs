@@ -46,9 +46,18 @@ self_cell::self_cell! {
 
 #[derive(JsonSchema, Serialize)]
 pub struct Output {
-    files: Vec<FileSummary>,
+    files: Vec<PatchedFile>,
     #[serde(skip_serializing_if = "is_false")]
     truncated: bool,
+}
+
+#[derive(JsonSchema, Serialize)]
+#[serde(rename_all = "camelCase")]
+struct PatchedFile {
+    #[serde(flatten)]
+    summary: FileSummary,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    hunk_lines: Vec<usize>,
 }
 
 impl<const IS_FROM_HOST: bool> ApplyPatch<IS_FROM_HOST> {
@@ -109,7 +118,7 @@ impl<const IS_FROM_HOST: bool> Changing for ApplyPatch<IS_FROM_HOST> {
     }
 }
 
-fn fit(call: &Call, files: Vec<FileSummary>) -> Result<Answer<Output>> {
+fn fit(call: &Call, files: Vec<PatchedFile>) -> Result<Answer<Output>> {
     let mut output = Output { files, truncated: false };
     call.budget.fit(&output).or_else(|_| {
         let left = call.budget.left_beside(&Output { files: Vec::new(), truncated: true }).unwrap_or_default();

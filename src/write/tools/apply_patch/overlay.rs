@@ -6,6 +6,7 @@ use std::sync::Arc;
 use foldhash::HashMap;
 use makaio_patch::{Action, Body, Mode};
 
+use super::PatchedFile;
 use super::content::patched;
 use super::targets::{Step, Target, Targets};
 use crate::call::Call;
@@ -49,7 +50,7 @@ struct Outcome {
     /// The entry that lives on, or `None` for a new file.
     kept: Option<Entry>,
     written: OverlayFile,
-    report: FileSummary,
+    report: PatchedFile,
 }
 
 impl<'a> Overlay<'a> {
@@ -67,7 +68,7 @@ impl<'a> Overlay<'a> {
     }
 
     /// Goes on past a file that does not fit, so that the error can name them all.
-    pub fn play(&mut self, batches: &[Vec<Step>]) -> Result<Vec<FileSummary>> {
+    pub fn play(&mut self, batches: &[Vec<Step>]) -> Result<Vec<PatchedFile>> {
         let (mut reports, mut failures) = (Vec::new(), Vec::new());
         for batch in batches {
             let mut outcomes = Vec::new();
@@ -106,12 +107,12 @@ impl<'a> Overlay<'a> {
         let Step { file, source, destination } = step;
         let path = &destination.as_ref().or(source.as_ref()).expect("a step has a path").given;
         let (additions, deletions) = file.body.line_counts();
-        let mut report =
-            FileSummary { path: path.shown(), action: FileAction::Added, from: None, additions, deletions };
+        let summary = FileSummary { path: path.shown(), action: FileAction::Added, from: None, additions, deletions };
+        let mut report = PatchedFile { summary, hunk_lines: Vec::new() };
         let mut written =
             OverlayFile { mode: file.new_mode, is_link: file.new_mode == Some(Mode::Link), ..OverlayFile::default() };
         let Some(source) = source else {
-            written.new = Some(Arc::new(patched(self.call, file, b"", path, self.is_from_host)?));
+            written.new = Some(Arc::new(patched(self.call, file, b"", path, self.is_from_host)?.text));
             return Ok(Outcome { kept: None, written, report });
         };
 
@@ -129,7 +130,11 @@ impl<'a> Overlay<'a> {
                 return Err(Error::invalid(Reason::IsSymlink, message).at(&source.given));
             }
             let (call, is_from_host) = (self.call, self.is_from_host);
-            written.new = Some(Arc::new(patched(call, file, self.content(entry)?, &source.given, is_from_host)?));
+            let applied = patched(call, file, self.content(entry)?, &source.given, is_from_host)?;
+            written.new = Some(Arc::new(applied.text));
+            if !matches!(file.action, Action::Delete(_)) {
+                report.hunk_lines = applied.hunk_lines;
+            }
         }
         match file.action {
             Action::Delete(_)
@@ -140,11 +145,13 @@ impl<'a> Overlay<'a> {
                 return Err(Error::invalid(Reason::NoMatch, message).at(&source.given));
             }
             Action::Delete(_) if written.new.is_none() => {
-                (report.action, report.deletions) = (FileAction::Deleted, self.count_lines(entry)?)
+                (report.summary.action, report.summary.deletions) = (FileAction::Deleted, self.count_lines(entry)?)
             }
-            Action::Delete(_) => report.action = FileAction::Deleted,
-            Action::Move { .. } => (report.action, report.from) = (FileAction::Moved, Some(source.given.shown())),
-            Action::Update(_) => report.action = FileAction::Updated,
+            Action::Delete(_) => report.summary.action = FileAction::Deleted,
+            Action::Move { .. } => {
+                (report.summary.action, report.summary.from) = (FileAction::Moved, Some(source.given.shown()))
+            }
+            Action::Update(_) => report.summary.action = FileAction::Updated,
             Action::Add(_) | Action::Copy { .. } => {
                 written.permissions =
                     self.path_of(entry).and_then(|path| path.stat().ok()).map(|stat| stat.permissions);
