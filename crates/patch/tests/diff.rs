@@ -15,6 +15,7 @@ fn a_diff_is_written_as_git_writes_it() {
     diff.write_hunks(&mut hunks, 1);
     assert_eq!(text(hunks), format!("@@ -1,2 +1,2 @@\n-a\n+A\n b\n@@ -5,2 +5,3 @@\n e\n-f\n{NO_NEWLINE}\n+f\n+g\n"));
     assert_eq!((diff.additions, diff.deletions), (3, 2));
+    assert_eq!(diff.changed_len(), "a\nA\nff\ng\n".len());
 }
 
 #[test]

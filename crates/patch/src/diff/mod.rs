@@ -93,6 +93,11 @@ impl<'a> Diff<'a> {
         self.changes.is_empty()
     }
 
+    /// The bytes of the changed lines. The hunks are longer, so a caller with less room need not write them.
+    pub fn changed_len(&self) -> usize {
+        self.changes.iter().map(|change| change.old.len() + change.new.len()).sum()
+    }
+
     pub fn write_hunks(&self, out: &mut Vec<u8>, context: usize) {
         let Self { old, new, .. } = *self;
         let is_near = |one: &Region, next: &Region| {
