@@ -5,16 +5,16 @@
 //! - [`diff`] writes patches.
 //!
 //! Hunks and edits share their matching: `lines` finds runs of lines, `pattern` decides which of them fit, `rewrite`
-//! writes the result, and `closest` explains a run that is not there.
+//! writes the result, and `miss` explains a run that is not there.
 
 mod align;
 mod apply;
 mod binary;
-mod closest;
 pub mod diff;
 mod edit;
 mod indentation;
 mod lines;
+mod miss;
 mod parse;
 mod patch;
 mod pattern;
@@ -23,8 +23,8 @@ mod quote;
 mod rewrite;
 
 pub use self::apply::Applied;
-pub use self::closest::Closest;
 pub use self::edit::{Edited, edit};
+pub use self::miss::Closest;
 pub use self::parse::parse;
 pub use self::patch::{Action, Body, FilePatch, Mode, Patch};
 

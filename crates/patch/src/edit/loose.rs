@@ -2,11 +2,12 @@
 
 use bstr::ByteSlice;
 
+use super::exact::Search;
 use super::{Edited, Request};
-use crate::closest::closest;
 use crate::diff::Region;
 use crate::indentation::is_blank;
 use crate::lines::{Level, Lines};
+use crate::miss::{self, Closest, Source};
 use crate::patch::Role;
 use crate::pattern::{Match, Pattern};
 use crate::rewrite::Rewriter;
@@ -31,7 +32,7 @@ pub fn replace(request: &Request) -> Result<Edited> {
     let may_match = !request.replace_all && !is_blank(&old);
     let found = if may_match { only_match(&lines, &pattern)? } else { None };
     let Some(found) = found else {
-        return Err(Error::NoMatch { hunk: None, closest: closest(&lines, &pattern.wanted)? });
+        return Err(Error::NoMatch { hunk: None, closest: explain(request, &lines, &pattern)? });
     };
 
     let mut rewriter = Rewriter::new(&lines, request.largest);
@@ -55,6 +56,21 @@ pub fn replace(request: &Request) -> Result<Edited> {
     let start = new_end.min(request.bom.len() + span.start);
     let region = Region { old: start..request.bom.len() + span.end, new: start..new_end };
     Ok(Edited { text, replacements: 1, regions: Some(vec![region]), is_exact: false, start_line })
+}
+
+fn explain(request: &Request, lines: &Lines, pattern: &Pattern) -> Result<Option<Closest>> {
+    let ends_line = request.old.ends_with(b"\n") || request.old.ends_with(&[request.terminator]);
+    let source = Source::Edit { replace_all: request.replace_all, ends_line };
+    let mut closest = miss::explain(lines, &pattern.wanted, source)?;
+    if let Some(closest) = closest.as_mut().filter(|closest| closest.difference.is_none())
+        && request.old.contains_str("\r\n")
+        && Search::new(request.text, &request.old.replace("\r\n", "\n")).all().next().is_some()
+    {
+        let sentences = "The text is there, but old_string has a CR (U+000D) where the file has none. \
+            Send it again with LF alone, which stands for any line ending.";
+        closest.difference = Some(sentences.into());
+    }
+    Ok(closest)
 }
 
 fn only_match<'a>(lines: &Lines<'a>, pattern: &Pattern<'a>) -> Result<Option<Match<'a>>> {

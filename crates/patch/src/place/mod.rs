@@ -7,12 +7,12 @@
 //! If the hunks do not fit in order, their order settles nothing, and each must have one place in the whole text.
 
 mod anchors;
+mod explain;
 mod section;
 
 use std::ops::Range;
 
 use self::anchors::{Anchors, Chain};
-use crate::closest::closest;
 use crate::lines::{Level, Lines};
 use crate::patch::{Hunk, Role};
 use crate::pattern::{Match, Pattern};
@@ -92,7 +92,7 @@ impl<'a> Placer<'a> {
         for index in 0..self.hunks.len() {
             match self.locate(index, 0, &mut drift)? {
                 Some(placed) => placements.push(placed),
-                None => return Err(self.miss(index)?),
+                None => return Err(explain::no_match(self.lines, &self.anchors, &self.hunks[index], index)?),
             }
         }
         for (index, placed) in placements.iter().enumerate().filter(|(_, placed)| placed.basis == Basis::Searched) {
@@ -239,15 +239,6 @@ impl<'a> Placer<'a> {
     fn is_enclosed(&self, placed: &Placed) -> bool {
         let line = if placed.pattern.wanted.is_empty() { placed.found.start - 1 } else { placed.found.start };
         self.anchors.encloses(&placed.chain, line)
-    }
-
-    fn miss(&self, index: usize) -> Result<Error> {
-        let hunk = &self.hunks[index];
-        let wanted = match self.anchors.chain(hunk)? {
-            Ok(_) => Pattern::new(&hunk.lines).wanted,
-            Err(anchor) => vec![anchor],
-        };
-        Ok(Error::NoMatch { hunk: Some(index + 1), closest: closest(self.lines, &wanted)? })
     }
 }
 

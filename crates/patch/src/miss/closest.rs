@@ -12,25 +12,22 @@ const MOST_LINES_SHOWN: usize = 12;
 const MOST_BYTES_OF_A_LINE: usize = 200;
 const LEAST_SIMILARITY: f64 = 0.3;
 
-#[derive(Debug, PartialEq)]
-pub struct Closest {
-    /// Of the first line shown, counted from 1.
-    pub line: usize,
-    pub text: String,
+/// The line where the likeness starts.
+pub fn find(lines: &Lines, wanted: &[&[u8]]) -> Result<Option<usize>> {
+    match by_shared_lines(lines, wanted)? {
+        None => by_spelling(lines, wanted),
+        found => Ok(found),
+    }
 }
 
-pub(crate) fn closest(lines: &Lines, wanted: &[&[u8]]) -> Result<Option<Closest>> {
-    let start = match by_shared_lines(lines, wanted)? {
-        None => by_spelling(lines, wanted)?,
-        found => found,
-    };
-    let Some(start) = start else { return Ok(None) };
+/// A few of the lines from `start` on, around the first that differs, and the index of the first of them.
+pub fn excerpt(lines: &Lines, wanted: &[&[u8]], start: usize) -> (usize, String) {
     let len = wanted.len().min(lines.len() - start);
     let differs = |&offset: &usize| !lines.holds_at(start + offset, &wanted[offset..=offset], Level::TrailingSpace);
     let first_difference = (0..len).find(differs).unwrap_or(0);
     let first = first_difference.saturating_sub(MOST_LINES_SHOWN / 2).min(len.saturating_sub(MOST_LINES_SHOWN));
     let shown = (first..len).take(MOST_LINES_SHOWN).map(|offset| clip(lines.line(start + offset), wanted[offset]));
-    Ok(Some(Closest { line: start + first + 1, text: shown.collect::<Vec<_>>().join("\n") }))
+    (start + first, shown.collect::<Vec<_>>().join("\n"))
 }
 
 /// Each wanted line votes for the starts that its copies imply. A long or rare line counts for more.
@@ -84,8 +81,9 @@ fn window<'a>(line: &'a [u8], wanted: &[u8], len: usize) -> &'a [u8] {
 fn clip(line: &[u8], wanted: &[u8]) -> String {
     let line = without_ending(line);
     let shown = window(line, wanted.trim_ascii(), MOST_BYTES_OF_A_LINE);
-    match shown.len() < line.len() {
-        true => format!("…{}…", shown.to_str_lossy().trim_matches('\u{FFFD}')),
-        false => shown.to_str_lossy().into_owned(),
+    if shown.len() < line.len() {
+        format!("…{}…", shown.to_str_lossy().trim_matches('\u{FFFD}'))
+    } else {
+        shown.to_str_lossy().into_owned()
     }
 }
