@@ -91,3 +91,12 @@ fn a_real_difference_is_not_blamed_on_spelling() {
         assert_eq!(difference(edited(before, old, "x")).1, "", "{old:?}");
     }
 }
+
+#[test]
+fn a_replacement_character_is_told_from_the_bytes_that_it_stood_for() {
+    let edit = |old| makaio_patch::edit(b"a\xE2\x80 = 1\n", old, " = 2", false, 100, &|| false);
+    let expected = "The text is there, but line 1 has bytes that are not UTF-8 where old_string has U+FFFD. \
+        Send it again with only text from before or after those bytes.";
+    assert_eq!(difference(edit("a\u{FFFD} = 1")), (1, expected.into()));
+    assert_eq!(edit(" = 1").unwrap().text, b"a\xE2\x80 = 2\n");
+}

@@ -176,7 +176,12 @@ fn describe(causes: &[Cause], source: Source, were_numbered: bool) -> String {
         ));
         steps.push("without the line numbers, in the old lines or the new");
     }
+    let is_invalid = |cause: &Cause| !cause.stored.is_utf8();
     for cause in causes {
+        if is_invalid(cause) {
+            clauses.push(format!("line {} has bytes that are not UTF-8 where {subject} has U+FFFD", cause.line));
+            continue;
+        }
         let verb = match cause.kind {
             Kind::Indentation => "has an indentation of",
             Kind::TrailingSpace => "ends with",
@@ -190,7 +195,10 @@ fn describe(causes: &[Cause], source: Source, were_numbered: bool) -> String {
     if matches!(source, Source::Edit { replace_all: true, .. }) && causes.iter().any(is_whitespace) {
         clauses.push("replace_all does not overlook whitespace".into());
     }
-    if !causes.is_empty() {
+    if causes.iter().any(is_invalid) {
+        steps.push("with only text from before or after those bytes");
+    }
+    if !causes.iter().all(is_invalid) {
         steps.push("with exactly the file's characters and whitespace on every line");
     }
     format!("The text is there, but {}. Send it again {}.", clauses.join("; "), steps.join(", and "))
