@@ -76,6 +76,7 @@ fn a_hunk_in_the_wrong_place_is_told_so() {
         ("@@|-one|*** End of File", "not at the end"),
         ("@@ two|-one", "above the line"),
         ("@@ twoo|-one", "No line holds"),
+        ("@@ class Absent|-one", "No line holds"),
     ] {
         let (_, sentences) = difference(apply("one\ntwo\n", &update(hunk)));
         assert!(sentences.contains(named), "{hunk}: {sentences}");
@@ -99,4 +100,12 @@ fn a_replacement_character_is_told_from_the_bytes_that_it_stood_for() {
         Send it again with only text from before or after those bytes.";
     assert_eq!(difference(edit("a\u{FFFD} = 1")), (1, expected.into()));
     assert_eq!(edit(" = 1").unwrap().text, b"a\xE2\x80 = 2\n");
+}
+
+#[test]
+fn added_lines_with_no_place_ask_for_context() {
+    for patch in [update("@@ -9,0 +10 @@|+n"), unified("@@ -9,0 +10 @@|+n"), unified("@@|+n")] {
+        let result = apply("a\nb\n", &patch);
+        assert!(matches!(&result, Err(Error::Conflict(problem)) if problem.contains("up to 2")), "{result:?}");
+    }
 }

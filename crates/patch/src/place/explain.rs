@@ -3,20 +3,30 @@
 use super::anchors::Anchors;
 use crate::lines::{Level, Lines};
 use crate::miss::{self, Closest, Source};
-use crate::patch::Hunk;
+use crate::patch::{Hunk, Role};
 use crate::pattern::Pattern;
 use crate::{Error, Result};
 
 pub fn no_match<'a>(lines: &Lines, anchors: &Anchors<'a>, hunk: &Hunk<'a>, index: usize) -> Result<Error> {
+    if hunk.anchors.is_empty() && hunk.lines.iter().all(|line| line.0 == Role::Added) {
+        let (number, count) = (index + 1, lines.len());
+        return Ok(Error::Conflict(format!(
+            "hunk {number} only adds lines, and its @@ line gives no line number up to {count} for them to follow, \
+            so add a line of context"
+        )));
+    }
     let closest = match anchors.chain(hunk)? {
         Ok(_) => explain_lines(lines, hunk)?,
-        Err(anchor) => explain_anchor(lines, anchor)?,
+        Err(anchor) => explain_anchor(lines, hunk, anchor)?,
     };
     Ok(Error::NoMatch { hunk: Some(index + 1), closest })
 }
 
-fn explain_anchor(lines: &Lines, anchor: &[u8]) -> Result<Option<Closest>> {
+fn explain_anchor(lines: &Lines, hunk: &Hunk, anchor: &[u8]) -> Result<Option<Closest>> {
     let mut closest = miss::explain(lines, &[anchor], Source::Hunk)?;
+    if closest.is_none() {
+        closest = miss::explain(lines, &Pattern::new(&hunk.lines).wanted, Source::Hunk)?;
+    }
     if let Some(closest) = closest.as_mut() {
         let sentences = "No line holds the text after the hunk's @@, below any earlier @@ line of that hunk. \
             Send it again with a line of the file there, without a line number, or with a bare @@.";
