@@ -52,6 +52,7 @@ fn an_anchor_settles_a_hunk_if_it_leaves_one_place() {
         ("f:|  x|  y|g:|  y", "@@ f:|-  x|@@ f:|-  y", Ok("f:|g:|  y")),
         ("f:|  y|g:|  x|h:|  x", "@@ f:|-  x", Err((1, &[4, 6]))),
         ("f:|  x|x", "@@ f:|-x", Err((1, &[2, 3]))),
+        ("f:|  x|  y|g:|  x||h:", "@@ f:|-  x|+  z|", Err((1, &[2, 5]))),
         ("f:|x|f:|x", "@@ f:| f:|-x", Err((1, &[1, 3]))),
         (classes, "@@ A:|@@  f:|-  x", Ok("A:| f:| g:|  x|B:| f:|  x")),
         (classes, "@@ A:|@@ f:|+  n", Ok("A:| f:|  n|  x| g:|  x|B:| f:|  x")),

@@ -115,9 +115,8 @@ impl<'a> Placer<'a> {
         let Ok(chain) = self.anchors.chain(hunk)? else { return Ok(None) };
         let mut pattern = Pattern::new(&hunk.lines);
         let mut located = self.locate_pattern(hunk, &pattern, &chain, from, *drift)?;
-        // An empty last line may be only a gap before the next chunk.
-        if let (None, [body @ .., (Role::Context | Role::Removed, b"")]) = (located, &hunk.lines[..])
-            && !self.is_unified
+        if located.is_none()
+            && let Some(body) = self.without_gap(&hunk.lines)
         {
             pattern = Pattern::new(body);
             located = self.locate_pattern(hunk, &pattern, &chain, from, *drift)?;
@@ -125,6 +124,14 @@ impl<'a> Placer<'a> {
         let Some((found, basis)) = located else { return Ok(None) };
         *drift = hunk.stated_start.map_or(0, |stated| (found.start as isize).wrapping_sub_unsigned(stated));
         Ok(Some(Placed { pattern, found, basis, chain }))
+    }
+
+    /// An empty last line of a chunk may be only a gap before the next one.
+    fn without_gap(&self, body: &'a [(Role, &'a [u8])]) -> Option<&'a [(Role, &'a [u8])]> {
+        match body {
+            [rest @ .., (Role::Context | Role::Removed, b"")] if !self.is_unified => Some(rest),
+            _ => None,
+        }
     }
 
     fn locate_pattern(
@@ -193,10 +200,11 @@ impl<'a> Placer<'a> {
         let Some(&last_heading) = chain.innermost().last() else { return Ok(rivals) };
         let is_enclosed = |line| self.anchors.encloses(chain, line);
         if !self.is_enclosed(placed) {
-            if found.level < Level::Space && !pattern.wanted.is_empty() {
-                // The match is past the anchor's section, so a looser one inside it may be what was meant.
+            // The match is past the anchor's section, so a looser one inside it may be what was meant.
+            let looser = Pattern::new(self.without_gap(pattern.body).unwrap_or(pattern.body));
+            if !looser.wanted.is_empty() {
                 let earlier = starts.start..found.start;
-                rivals.extend(self.find(pattern, chain, Level::Space, earlier, MOST_LINES_LISTED, is_enclosed)?);
+                rivals.extend(self.find(&looser, chain, Level::Space, earlier, MOST_LINES_LISTED, is_enclosed)?);
             }
             return Ok(rivals);
         }
