@@ -47,7 +47,10 @@ impl<'a> Diff<'a> {
             let before = first.old.start - line_start(old, first.old.start);
             let (mut last, mut end) = (first, line_end(old, first.old.end));
             while let Some(next) = regions.next_if(|next| next.old.start < end) {
-                (last, end) = (next, if next.old.end < end { end } else { line_end(old, next.old.end) });
+                last = next;
+                if next.old.end >= end {
+                    end = line_end(old, next.old.end);
+                }
             }
             let after = end - last.old.end;
             diff.compare(Region {
@@ -83,7 +86,10 @@ impl<'a> Diff<'a> {
                 new: advance(&mut new, &input.after, hunk.after),
             };
             match self.changes.last_mut().filter(|last| last.old.end == change.old.start) {
-                Some(last) => (last.old.end, last.new.end) = (change.old.end, change.new.end),
+                Some(last) => {
+                    last.old.end = change.old.end;
+                    last.new.end = change.new.end;
+                }
                 None => self.changes.push(change),
             }
         }
@@ -109,7 +115,8 @@ impl<'a> Diff<'a> {
             let start = memchr::memrchr_iter(b'\n', &old[..first.old.start]).nth(context).map_or(0, |at| at + 1);
             let after: usize = old[last.old.end..].lines_with_terminator().take(context).map(<[u8]>::len).sum();
             let end = last.old.end + after;
-            (counted, old_line) = (start, old_line + count_line_feeds(&old[counted..start]));
+            old_line += count_line_feeds(&old[counted..start]);
+            counted = start;
             let old_count = count_lines(&old[start..end]);
             let new_count = count_lines(&new[first.new.start - (first.old.start - start)..last.new.end + after]);
             let new_line = old_line.wrapping_add(gained);

@@ -38,11 +38,14 @@ pub fn parse<'a>(reader: &mut Reader<'a>) -> Result<FilePatch<'a>> {
         let mode = |text| parse_mode(text).ok_or_else(|| reader.malformed("this is not a file mode")).map(Some);
         let name = |text| parse_name(text).ok_or_else(|| reader.malformed("this is not a file name")).map(Some);
         if let Some(text) = after(&["old mode ", "deleted file mode "]) {
-            (file.old_mode, is_deleted) = (mode(text)?, line.starts_with(b"deleted"));
+            file.old_mode = mode(text)?;
+            is_deleted = line.starts_with(b"deleted");
         } else if let Some(text) = after(&["new mode ", "new file mode "]) {
-            (file.new_mode, is_added) = (mode(text)?, line.starts_with(b"new file"));
+            file.new_mode = mode(text)?;
+            is_added = line.starts_with(b"new file");
         } else if let Some(text) = after(&["rename from ", "copy from "]) {
-            (from, is_copy) = (name(text)?, line.starts_with(b"copy"));
+            from = name(text)?;
+            is_copy = line.starts_with(b"copy");
         } else if let Some(text) = after(&["rename to ", "copy to "]) {
             to = name(text)?;
         } else if let Some(text) = after(&["index "]) {
@@ -61,7 +64,8 @@ pub fn parse<'a>(reader: &mut Reader<'a>) -> Result<FilePatch<'a>> {
         is_added |= old.name.is_none() || (old.is_at_epoch && ranges.starts_with(b"@@ -0,0 "));
         is_deleted |= new.name.is_none() || (new.is_at_epoch && ranges.contains_str(" +0,0 @@"));
         if let Some((named, folders)) = candidates(old.name, new.name).filter(|_| names.is_none() && from.is_none()) {
-            (names, file.folders) = (Some(named), folders);
+            names = Some(named);
+            file.folders = folders;
         }
     }
     file.action = match (from, to, names, is_added, is_deleted) {

@@ -40,8 +40,12 @@ impl<'a> Reader<'a> {
     }
 
     fn take(&mut self) -> Option<&'a [u8]> {
-        let (line, rest) = self.rest.split_once_str("\n").or((!self.rest.is_empty()).then_some((self.rest, b"")))?;
-        (self.rest, self.line) = (rest, self.line + 1);
+        if self.rest.is_empty() {
+            return None;
+        }
+        let (line, rest) = self.rest.split_once_str("\n").unwrap_or((self.rest, b""));
+        self.rest = rest;
+        self.line += 1;
         Some(line.strip_suffix(b"\r").filter(|_| self.strips_cr).unwrap_or(line))
     }
 

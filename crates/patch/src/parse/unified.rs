@@ -17,7 +17,8 @@ pub fn parse<'a>(reader: &mut Reader<'a>) -> Result<Vec<Vec<FilePatch<'a>>>> {
     while let Some(line) = reader.peek() {
         if header::is_next(reader) {
             batches.push(file(reader)?);
-            (is_in_message, first_stray) = (false, None);
+            is_in_message = false;
+            first_stray = None;
             continue;
         }
         let is_commit = |word: &[u8]| {
@@ -41,10 +42,10 @@ pub fn parse<'a>(reader: &mut Reader<'a>) -> Result<Vec<Vec<FilePatch<'a>>>> {
         reader.take();
     }
     batches.close();
-    match batches.closed.is_empty() {
-        true => Err(start.malformed("expected *** Begin Patch, or a unified diff with --- and +++ lines")),
-        false => Ok(batches.closed),
+    if batches.closed.is_empty() {
+        return Err(start.malformed("expected *** Begin Patch, or a unified diff with --- and +++ lines"));
     }
+    Ok(batches.closed)
 }
 
 const NO_BINARY_DATA: &str = "the diff leaves out a binary file's data, so make it with git diff --binary";
@@ -80,7 +81,8 @@ impl<'a> Batches<'a> {
     fn close(&mut self) {
         if !self.open.is_empty() {
             self.closed.push(std::mem::take(&mut self.open));
-            (self.consumed, self.produced) = Default::default();
+            self.consumed = HashSet::default();
+            self.produced = HashSet::default();
         }
     }
 }
@@ -196,7 +198,9 @@ fn by_shape<'a>(reader: &mut Reader<'a>) -> Hunk<'a> {
             hunk.lines.truncate(len_without_gap);
             return hunk;
         }
-        len_without_gap = if is_gap { len_without_gap } else { hunk.lines.len() };
+        if !is_gap {
+            len_without_gap = hunk.lines.len();
+        }
     }
 }
 
