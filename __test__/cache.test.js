@@ -1,5 +1,6 @@
 import assert from 'node:assert/strict';
-import { fork } from 'node:child_process';
+import { fork, spawn } from 'node:child_process';
+import { createHash } from 'node:crypto';
 import { once } from 'node:events';
 import fs from 'node:fs';
 import { join } from 'node:path';
@@ -9,7 +10,7 @@ import { force } from './support/changes.js';
 import { inChild } from './support/child.js';
 import { committed } from './support/git.js';
 import { random } from './support/random.js';
-import { linuxOnly, plant, raw, sandbox, tools, unixOnly, utf16 } from './support/sandbox.js';
+import { callsIn, linuxOnly, plant, raw, sandbox, tools, unixOnly, utf16 } from './support/sandbox.js';
 
 const STEPS = Number(process.env.MODEL_STEPS ?? 1500);
 /** Long enough for a file to be at rest, or for the indexer to get through a small tree. */
@@ -213,4 +214,39 @@ test('a repeated call reads only what it must, unless the caches are off or full
   const [roomy, full, off] = ['128', '1', '0'].map(megabytesRead);
   assert.deepEqual([roomy, off[0]], [[0, 0], 10]);
   assert.ok(full[1] > 0 && full[1] < off[1], `${full} of ${off}`);
+});
+
+test('a write through a memory map is seen, also on tmpfs', linuxOnly, async (t) => {
+  const inMemory = fs.mkdtempSync('/dev/shm/makaio-fs-');
+  t.after(() => fs.rmSync(inMemory, { recursive: true }));
+  // Node cannot map a file, so Python holds the map and writes each line that it is sent.
+  const script = `import mmap, sys
+file = open(sys.argv[1], 'r+b')
+view = mmap.mmap(file.fileno(), 0)
+for line in iter(sys.stdin.readline, ''):
+    view[:5] = line[:5].encode()
+    print(flush=True)`;
+  for (const [cwd, size] of [
+    [sandbox(t).root, 100],
+    [sandbox(t).root, 2e6],
+    [inMemory, 2e6],
+  ]) {
+    const { ok } = callsIn({ cwd });
+    plant(cwd, { f: `start\n${'x\n'.repeat(size / 2)}` });
+    const writer = spawn('python3', ['-c', script, join(cwd, 'f')], { stdio: ['pipe', 'pipe', 'inherit'] });
+    for (const word of ['alpha', 'gamma', 'omega']) {
+      writer.stdin.write(`${word}\n`);
+      await once(writer.stdout, 'data');
+      const digest = createHash('sha256')
+        .update(fs.readFileSync(join(cwd, 'f')))
+        .digest('hex');
+      for (let round = 0; round < 3; round++) {
+        assert.equal((await ok('grep_files', { pattern: word })).totalMatches, 1);
+        assert.equal((await ok('read_page', { path: 'f', limit: 1 })).digest, digest);
+        await sleep(SETTLING);
+      }
+    }
+    writer.stdin.end();
+    await once(writer, 'exit');
+  }
 });

@@ -2,6 +2,10 @@
 //!
 //! A fact is used only when a stat made during the call equals the one it was gathered under, and it is kept only
 //! when that stat's times were already safely old, so that a later write cannot leave them the same.
+//!
+//! A write through a memory map moves the times only if it dirties a clean page. So a fact about a file's bytes also
+//! needs every page to have been written back: by the system, which takes a while, or by a sync.
+//!
 //! Facts never hold access decisions.
 
 mod store;
@@ -15,15 +19,26 @@ use std::time::{SystemTime, UNIX_EPOCH};
 use parking_lot::Mutex;
 
 use self::store::Store;
-use crate::os::{Stat, has_reliable_times, stat_file};
+use crate::os::{Stat, has_reliable_times, shows_mapped_writes, stat_file};
 use crate::path::AbsPath;
 
 const MILLISECOND: i128 = 1_000_000;
+
+/// Linux writes a dirty page back within about 35 seconds, unless it was set up otherwise.
+const WRITEBACK: i128 = 60_000 * MILLISECOND;
 
 const DEFAULT_CAP_MIB: usize = 128;
 const MOST_ROOTS_REMEMBERED: usize = 256;
 
 pub trait Fact: Any + Send + Sync {
+    /// False for a folder, and for a file that its owner only ever replaces.
+    fn may_be_mapped() -> bool
+    where
+        Self: Sized,
+    {
+        true
+    }
+
     /// The bytes that it holds on the heap.
     fn memory(&self) -> usize;
 }
@@ -54,7 +69,12 @@ impl Cache {
     /// `None` if the file may still be changing.
     pub fn stamp(&'static self, stat: &Stat) -> Option<Stamp> {
         let now = SystemTime::now().duration_since(UNIX_EPOCH).ok()?.as_nanos() as i128;
-        (self.store.is_enabled() && was_at_rest(stat, now, false)).then_some(Stamp { store: &self.store, stat: *stat })
+        let is_written_back = now - stat.modified.max(stat.changed) > WRITEBACK;
+        (self.store.is_enabled() && was_at_rest(stat, now, false)).then_some(Stamp {
+            store: &self.store,
+            stat: *stat,
+            is_written_back,
+        })
     }
 
     /// Recalls a fact about an open file, or gathers it.
@@ -97,11 +117,22 @@ impl Cache {
 pub struct Stamp {
     store: &'static Store,
     stat: Stat,
+    is_written_back: bool,
 }
 
 impl Stamp {
+    /// For a fact that is worth a wait for the disk. Without this, none is kept about the bytes of a young file.
+    pub fn after_sync(self, file: &File) -> Self {
+        let is_written_back = self.is_written_back || (shows_mapped_writes(file) && file.sync_data().is_ok());
+        Self { is_written_back, ..self }
+    }
+
     pub fn keep<T: Fact>(self, file: &File, fact: Arc<T>) {
-        if stat_file(file).is_ok_and(|after| after == self.stat) && has_reliable_times(file) {
+        let is_provable = match T::may_be_mapped() {
+            true => self.is_written_back && shows_mapped_writes(file),
+            false => has_reliable_times(file),
+        };
+        if is_provable && stat_file(file).is_ok_and(|after| after == self.stat) {
             self.store.put(self.stat, fact);
             self.store.start_sweeping();
         }

@@ -202,6 +202,8 @@ pub fn copy_owner(from: &File, to: &File) {
 }
 
 const OVERLAY: u32 = 0x794C_7630;
+#[cfg(target_os = "linux")]
+const TMPFS: u32 = 0x0102_1994;
 
 /// Whether the file lies on the layered file system that containers use.
 #[allow(clippy::unnecessary_cast, reason = "the field's type differs between systems")]
@@ -222,13 +224,22 @@ pub fn has_reliable_times(file: &File) -> bool {
         const EXT: u32 = 0xEF53;
         const XFS: u32 = 0x5846_5342;
         const BTRFS: u32 = 0x9123_683E;
-        const TMPFS: u32 = 0x0102_1994;
         const F2FS: u32 = 0xF2F5_2010;
         const ZFS: u32 = 0x2FC1_2FC1;
         matches!(system.f_type as u32, EXT | XFS | BTRFS | TMPFS | OVERLAY | F2FS | ZFS)
     }
     #[cfg(not(target_os = "linux"))]
     system.f_fstypename.map(|letter| letter as u8).starts_with(b"apfs\0")
+}
+
+/// As [`has_reliable_times`], and a write through a memory map moves them once the file's pages are clean.
+/// On tmpfs, pages never become clean.
+pub fn shows_mapped_writes(file: &File) -> bool {
+    #[cfg(target_os = "linux")]
+    if fs::fstatfs(file).is_ok_and(|system| system.f_type as u32 == TMPFS) {
+        return false;
+    }
+    has_reliable_times(file)
 }
 
 #[allow(clippy::unnecessary_cast, reason = "the field types differ between systems")]

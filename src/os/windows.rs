@@ -186,6 +186,10 @@ pub fn has_reliable_times(_file: &File) -> bool {
     false
 }
 
+pub fn shows_mapped_writes(_file: &File) -> bool {
+    false
+}
+
 fn convert(metadata: &Metadata) -> Stat {
     let since_1970 = metadata.modified().ok().and_then(|time| time.into_std().duration_since(UNIX_EPOCH).ok());
     let modified = since_1970.unwrap_or_default().as_nanos() as i128;

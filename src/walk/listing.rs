@@ -47,6 +47,10 @@ impl Listing {
 }
 
 impl Fact for Listing {
+    fn may_be_mapped() -> bool {
+        false
+    }
+
     fn memory(&self) -> usize {
         self.names.capacity() + self.slots.capacity() * size_of::<Slot>()
     }

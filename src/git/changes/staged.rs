@@ -30,6 +30,10 @@ pub struct Delta {
 }
 
 impl Fact for Staged {
+    fn may_be_mapped() -> bool {
+        false
+    }
+
     fn memory(&self) -> usize {
         self.deltas.capacity() * size_of::<Delta>() + self.deltas.iter().map(|delta| delta.path.len()).sum::<usize>()
     }

@@ -39,6 +39,10 @@ pub struct Source {
 pub struct Loaded(State);
 
 impl Fact for Loaded {
+    fn may_be_mapped() -> bool {
+        false
+    }
+
     fn memory(&self) -> usize {
         // The cached tree takes about a tenth as much again.
         (size_of_val(self.0.entries()) + self.0.path_backing().len()) / 10 * 11
