@@ -46,7 +46,10 @@ test('an edit gives the right bytes', async (t) => {
     ['x\na \nb\ny\n', 'a\nb\n', '', 'x\ny\n', 'whitespace'],
   ]) {
     const box = sandbox(t, { f: before });
-    const preview = await box.ok('edit_file', input(old, replacement, { ...rest, dry_run: true }));
+    const { previousDigest: _, ...preview } = await box.ok(
+      'edit_file',
+      input(old, replacement, { ...rest, dry_run: true }),
+    );
     assert.deepEqual(box.read('f', null), Buffer.from(before));
     assert.deepEqual(await box.ok('edit_file', input(old, replacement, rest)), preview);
     assert.equal(box.read('f', 'latin1'), Buffer.from(after).toString('latin1'), JSON.stringify(old));

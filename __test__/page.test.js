@@ -93,7 +93,7 @@ test('a page vouches for the whole file', async (t) => {
   const box = sandbox(t, { late: raw(`${'ok\n'.repeat(100_000)}Gr\xFC\xDFe`), empty: '' });
   await box.fails('read_page', { path: 'late', limit: 1 }, 'not_utf8', /line 100001/);
   assert.match(joined(await allPages(box, { path: 'late', encoding: 'windows-1252' })), /ok\nGrüße$/);
-  await box.fails('read_page', { path: 'late', encoding: 'shift_jis' }, 'invalid_encoding');
+  await box.fails('read_page', { path: 'late', encoding: 'iso-2022-kr' }, 'invalid_encoding');
   await box
     .with({ maxResponseBytes: 100 })
     .fails('read_page', { path: 'late', encoding: 'latin1' }, 'response_too_large');

@@ -24,7 +24,7 @@ test('what is not text is refused with its line and the way out', async (t) => {
     cutOff: raw(`${late}\xE2\x82`),
     lone: Buffer.concat([utf16('a\n'), raw('\x00\xD8')]),
   });
-  await box.fails('read_file', { path: 'latin' }, 'not_utf8', /line 2.*windows-1252.*base64/);
+  await box.fails('read_file', { path: 'latin' }, 'not_utf8', /line 2.*windows-1252.*read_page/);
   await box.fails('read_file', { path: 'x.txt' }, 'binary', /8 bytes.*base64/);
   await box.fails('read_file', { path: 'lateNul', limit: 1 }, 'binary', /line 100001/);
   await box.fails('read_file', { path: 'cutOff' }, 'not_utf8', /line 100001/);

@@ -73,7 +73,7 @@ test('maxFileSize bounds reads and the result of a write or append', async (t) =
   await box.fails('read_file', { path: 'six', encoding: 'base64' }, 'file_too_large');
   await box.fails('write_file', { path: 'new', content: 'ééé' }, 'file_too_large');
   await box.fails('write_file', { path: 'five', content: '6', append: true }, 'file_too_large');
-  await box.fails('write_file', { path: 'wide', content: 'x', append: true }, 'utf16_append');
+  await box.fails('write_file', { path: 'wide', content: 'xy', append: true }, 'file_too_large');
   await box.ok('write_file', { path: 'six', content: '1' });
   assert.deepEqual(snapshot(box.root), { five: '12345', six: '1', wide: '\xFF\xFE' });
 });

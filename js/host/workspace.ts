@@ -141,7 +141,7 @@ function workspaceOn(handle: number, config: WorkspaceConfig): Workspace {
         const { expectedVersion, signal } = checked(options, { expectedVersion: 'string' });
         return request(
           'workspace_write',
-          { path: workspacePath(path), content: '', expectedVersion },
+          { path: workspacePath(path), content: '', isText: typeof content === 'string', expectedVersion },
           context,
           signal,
           {

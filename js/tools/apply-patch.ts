@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { defineTool } from '../tool.js';
-import { dryRun } from './fields.js';
+import { dryRun, text } from './fields.js';
 import { lineCounts } from './text.js';
 
 export const applyPatch = defineTool({
@@ -21,6 +21,7 @@ export const applyPatch = defineTool({
   input: () =>
     z.strictObject({
       patch: z.string().describe('Its paths are relative to the working directory'),
+      encoding: text('Of every file in the patch, if that is not clean UTF-8'),
       dry_run: dryRun(),
     }),
   output: () =>
@@ -32,7 +33,7 @@ export const applyPatch = defineTool({
           from: z.string().optional(),
           additions: z.number(),
           deletions: z.number(),
- hunkLines: z.array(z.number()).optional().describe('The line of the old file where each hunk starts'),
+          hunkLines: z.array(z.number()).optional().describe('The line of the old file where each hunk starts'),
         }),
       ),
       truncated: z.boolean().optional().describe('The whole patch applied, but not every file is listed'),

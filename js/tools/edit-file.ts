@@ -30,14 +30,18 @@ export const editFile = defineTool({
       matchedVia: z.enum(['exact', 'whitespace']),
       startLine: z.number(),
       diff: z.string().optional(),
-      digest: z.string(),
+      digest: z.string().describe('Of the edited file'),
+      previousDigest: z
+        .string()
+        .optional()
+        .describe('After a dry run: of the file as it still is, for expected_digest'),
       truncated: z.boolean().optional().describe('The diff did not fit'),
     }),
   assemble(data, rows) {
     if (data.diff !== undefined) data.diff = rows.only() ?? '';
   },
-  format: ({ path, replacements, matchedVia, startLine, diff, digest }) => [
-    `${path}: ${plural(replacements, 'replacement')} from line ${startLine}${matchedVia === 'exact' ? '' : ', ignoring whitespace'}. Digest ${digest}.`,
+  format: ({ path, replacements, matchedVia, startLine, diff, digest, previousDigest }) => [
+    `${path}: ${plural(replacements, 'replacement')} from line ${startLine}${matchedVia === 'exact' ? '' : ', ignoring whitespace'}. ${previousDigest ? `Not applied: the digest is still ${previousDigest}` : `Digest ${digest}`}.`,
     diff === '' ? 'The text is unchanged.' : diff?.slice(diff.indexOf('\n@@') + 1, -1),
   ],
 });

@@ -26,17 +26,19 @@ export const readPage = defineTool({
       size: z.number(),
       digest: z.string().describe("SHA-256 of the file, for edit_file's expected_digest"),
       partialLine: z.boolean().optional().describe('The page starts or ends inside a line'),
+      invalidBytes: z.boolean().optional().describe('The file has bytes that its encoding lacks, shown as U+FFFD'),
       next: z.string().nullable(),
     }),
   assemble(data, rows) {
     data.content = rows.only() ?? '';
   },
-  format: ({ content, offset, returnedLines, totalLines, digest, partialLine, next }) => {
+  format: ({ content, offset, returnedLines, totalLines, digest, partialLine, invalidBytes, next }) => {
     const lines = returnedLines === 0 ? 'No lines' : `Lines ${offset + 1}-${offset + returnedLines}`;
     const onward = next === null ? '' : ` Next cursor: ${next}`;
     return [
       content.replace(/\n$/, '') || undefined,
       `[${lines} of ${totalLines}${partialLine ? ', one in part' : ''}. Digest ${digest}.${onward}]`,
+      invalidBytes && '[Invalid bytes are shown as U+FFFD.]',
     ];
   },
 });

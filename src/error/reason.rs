@@ -67,7 +67,6 @@ pub enum Reason {
     UncommittedWork,
     Unencodable,
     UnsupportedMode,
-    Utf16Append,
     WatchLimit,
     WorktreeLocked,
 }

@@ -18,9 +18,13 @@ use crate::json::{digits, is_false, json_len, json_prefix};
 use crate::operation::{Operation, Run, one_path};
 use crate::os::stat_file;
 use crate::scope::Opened;
-use crate::text::{Extent, LineRange, Piece, Position, count_line_feeds, encoding_for, hex, scan_text, scan_text_from};
+use crate::text::{
+    Extent, LineRange, Piece, Position, TextEncoding, count_line_feeds, encoding_for, hex, scan_text, scan_text_from,
+};
 
 const LARGEST_PAGE: usize = 50_000;
+/// Up to this size, scanning a file again for each page costs less than syncing it once.
+const LARGEST_RESCANNED: u64 = 1 << 20;
 
 #[derive(Deserialize, JsonSchema)]
 pub struct ReadPage {
@@ -44,13 +48,16 @@ pub struct Output {
     digest: String,
     #[serde(skip_serializing_if = "is_false")]
     partial_line: bool,
+    #[serde(skip_serializing_if = "is_false")]
+    invalid_bytes: bool,
     next: Option<String>,
 }
 
 /// What a full scan learns, which lets a later page start near its place.
 struct Outline {
     asked: Option<&'static Encoding>,
-    found: Option<&'static Encoding>,
+    form: TextEncoding,
+    has_invalid_bytes: bool,
     extent: Extent,
     digest: String,
     marks: Vec<Position>,
@@ -112,6 +119,7 @@ impl Run for ReadPage {
             size,
             digest: outline.digest.clone(),
             partial_line: column > 0,
+            invalid_bytes: outline.has_invalid_bytes,
             next: None,
         };
         fill(
@@ -155,15 +163,21 @@ fn scan(
     mut excerpt: Excerpt,
 ) -> Result<(Arc<Outline>, Excerpt)> {
     let stamp = call.engine.cache.stamp(&source.stat);
-    let (mut hasher, mut marks, mut found) = (Sha256::new(), Vec::new(), asked);
+    let stamp =
+        stamp.map(|stamp| if source.stat.size > LARGEST_RESCANNED { stamp.after_sync(&source.file) } else { stamp });
+    let (mut hasher, mut marks) = (Sha256::new(), Vec::new());
+    let (mut form, mut has_invalid_bytes) = (TextEncoding::of(b"", asked), false);
     let extent = scan_text(call, source, asked, |piece| {
         hasher.update(piece.bytes);
-        marks.push(piece.start);
-        found = Some(piece.form.encoding);
+        if piece.can_resume {
+            marks.push(piece.start);
+        }
+        form = piece.form;
+        has_invalid_bytes |= piece.has_invalid_bytes;
         excerpt.take(piece);
         Ok(())
     })?;
-    let outline = Arc::new(Outline { asked, found, extent, digest: hex(&hasher.finalize()), marks });
+    let outline = Arc::new(Outline { asked, form, has_invalid_bytes, extent, digest: hex(&hasher.finalize()), marks });
     if let Some(stamp) = stamp {
         stamp.keep(&source.file, outline.clone());
     }
@@ -180,7 +194,7 @@ fn recall(
     let marks = &outline.marks;
     let mut start = marks[marks.partition_point(|mark| mark.line_feeds < excerpt.lines.first).saturating_sub(1)];
     let read = |start: Position, each: &mut dyn FnMut(&Piece) -> bool| {
-        scan_text_from(call, source, start, outline.found, |piece| Ok(each(piece))).ok()
+        scan_text_from(call, source, start, outline.form, |piece| Ok(each(piece))).ok()
     };
     if excerpt.column > 0 {
         // Deep in a long line: find where the line starts, and leap from there.

@@ -1,10 +1,11 @@
 //! Reads a file in chunks small enough to stay in the processor's cache while they are checked and counted.
 
+use std::borrow::Cow;
 use std::cell::Cell;
 use std::fs::File;
 use std::io::ErrorKind;
 
-use encoding_rs::Encoding;
+use encoding_rs::{Decoder, Encoding};
 
 use super::{TextEncoding, count_line_feeds};
 use crate::call::Call;
@@ -88,6 +89,9 @@ pub struct Piece<'a> {
     pub start: Position,
     pub line_feeds: u64,
     pub form: TextEncoding,
+    /// Whether a later scan could begin at `start`.
+    pub can_resume: bool,
+    pub has_invalid_bytes: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -103,33 +107,56 @@ pub fn scan_text(
     encoding: Option<&'static Encoding>,
     mut each: impl FnMut(&Piece) -> Result<()>,
 ) -> Result<Extent> {
-    scan_text_from(call, source, Position::default(), encoding, |piece| each(piece).map(|()| true))
+    scan(call, source, Position::default(), |head| TextEncoding::of(head, encoding), |piece| each(piece).map(|()| true))
 }
 
-/// Goes on while `each` returns true. Past the file's start, `encoding` must be the one that was found there.
+/// Goes on while `each` returns true. `start` and `form` are from a piece of an earlier scan.
 pub fn scan_text_from(
     call: &Call,
     source: &Opened,
+    start: Position,
+    form: TextEncoding,
+    each: impl FnMut(&Piece) -> Result<bool>,
+) -> Result<Extent> {
+    scan(call, source, start, |_| form, each)
+}
+
+fn scan(
+    call: &Call,
+    source: &Opened,
     mut start: Position,
-    encoding: Option<&'static Encoding>,
+    form_of: impl Fn(&[u8]) -> TextEncoding,
     mut each: impl FnMut(&Piece) -> Result<bool>,
 ) -> Result<Extent> {
     let Opened { file, stat, given, .. } = source;
     call.scope.check_size(stat.size, given)?;
-    let mut known_form = (start.in_file > 0).then(|| TextEncoding::of(b"", encoding));
+    let (mut known_form, mut decoder, mut can_resume) = (None, None::<Decoder>, true);
     let size = read_chunks_from(call, file, start.in_file, stat.size, given, |bytes, is_last| {
         if bytes.len() < 4 && !is_last {
             return Ok(Some(0));
         }
-        let form = *known_form.get_or_insert_with(|| TextEncoding::of(bytes, encoding));
-        let bytes = if is_last { bytes } else { &bytes[..form.whole_characters(bytes)] };
+        let form = *known_form.get_or_insert_with(|| form_of(bytes));
+        let whole = form.whole_characters(bytes).filter(|_| !is_last);
+        let bytes = &bytes[..whole.unwrap_or(bytes.len())];
         call.scope.check_size(start.in_file + bytes.len() as u64, given)?;
-        let text = form.decode(&bytes[if start.in_file == 0 { form.bom_len } else { 0 }..]).map_err(|mut fault| {
-            fault.line_feeds += start.line_feeds;
-            fault.into_error(form, given, stat.size)
-        })?;
+        let body = &bytes[if start.in_file == 0 { form.bom_len.min(bytes.len()) } else { 0 }..];
+        let (text, has_invalid_bytes) = if form.is_named {
+            // Where a piece is known to end between characters, the next one starts afresh, as a later scan would.
+            let mut own = decoder.take().unwrap_or_else(|| form.encoding.new_decoder_without_bom_handling());
+            let mut text = String::with_capacity(own.max_utf8_buffer_length(body.len()).unwrap_or_default());
+            let (_, _, has_invalid_bytes) = own.decode_to_string(body, &mut text, is_last || whole.is_some());
+            decoder = whole.is_none().then_some(own);
+            (Cow::Owned(text), has_invalid_bytes)
+        } else {
+            let text = form.decode(body).map_err(|mut fault| {
+                fault.line_feeds += start.line_feeds;
+                fault.into_error(form, given, stat.size)
+            })?;
+            (text, false)
+        };
         let line_feeds = count_line_feeds(text.as_bytes());
-        let goes_on = each(&Piece { text: &text, bytes, start, line_feeds, form })?;
+        let goes_on = each(&Piece { text: &text, bytes, start, line_feeds, form, can_resume, has_invalid_bytes })?;
+        can_resume = whole.is_some();
         start.in_file += bytes.len() as u64;
         start.in_text += text.len() as u64;
         start.line_feeds += line_feeds;

@@ -12,7 +12,7 @@ use crate::error::{Error, Result};
 use crate::operation::{Operation, Payload};
 use crate::path::Named;
 use crate::scope::WritablePath;
-use crate::text::{Document, digest, read_all};
+use crate::text::{Document, digest, keep_utf16, read_all};
 use crate::write::{Change, Changing, Content, Plan};
 
 #[derive(Deserialize, JsonSchema)]
@@ -20,6 +20,8 @@ use crate::write::{Change, Changing, Content, Plan};
 pub struct Write {
     path: Named,
     content: Payload,
+    /// Whether the content was a string. Bytes are written as they are.
+    is_text: bool,
     expected_version: Option<String>,
 }
 
@@ -54,7 +56,7 @@ impl Changing for Write {
     }
 
     fn plan(&self, call: &Call, [path]: [WritablePath; 1]) -> Result<(Plan, Answer<Output>)> {
-        let (new, given) = (self.content.0.clone(), path.given());
+        let given = path.given();
         let version_of = |bytes: &[u8]| digest(bytes, &call.cancel).map(|digest| version_of(&digest));
         let read = |_| path.open().and_then(|(file, stat)| read_all(call, &file, stat.size, given));
         let old = path.occupant()?.map(read).transpose()?;
@@ -62,6 +64,8 @@ impl Changing for Write {
             return Err(Error::content_changed(given));
         }
 
+        let new = old.as_ref().filter(|_| self.is_text).and_then(|old| keep_utf16(old, &self.content.0, true));
+        let new = new.map_or_else(|| self.content.0.clone(), Arc::new);
         let previous = old.as_ref().and_then(|old| Document::decode(old, None, given).ok());
         let previous = previous.map(|document| JsText::from(&*document.text));
         if let Some(previous) = &previous {

@@ -42,6 +42,8 @@ pub struct Output {
     #[serde(skip_serializing_if = "Option::is_none")]
     diff: Option<&'static str>,
     digest: String,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    previous_digest: Option<String>,
     #[serde(skip_serializing_if = "is_false")]
     truncated: bool,
 }
@@ -101,12 +103,14 @@ impl Changing for EditFile {
             interrupt,
         )
         .map_err(explain)?;
-        let encoded = document.encode(&edited.text)?;
+        let encoded = document.encode(&edited.text, || edited.regions.clone())?;
         let new = encoded.as_ref().unwrap_or(&edited.text);
         call.scope.check_size(new.len() as u64, path.given())?;
 
         let compare = |regions| Diff::within(document.text.as_bytes(), &edited.text, regions, interrupt);
         let changes = edited.regions.as_deref().map(compare).transpose().map_err(explain)?;
+        let changes =
+            changes.filter(|changes| call.budget.response_bytes.is_none_or(|most| changes.changed_len() <= most));
         let mut diff = Vec::new();
         if let Some(changes) = changes.as_ref().filter(|changes| !changes.is_empty()) {
             write_names(&mut diff, name_in_diff(call, path.given()), true, true);
@@ -120,6 +124,7 @@ impl Changing for EditFile {
             start_line: edited.start_line,
             diff: Some(""),
             digest: digest(new, &call.cancel)?,
+            previous_digest: self.dry_run.then(|| digest(&old, &call.cancel)).transpose()?,
             truncated: false,
         };
         let answer = if changes.is_some()

@@ -38,7 +38,8 @@ pub fn explain(mismatch: Mismatch, call: &Call, path: &AbsPath) -> Error {
                 None => Error::invalid(Reason::NoMatch, format!("old_string not found in {path}.")),
             };
             match closest {
-                Some(Closest { line, text }) => {
+                Some(Closest { line, text, difference }) => {
+                    let error = difference.iter().fold(error, |error, difference| error.advise(difference));
                     error.advise(&format!("The closest text is at line {line}:\n{text}")).with("line", line)
                 }
                 None => error.advise("Nothing in the file is close to it. Read the file again."),
@@ -50,7 +51,8 @@ pub fn explain(mismatch: Mismatch, call: &Call, path: &AbsPath) -> Error {
             let error = match hunk {
                 Some(hunk) => Error::invalid(
                     Reason::Ambiguous,
-                    format!("Hunk {hunk} was found {found}. Add context that tells them apart."),
+                    format!(
+ "Hunk {hunk} was found {found}. Add context, or start the hunk with the line meant, such as \"@@ -{last} +{last} @@\".", last = lines.last().unwrap_or(&1)),
                 )
                 .with("hunk", hunk),
                 None => Error::invalid(

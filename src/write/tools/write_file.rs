@@ -1,15 +1,16 @@
 //! `write_file`.
 
+use std::sync::Arc;
+
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::answer::Answer;
 use crate::call::Call;
-use crate::error::{Code, Error, IoContext, Reason, Result};
+use crate::error::{Code, Error, Reason, Result};
 use crate::operation::{Operation, Payload, one_path};
-use crate::os::read_range;
 use crate::scope::{Links, WritablePath, require_file};
-use crate::text::TextEncoding;
+use crate::text::keep_utf16;
 use crate::write::{Change, Changing, Content, Plan};
 
 #[derive(Deserialize, JsonSchema)]
@@ -52,9 +53,11 @@ impl Changing for WriteFile {
     }
 
     fn plan(&self, call: &Call, [path]: [WritablePath; 1]) -> Result<(Plan, Answer<Output>)> {
-        let (bytes, existing, given) = (self.content.0.clone(), path.occupant()?, path.given());
+        let (existing, given) = (path.occupant()?, path.given());
         let kept = existing.filter(|_| self.append).map_or(0, |stat| stat.size);
         existing.iter().try_for_each(|stat| require_file(stat, given))?;
+        let bytes = existing.and_then(|stat| as_utf16_file(&path, stat.size, &self.content.0, self.append));
+        let bytes = bytes.map_or_else(|| self.content.0.clone(), Arc::new);
         call.scope.check_size(kept + bytes.len() as u64, given)?;
         let answer = call.budget.fit(&Output {
             path: given.shown(),
@@ -62,10 +65,7 @@ impl Changing for WriteFile {
             created: existing.is_none(),
         })?;
         let change = match existing {
-            Some(_) if self.append => {
-                refuse_utf16(&path)?;
-                Change::Append { path, bytes }
-            }
+            Some(_) if self.append => Change::Append { path, bytes },
             Some(_) => Change::rewrite(path, None, bytes),
             None if !self.create_directories && path.missing_folders().next().is_some() => {
                 let message =
@@ -78,11 +78,13 @@ impl Changing for WriteFile {
     }
 }
 
-fn refuse_utf16(path: &WritablePath) -> Result<()> {
-    let given = path.given();
-    if !TextEncoding::of(&read_range(&path.open()?.0, 0..2).at(given)?, None).is_utf16() {
-        return Ok(());
+/// `text` as the file at `path` would hold it, if that is UTF-16.
+fn as_utf16_file(path: &WritablePath, size: u64, text: &[u8], appends: bool) -> Option<Vec<u8>> {
+    const SNIFFED: u64 = 512;
+    if size == 0 || !size.is_multiple_of(2) {
+        return None;
     }
-    let message = format!("{given} is UTF-16, and appending UTF-8 would garble it. Use edit_file.");
-    Err(Error::invalid(Reason::Utf16Append, message).at(given))
+    // A file that may be written but not read was not read by the caller either.
+    let head = crate::os::read_range(&path.open().ok()?.0, 0..size.min(SNIFFED)).ok()?;
+    keep_utf16(&head, text, !appends)
 }

@@ -95,6 +95,11 @@ impl<'a> Diff<'a> {
         }
     }
 
+    /// The runs of whole lines that differ, in order.
+    pub fn into_regions(self) -> Vec<Region> {
+        self.changes
+    }
+
     pub fn is_empty(&self) -> bool {
         self.changes.is_empty()
     }

@@ -1,6 +1,8 @@
 //! Applies one file's part of a patch to its bytes, keeping their encoding.
 
 use bstr::ByteSlice;
+use encoding_rs::Encoding;
+use makaio_patch::diff::Diff;
 use makaio_patch::{Applied, Body, FilePatch};
 
 use crate::call::Call;
@@ -9,7 +11,13 @@ use crate::path::AbsPath;
 use crate::text::{Document, TextEncoding};
 use crate::write::tools::mismatch;
 
-pub fn patched(call: &Call, file: &FilePatch, old: &[u8], path: &AbsPath, is_from_host: bool) -> Result<Applied> {
+#[derive(Clone, Copy)]
+pub struct Options {
+    pub is_from_host: bool,
+    pub encoding: Option<&'static Encoding>,
+}
+
+pub fn patched(call: &Call, file: &FilePatch, old: &[u8], path: &AbsPath, options: Options) -> Result<Applied> {
     let explain = |error| mismatch::explain(error, call, path);
     let apply =
         |old: &[u8]| file.body.apply(old, mismatch::largest_result(call), &|| call.cancel.has_fired()).map_err(explain);
@@ -27,14 +35,17 @@ pub fn patched(call: &Call, file: &FilePatch, old: &[u8], path: &AbsPath, is_fro
             apply(&with_lf)?
         }
         Body::Binary(_) | Body::Unchanged => apply(old)?,
-        _ => match Document::decode(old, None, path) {
-            Ok(_) if TextEncoding::of(old, None).is_utf16() && is_for_these_bytes() => apply(old)?,
+        _ => match Document::decode(old, options.encoding, path) {
+            Ok(_) if TextEncoding::of(old, options.encoding).is_utf16() && is_for_these_bytes() => apply(old)?,
             Ok(document) => {
                 let Applied { text, hunk_lines } = apply(document.text.as_bytes())?;
-                Applied { text: document.encode(&text)?.unwrap_or(text), hunk_lines }
+                let regions = || {
+                    Diff::new(document.text.as_bytes(), &text, &|| call.cancel.has_fired()).ok().map(Diff::into_regions)
+                };
+                Applied { text: document.encode(&text, regions)?.unwrap_or(text), hunk_lines }
             }
             // Git diffs bytes, whatever their encoding.
-            Err(_) if is_from_host || is_for_these_bytes() => apply(old)?,
+            Err(_) if options.is_from_host || is_for_these_bytes() => apply(old)?,
             Err(error) => return Err(error),
         },
     };

@@ -23,12 +23,14 @@ use crate::error::{Error, Result};
 use crate::json::{fitting, is_false};
 use crate::operation::{Operation, Payload};
 use crate::path;
+use crate::text::encoding_for;
 use crate::write::{Changing, FileSummary, Plan};
 
 /// The host's patches may make links, and change files that are not text.
 #[derive(Deserialize, JsonSchema)]
 pub struct ApplyPatch<const IS_FROM_HOST: bool = false> {
     patch: Payload,
+    encoding: Option<String>,
     #[serde(default)]
     dry_run: bool,
     #[serde(skip)]
@@ -112,9 +114,10 @@ impl<const IS_FROM_HOST: bool> Changing for ApplyPatch<IS_FROM_HOST> {
     }
 
     fn plan<'a>(&'a self, call: &Call, targets: Targets<'a>) -> Result<(Plan, Answer<Output>)> {
-        let mut overlay = Overlay::new(call, &targets, IS_FROM_HOST);
+        let encoding = encoding_for(self.encoding.as_deref())?;
+        let mut overlay = Overlay::new(call, &targets, content::Options { is_from_host: IS_FROM_HOST, encoding });
         let files = overlay.play(&targets.batches)?;
-        Ok((changes::plan(call, &overlay)?, fit(call, files)?))
+        Ok((Plan { encoding, ..changes::plan(call, &overlay)? }, fit(call, files)?))
     }
 }
 

@@ -7,7 +7,7 @@ use foldhash::HashMap;
 use makaio_patch::{Action, Body, Mode};
 
 use super::PatchedFile;
-use super::content::patched;
+use super::content::{Options, patched};
 use super::targets::{Step, Target, Targets};
 use crate::call::Call;
 use crate::error::{Code, Error, Reason, Result};
@@ -20,7 +20,7 @@ use crate::write::{FileAction, FileSummary};
 pub struct Overlay<'a> {
     call: &'a Call,
     pub targets: &'a Targets<'a>,
-    is_from_host: bool,
+    options: Options,
     /// What each place holds by now.
     pub entries: Vec<Option<Entry>>,
     pub files: Vec<OverlayFile>,
@@ -54,7 +54,7 @@ struct Outcome {
 }
 
 impl<'a> Overlay<'a> {
-    pub fn new(call: &'a Call, targets: &'a Targets<'a>, is_from_host: bool) -> Self {
+    pub fn new(call: &'a Call, targets: &'a Targets<'a>, options: Options) -> Self {
         let (mut files, mut by_id) = (Vec::new(), HashMap::<FileId, usize>::default());
         let entries = targets.paths.iter().enumerate().map(|(index, path)| {
             let stat = path.stat().ok().filter(|stat| stat.kind != Kind::Directory)?;
@@ -64,7 +64,7 @@ impl<'a> Overlay<'a> {
             });
             Some(Entry { file, origin: Some(index) })
         });
-        Self { call, targets, is_from_host, entries: entries.collect(), files }
+        Self { call, targets, options, entries: entries.collect(), files }
     }
 
     /// Goes on past a file that does not fit, so that the error can name them all.
@@ -112,7 +112,7 @@ impl<'a> Overlay<'a> {
         let mut written =
             OverlayFile { mode: file.new_mode, is_link: file.new_mode == Some(Mode::Link), ..OverlayFile::default() };
         let Some(source) = source else {
-            written.new = Some(Arc::new(patched(self.call, file, b"", path, self.is_from_host)?.text));
+            written.new = Some(Arc::new(patched(self.call, file, b"", path, self.options)?.text));
             return Ok(Outcome { kept: None, written, report });
         };
 
@@ -120,7 +120,7 @@ impl<'a> Overlay<'a> {
         let is_copy = matches!(file.action, Action::Copy { .. });
         written.is_link = self.files[entry.file].is_link;
         if is_copy || !matches!(file.body, Body::Unchanged) {
-            let may_be_link = file.old_mode == Some(Mode::Link) || (is_copy && self.is_from_host);
+            let may_be_link = file.old_mode == Some(Mode::Link) || (is_copy && self.options.is_from_host);
             if written.is_link != may_be_link && (written.is_link || !is_copy) {
                 let message = format!(
                     "{} is {}a symbolic link, unlike what the patch changes.",
@@ -129,8 +129,8 @@ impl<'a> Overlay<'a> {
                 );
                 return Err(Error::invalid(Reason::IsSymlink, message).at(&source.given));
             }
-            let (call, is_from_host) = (self.call, self.is_from_host);
-            let applied = patched(call, file, self.content(entry)?, &source.given, is_from_host)?;
+            let (call, options) = (self.call, self.options);
+            let applied = patched(call, file, self.content(entry)?, &source.given, options)?;
             written.new = Some(Arc::new(applied.text));
             if !matches!(file.action, Action::Delete(_)) {
                 report.hunk_lines = applied.hunk_lines;
