@@ -31,7 +31,7 @@ test('a patch gives the right bytes', async (t) => {
     ['a\nb\n', update('@@|+end|@@|-a|+A'), 'A\nb\nend\n'],
     ['A:\n f:\n  x\nB:\n f:\n  x\n', update('@@ B:|@@  f:|-  x|+  y'), 'A:\n f:\n  x\nB:\n f:\n  y\n'],
     ['f:\nx\n', update('@@ f:| f:|-x|+y'), 'f:\ny\n'],
-    ['x\nx\nx\n', update('-x|+1|@@|-x|+3|*** End of File'), '1\nx\n3\n'],
+    ['x\ny\nx\n', update('-x|+1|@@|-x|+3|*** End of File'), '1\ny\n3\n'],
     ['x \nx\n', update('-x|+y'), 'x \ny\n'],
     ['  keep  \n\u201Cq\u201D \u2014\n', update(' keep|-"q" -|+n'), '  keep  \nn\n'],
     ['a\n\nb\n', update(' a||-b|+c|'), 'a\n\nc\n'],
@@ -70,7 +70,7 @@ test('operations apply in order, and a dry run only reports them', async (t) => 
   assert.deepEqual(files(box.root), { b: '1\n2\n', c: 'm\n', blk: FOLDER, 'blk/x': '' });
   assert.deepEqual(preview.files.slice(0, 3), [
     { path: box.path('d/new'), action: 'added', additions: 1, deletions: 0 },
-    { path: box.path('c'), action: 'moved', from: box.path('d/new'), additions: 1, deletions: 1 },
+    { path: box.path('c'), action: 'moved', from: box.path('d/new'), additions: 1, deletions: 1, hunkLines: [1] },
     { path: box.path('b'), action: 'deleted', additions: 0, deletions: 2 },
   ]);
   assert.deepEqual(

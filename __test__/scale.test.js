@@ -93,7 +93,10 @@ test('matching ends on a million identical lines, on 10,000 hunks and on 100 MB'
   await box.fails('edit_file', edit('same', `${' x\n'.repeat(1e4)}y`), 'no_match');
   await box.fails('edit_file', edit('same', `${'  x\n'.repeat(1e4)}x\n`), 'no_match');
   await box.fails('apply_patch', patch('same', `${'-x\n'.repeat(1e4)}-y\n`), 'no_match');
-  await box.ok('apply_patch', patch('same', '@@\n- x\n+y\n'.repeat(1e4)));
+  await box.ok(
+    'apply_patch',
+    patch('same', Array.from({ length: 1e4 }, (_, at) => `@@ -${at + 1} +${at + 1} @@\n- x\n+y\n`).join('')),
+  );
   await box.ok(
     'apply_patch',
     patch(
