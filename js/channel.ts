@@ -8,6 +8,8 @@ import { SignalBridge } from './signals.js';
 
 /** Results smaller than this are not worth a second look at the heap. */
 const LEAST_CHECKED_COST = 2 ** 16;
+/** In milliseconds. */
+const PATIENCE_AFTER_ABORT = 20;
 
 export interface Request<Data> {
   operation: keyof Operations;
@@ -33,7 +35,12 @@ const listener: Listener = (id, news) => {
 
 const hasExternalStrings = !/^20\.[0-3]\./.test(process.versions.node);
 const channel = addon.connect(listener, hasExternalStrings);
-const signals = new SignalBridge((id) => channel.abort(id));
+/** Settles an aborted call that changes nothing, in case it is in a step that cannot be stopped, such as one regex search. */
+const abandon = new Map<number, () => void>();
+const signals = new SignalBridge((id) => {
+  channel.abort(id);
+  if (abandon.has(id)) setTimeout(() => abandon.get(id)?.(), PATIENCE_AFTER_ABORT).unref();
+});
 
 // Elsewhere the addon has an exit handler of its own.
 if (process.platform === 'win32' && (require('node:worker_threads') as { isMainThread: boolean }).isMainThread) {
@@ -43,6 +50,7 @@ if (process.platform === 'win32' && (require('node:worker_threads') as { isMainT
 function forget(id: number): void {
   const signal = pending.get(id)?.signal;
   pending.delete(id);
+  abandon.delete(id);
   if (pending.size === 0) channel.hold(false);
   if (signal) signals.remove(signal, id);
 }
@@ -79,9 +87,14 @@ export function call<Data>(request: Request<Data>, limits: Limits): Promise<Tool
   pending.set(id, limits);
   try {
     if (signal) signals.add(signal, id);
-    return channel[request.operation](id, inputJson, settingsJson, request.payload).then((reply) =>
+    const result = channel[request.operation](id, inputJson, settingsJson, request.payload).then((reply) =>
       toResult(request, reply),
     );
+    if (!signal || request.isChange) return result;
+    return new Promise((resolve, reject) => {
+      abandon.set(id, () => resolve({ success: false, error: toToolError(aborted()) }));
+      result.then(resolve, reject);
+    });
   } catch (error) {
     forget(id);
     throw error;

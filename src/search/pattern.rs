@@ -9,14 +9,17 @@ use serde::Deserialize;
 
 use super::matcher::Matcher;
 use super::trigrams::Query;
+use crate::cancel::Cancel;
 use crate::error::{Error, Reason, Result};
 
 const LONGEST: usize = 64 * 1024;
 const LARGEST_COMPILED: usize = 10 << 20;
+/// For each thread. The library's default is a gigabyte, which one long line can fill.
+const LARGEST_AUTOMATON: usize = 8 << 20;
 
 #[derive(Deserialize, JsonSchema)]
 pub struct Syntax {
-    pattern: String,
+    pub pattern: String,
     #[serde(default)]
     case_insensitive: bool,
     #[serde(default)]
@@ -33,7 +36,7 @@ pub struct Pattern {
 }
 
 impl Pattern {
-    pub fn compile(syntax: &Syntax, context: usize) -> Result<Self> {
+    pub fn compile(syntax: &Syntax, context: usize, cancel: &Cancel) -> Result<Self> {
         if syntax.pattern.len() > LONGEST {
             return Err(Error::invalid(Reason::InvalidPattern, "The pattern is too large: the limit is 64 KiB."));
         }
@@ -43,7 +46,11 @@ impl Pattern {
             parser.utf8(false).case_insensitive(syntax.case_insensitive).build().parse(&source).map_err(explain)?;
 
         let mut builder = RegexMatcherBuilder::new();
-        builder.case_insensitive(syntax.case_insensitive).multi_line(true).size_limit(LARGEST_COMPILED);
+        builder
+            .case_insensitive(syntax.case_insensitive)
+            .multi_line(true)
+            .size_limit(LARGEST_COMPILED)
+            .dfa_size_limit(LARGEST_AUTOMATON);
         let terminator = (!syntax.multiline).then_some(b'\n');
         // A pattern that asks for a CR can have one only if that is no part of the line's end.
         let sees_crlf = syntax.multiline || !asks_for_cr(&parsed);
@@ -63,7 +70,7 @@ impl Pattern {
         searcher.multi_line(syntax.multiline).bom_sniffing(false);
         searcher.before_context(context).after_context(context);
         Ok(Self {
-            matcher: Matcher::new(regex, (!syntax.multiline).then_some(&parsed), exact),
+            matcher: Matcher::new(regex, &parsed, syntax.multiline, exact, cancel.clone()),
             searcher,
             query: Query::of(&parsed),
         })
