@@ -138,6 +138,7 @@ declare const readOnlyTools: {
         size: zod.ZodNumber;
         digest: zod.ZodString;
         partialLine: zod.ZodOptional<zod.ZodBoolean>;
+        invalidBytes: zod.ZodOptional<zod.ZodBoolean>;
         next: zod.ZodNullable<zod.ZodString>;
     }, zod_v4_core.$strip>>;
     read_image: Tool<"read_image", zod.ZodObject<{
@@ -180,6 +181,7 @@ declare const readOnlyTools: {
             path: "path";
             modified: "modified";
         }>>;
+        exclude: zod.ZodOptional<zod.ZodArray<zod.ZodString>>;
         include_hidden: zod.ZodOptional<zod.ZodBoolean>;
         include_ignored: zod.ZodOptional<zod.ZodBoolean>;
         follow_symlinks: zod.ZodOptional<zod.ZodBoolean>;
@@ -188,6 +190,7 @@ declare const readOnlyTools: {
             directory: "directory";
             any: "any";
         }>>;
+        case_insensitive: zod.ZodOptional<zod.ZodBoolean>;
         limit: zod.ZodOptional<zod.ZodNumber>;
         offset: zod.ZodOptional<zod.ZodNumber>;
         pattern: zod.ZodString;
@@ -203,6 +206,7 @@ declare const readOnlyTools: {
         paths: zod.ZodArray<zod.ZodString>;
     }, zod_v4_core.$strip>>;
     grep_files: Tool<"grep_files", zod.ZodObject<{
+        exclude: zod.ZodOptional<zod.ZodArray<zod.ZodString>>;
         include_hidden: zod.ZodOptional<zod.ZodBoolean>;
         include_ignored: zod.ZodOptional<zod.ZodBoolean>;
         follow_symlinks: zod.ZodOptional<zod.ZodBoolean>;
@@ -213,6 +217,7 @@ declare const readOnlyTools: {
             lines: "lines";
             files: "files";
         }>>;
+        encoding: zod.ZodOptional<zod.ZodString>;
         limit: zod.ZodOptional<zod.ZodNumber>;
         offset: zod.ZodOptional<zod.ZodNumber>;
         pattern: zod.ZodString;
@@ -329,10 +334,12 @@ declare const allTools: {
         startLine: zod.ZodNumber;
         diff: zod.ZodOptional<zod.ZodString>;
         digest: zod.ZodString;
+        previousDigest: zod.ZodOptional<zod.ZodString>;
         truncated: zod.ZodOptional<zod.ZodBoolean>;
     }, zod_v4_core.$strip>>;
     apply_patch: Tool<"apply_patch", zod.ZodObject<{
         patch: zod.ZodString;
+        encoding: zod.ZodOptional<zod.ZodString>;
         dry_run: zod.ZodOptional<zod.ZodBoolean>;
     }, zod_v4_core.$strict>, zod.ZodObject<{
         files: zod.ZodArray<zod.ZodObject<{
@@ -346,6 +353,7 @@ declare const allTools: {
             from: zod.ZodOptional<zod.ZodString>;
             additions: zod.ZodNumber;
             deletions: zod.ZodNumber;
+            hunkLines: zod.ZodOptional<zod.ZodArray<zod.ZodNumber>>;
         }, zod_v4_core.$strip>>;
         truncated: zod.ZodOptional<zod.ZodBoolean>;
     }, zod_v4_core.$strip>>;
@@ -401,6 +409,7 @@ declare const allTools: {
         size: zod.ZodNumber;
         digest: zod.ZodString;
         partialLine: zod.ZodOptional<zod.ZodBoolean>;
+        invalidBytes: zod.ZodOptional<zod.ZodBoolean>;
         next: zod.ZodNullable<zod.ZodString>;
     }, zod_v4_core.$strip>>;
     read_image: Tool<"read_image", zod.ZodObject<{
@@ -443,6 +452,7 @@ declare const allTools: {
             path: "path";
             modified: "modified";
         }>>;
+        exclude: zod.ZodOptional<zod.ZodArray<zod.ZodString>>;
         include_hidden: zod.ZodOptional<zod.ZodBoolean>;
         include_ignored: zod.ZodOptional<zod.ZodBoolean>;
         follow_symlinks: zod.ZodOptional<zod.ZodBoolean>;
@@ -451,6 +461,7 @@ declare const allTools: {
             directory: "directory";
             any: "any";
         }>>;
+        case_insensitive: zod.ZodOptional<zod.ZodBoolean>;
         limit: zod.ZodOptional<zod.ZodNumber>;
         offset: zod.ZodOptional<zod.ZodNumber>;
         pattern: zod.ZodString;
@@ -466,6 +477,7 @@ declare const allTools: {
         paths: zod.ZodArray<zod.ZodString>;
     }, zod_v4_core.$strip>>;
     grep_files: Tool<"grep_files", zod.ZodObject<{
+        exclude: zod.ZodOptional<zod.ZodArray<zod.ZodString>>;
         include_hidden: zod.ZodOptional<zod.ZodBoolean>;
         include_ignored: zod.ZodOptional<zod.ZodBoolean>;
         follow_symlinks: zod.ZodOptional<zod.ZodBoolean>;
@@ -476,6 +488,7 @@ declare const allTools: {
             lines: "lines";
             files: "files";
         }>>;
+        encoding: zod.ZodOptional<zod.ZodString>;
         limit: zod.ZodOptional<zod.ZodNumber>;
         offset: zod.ZodOptional<zod.ZodNumber>;
         pattern: zod.ZodString;

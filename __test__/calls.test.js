@@ -56,6 +56,7 @@ test('bad input of any type is refused, and changes nothing', async (t) => {
     };
     for (const junk of JUNK) {
       for (const key of Object.keys(tools[name].inputSchema.shape)) {
+        if (key === 'exclude' && Array.isArray(junk)) continue;
         await refuses({ ...valid, [key]: junk }, box.context, new RegExp(`${key}|boom`));
       }
       await refuses(valid, junk, /cwd|boom/);

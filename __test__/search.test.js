@@ -170,7 +170,7 @@ test('globs know wildcards, classes, braces and escapes', unixOnly, async (t) =>
     ['\\*.js', ['*.js']],
     ['\\[id\\].ts', ['[id].ts']],
     ['**/[ab].js', ['a.js', 'src/a.js', 'src/x/y/b.js']],
-    ['./src/**', ['src/a.js', 'src/x/y/b.js']],
+    ['./src/**', ['src/.github/x', 'src/a.js', 'src/x/y/b.js']],
     ['{src/x/*/b,src,a{,b}}.js', ['a.js', 'src.js', 'src/x/y/b.js']],
     ['app/(shop)/**', ['app/(shop)/p.ts']],
     ['**/.github/**', ['.github/w/ci.yml', 'src/.github/x']],
@@ -300,6 +300,7 @@ test('a denied file leaves no trace, and a predicate is asked by the folder', un
       matches: [],
       totalMatches: 0,
       truncated: false,
+      note: 'The glob chose no file. Files that the access rules deny are never shown.',
     });
     assert.equal((await ruled.ok('grep_files', { pattern: 'hit', mode: 'files', ...everywhere })).totalMatches, 1);
     await ruled.fails('grep_files', { pattern: 'hit', path: 'alias' }, 'denied_by_rule');

@@ -7,7 +7,7 @@ export const IS_CLIPPED = 2 as const;
 export const HAS_CONTEXT = 4 as const;
 export type ErrorCode = "VALIDATION_FAILED" | "PERMISSION_DENIED" | "RESOURCE_NOT_FOUND" | "RESOURCE_EXHAUSTED" | "ABORTED" | "EXECUTION_ERROR" | "INTERNAL_ERROR";
 export type Preview = { files: Array<{ action: "added" | "updated" | "deleted" | "moved"; additions: number; deletions: number; from?: string | undefined; patch?: string | undefined; path: string }>; token: string; truncated?: boolean | undefined };
-export type Reason = "aborted" | "absolute_glob" | "already_exists" | "ambiguous" | "binary" | "closed" | "content_changed" | "cross_device" | "denied_by_rule" | "directory_changed" | "disk_full" | "file_size_limit" | "file_too_large" | "git_unsupported" | "invalid_base" | "invalid_binding" | "invalid_context" | "invalid_cursor" | "invalid_encoding" | "invalid_glob" | "invalid_input" | "invalid_marker" | "invalid_patch" | "invalid_path" | "invalid_pattern" | "invalid_scope" | "io_error" | "is_directory" | "is_symlink" | "lone_surrogate" | "mount_point" | "nested_repository" | "no_match" | "not_a_directory" | "not_a_repository" | "not_an_image" | "not_empty" | "not_found" | "not_utf8" | "os_denied" | "out_of_memory" | "outcome_unknown" | "outside_scope" | "panic" | "parent_glob" | "parent_not_found" | "partly_deleted" | "private_path" | "protected_path" | "response_too_large" | "result_too_large" | "rules_unreadable" | "special_file" | "too_many_open_files" | "uncommitted_work" | "unencodable" | "unsupported_mode" | "utf16_append" | "watch_limit" | "worktree_locked";
+export type Reason = "aborted" | "absolute_glob" | "already_exists" | "ambiguous" | "binary" | "closed" | "content_changed" | "cross_device" | "denied_by_rule" | "directory_changed" | "disk_full" | "file_size_limit" | "file_too_large" | "git_unsupported" | "invalid_base" | "invalid_binding" | "invalid_context" | "invalid_cursor" | "invalid_encoding" | "invalid_glob" | "invalid_input" | "invalid_marker" | "invalid_patch" | "invalid_path" | "invalid_pattern" | "invalid_scope" | "io_error" | "is_directory" | "is_symlink" | "lone_surrogate" | "mount_point" | "nested_repository" | "no_match" | "not_a_directory" | "not_a_repository" | "not_an_image" | "not_empty" | "not_found" | "not_utf8" | "os_denied" | "out_of_memory" | "outcome_unknown" | "outside_scope" | "panic" | "parent_glob" | "parent_not_found" | "partly_deleted" | "private_path" | "protected_path" | "response_too_large" | "result_too_large" | "rules_unreadable" | "special_file" | "too_many_open_files" | "uncommitted_work" | "unencodable" | "unsupported_mode" | "watch_limit" | "worktree_locked";
 export type Settings = { budget: { heapBytes: number; responseBytes?: number | undefined }; expectedPreview?: string | undefined; hasPredicate: boolean; isPreview?: boolean | undefined; scope: { allowed?: Array<string> | undefined; cwd: string; maxFileSize?: number | undefined; ruleFiles?: Array<string> | undefined; rules?: { cwd: string; globalPath?: string | undefined } | undefined; workspace?: { directory: string; identity: string; privatePaths: Array<string> } | undefined } };
 export interface Operations {
   read_file: {
@@ -16,7 +16,7 @@ export interface Operations {
   };
   read_page: {
     input: { cursor?: string | undefined; encoding?: string | undefined; limit?: number | undefined; line_numbers?: boolean | undefined; offset?: number | undefined; path: string };
-    output: { content: string; digest: string; next: string | null; offset: number; partialLine?: boolean | undefined; path: string; returnedLines: number; size: number; totalLines: number };
+    output: { content: string; digest: string; invalidBytes?: boolean | undefined; next: string | null; offset: number; partialLine?: boolean | undefined; path: string; returnedLines: number; size: number; totalLines: number };
   };
   read_image: {
     input: { path: string };
@@ -27,11 +27,11 @@ export interface Operations {
     output: { entries: Array<{ name: string; path: string; size?: number | undefined; type: "file" | "directory" | "symlink" | "other" }>; path: string; totalCount: number };
   };
   glob_files: {
-    input: { cwd?: string | undefined; follow_symlinks?: boolean | undefined; include_hidden?: boolean | undefined; include_ignored?: boolean | undefined; limit?: number | undefined; offset?: number | undefined; pattern: string; sort?: "path" | "modified" | undefined; type?: "file" | "directory" | "any" | undefined };
+    input: { case_insensitive?: boolean | undefined; cwd?: string | undefined; exclude?: Array<string> | undefined; follow_symlinks?: boolean | undefined; include_hidden?: boolean | undefined; include_ignored?: boolean | undefined; limit?: number | undefined; offset?: number | undefined; pattern: string; sort?: "path" | "modified" | undefined; type?: "file" | "directory" | "any" | undefined };
     output: { note?: string | undefined; paths: Array<string>; skipped?: Array<{ path: string; reason: string }> | undefined; totalMatches: number; truncated: boolean };
   };
   grep_files: {
-    input: { case_insensitive?: boolean | undefined; context?: number | undefined; follow_symlinks?: boolean | undefined; glob?: string | undefined; include_hidden?: boolean | undefined; include_ignored?: boolean | undefined; limit?: number | undefined; literal?: boolean | undefined; mode?: "lines" | "files" | undefined; multiline?: boolean | undefined; offset?: number | undefined; path?: string | undefined; pattern: string };
+    input: { case_insensitive?: boolean | undefined; context?: number | undefined; encoding?: string | undefined; exclude?: Array<string> | undefined; follow_symlinks?: boolean | undefined; glob?: string | undefined; include_hidden?: boolean | undefined; include_ignored?: boolean | undefined; limit?: number | undefined; literal?: boolean | undefined; mode?: "lines" | "files" | undefined; multiline?: boolean | undefined; offset?: number | undefined; path?: string | undefined; pattern: string };
     output: { files?: Array<{ count: number; file: string }> | undefined; matches: Array<{ after?: Array<string> | undefined; before?: Array<string> | undefined; clipped?: boolean | undefined; file: string; line: number; text: string }>; note?: string | undefined; skipped?: Array<{ path: string; reason: string }> | undefined; totalMatches: number; truncated: boolean };
   };
   git_status: {
@@ -48,11 +48,11 @@ export interface Operations {
   };
   edit_file: {
     input: { dry_run?: boolean | undefined; encoding?: string | undefined; expected_digest?: string | undefined; new_string: string; old_string: string; path: string; replace_all?: boolean | undefined };
-    output: { diff?: string | undefined; digest: string; matchedVia: "exact" | "whitespace"; path: string; replacements: number; startLine: number; truncated?: boolean | undefined };
+    output: { diff?: string | undefined; digest: string; matchedVia: "exact" | "whitespace"; path: string; previousDigest?: string | undefined; replacements: number; startLine: number; truncated?: boolean | undefined };
   };
   apply_patch: {
-    input: { dry_run?: boolean | undefined; patch: string };
-    output: { files: Array<{ action: "added" | "updated" | "deleted" | "moved"; additions: number; deletions: number; from?: string | undefined; path: string }>; truncated?: boolean | undefined };
+    input: { dry_run?: boolean | undefined; encoding?: string | undefined; patch: string };
+    output: { files: Array<{ action: "added" | "updated" | "deleted" | "moved"; additions: number; deletions: number; from?: string | undefined; hunkLines?: Array<number> | undefined; path: string }>; truncated?: boolean | undefined };
   };
   move_file: {
     input: { destination: string; source: string };
@@ -83,12 +83,12 @@ export interface Operations {
     output: { content: string; digest: string; kind: "text"; version: string } | { data: string; digest: string; kind: "image"; mimeType: "image/png" | "image/jpeg" | "image/gif" | "image/webp"; version: string } | { digest: string; kind: "binary"; size: number; version: string } | { kind: "absent" } | { kind: "changed" } | { kind: "unsupported" };
   };
   workspace_write: {
-    input: { content: string; expectedVersion?: string | undefined; path: { bytesBase64?: string | undefined; path?: string | undefined } };
+    input: { content: string; expectedVersion?: string | undefined; isText: boolean; path: { bytesBase64?: string | undefined; path?: string | undefined } };
     output: { bytesWritten: number; created: boolean; previousContent?: string | undefined; version: string };
   };
   workspace_patch: {
-    input: { dry_run?: boolean | undefined; patch: string };
-    output: { files: Array<{ action: "added" | "updated" | "deleted" | "moved"; additions: number; deletions: number; from?: string | undefined; path: string }>; truncated?: boolean | undefined };
+    input: { dry_run?: boolean | undefined; encoding?: string | undefined; patch: string };
+    output: { files: Array<{ action: "added" | "updated" | "deleted" | "moved"; additions: number; deletions: number; from?: string | undefined; hunkLines?: Array<number> | undefined; path: string }>; truncated?: boolean | undefined };
   };
   watch_open: {
     input: { path: { bytesBase64?: string | undefined; path?: string | undefined }; recursive: boolean };
@@ -96,7 +96,7 @@ export interface Operations {
   };
   watch_next: {
     input: { handle: number };
-    output: { kind: "changed"; paths: Array<string | { bytesBase64: string; path: string }>; rescan: boolean } | { kind: "unavailable"; reason: "aborted" | "absolute_glob" | "already_exists" | "ambiguous" | "binary" | "closed" | "content_changed" | "cross_device" | "denied_by_rule" | "directory_changed" | "disk_full" | "file_size_limit" | "file_too_large" | "git_unsupported" | "invalid_base" | "invalid_binding" | "invalid_context" | "invalid_cursor" | "invalid_encoding" | "invalid_glob" | "invalid_input" | "invalid_marker" | "invalid_patch" | "invalid_path" | "invalid_pattern" | "invalid_scope" | "io_error" | "is_directory" | "is_symlink" | "lone_surrogate" | "mount_point" | "nested_repository" | "no_match" | "not_a_directory" | "not_a_repository" | "not_an_image" | "not_empty" | "not_found" | "not_utf8" | "os_denied" | "out_of_memory" | "outcome_unknown" | "outside_scope" | "panic" | "parent_glob" | "parent_not_found" | "partly_deleted" | "private_path" | "protected_path" | "response_too_large" | "result_too_large" | "rules_unreadable" | "special_file" | "too_many_open_files" | "uncommitted_work" | "unencodable" | "unsupported_mode" | "utf16_append" | "watch_limit" | "worktree_locked" };
+    output: { kind: "changed"; paths: Array<string | { bytesBase64: string; path: string }>; rescan: boolean } | { kind: "unavailable"; reason: "aborted" | "absolute_glob" | "already_exists" | "ambiguous" | "binary" | "closed" | "content_changed" | "cross_device" | "denied_by_rule" | "directory_changed" | "disk_full" | "file_size_limit" | "file_too_large" | "git_unsupported" | "invalid_base" | "invalid_binding" | "invalid_context" | "invalid_cursor" | "invalid_encoding" | "invalid_glob" | "invalid_input" | "invalid_marker" | "invalid_patch" | "invalid_path" | "invalid_pattern" | "invalid_scope" | "io_error" | "is_directory" | "is_symlink" | "lone_surrogate" | "mount_point" | "nested_repository" | "no_match" | "not_a_directory" | "not_a_repository" | "not_an_image" | "not_empty" | "not_found" | "not_utf8" | "os_denied" | "out_of_memory" | "outcome_unknown" | "outside_scope" | "panic" | "parent_glob" | "parent_not_found" | "partly_deleted" | "private_path" | "protected_path" | "response_too_large" | "result_too_large" | "rules_unreadable" | "special_file" | "too_many_open_files" | "uncommitted_work" | "unencodable" | "unsupported_mode" | "watch_limit" | "worktree_locked" };
   };
   release: {
     input: { handle: number };

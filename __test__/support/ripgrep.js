@@ -23,10 +23,10 @@ function ripgrep(cwd, flags) {
 }
 
 const reachFlags = ({ include_hidden, include_ignored }) =>
-  [include_hidden && '--hidden', include_ignored && '--no-ignore'].filter(Boolean);
+  [include_hidden !== false && '--hidden', include_ignored && '--no-ignore'].filter(Boolean);
 
 /** Ripgrep lets a negated ignore pattern bring back a hidden name, and the tools do not. */
-const isShown = (path, { include_hidden }) => include_hidden || !/(^|[/\\])\./.test(path);
+const isShown = (path, { include_hidden }) => include_hidden !== false || !/(^|[/\\])\./.test(path);
 
 export function ripgrepFiles(cwd, input = {}) {
   const paths = ripgrep(cwd, ['--files', ...reachFlags(input)]).split('\n');

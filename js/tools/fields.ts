@@ -15,7 +15,8 @@ export const paging = (items: string): Record<'limit' | 'offset', z.ZodOptional<
   offset: count(0, `How many ${items} to skip`),
 });
 
-export const encoding = (): z.ZodOptional<z.ZodString> => text('For a file that is not UTF-8, such as "windows-1252"');
+export const encoding = (): z.ZodOptional<z.ZodString> =>
+  text('For text that is not clean UTF-8, such as "windows-1252" or "shift_jis". "utf-8" lets NULs and bad bytes pass');
 
 export const dryRun = (): z.ZodOptional<z.ZodBoolean> => flag('Report what would happen, and change nothing');
 
@@ -31,7 +32,8 @@ export const namedPath = () => ({
 });
 
 export const reach = () => ({
-  include_hidden: flag('Also search names that start with a dot'),
+  exclude: z.array(z.string()).optional().describe('Globs to leave out, such as "*_test.go" or "vendor"'),
+  include_hidden: flag('false skips names that start with a dot'),
   include_ignored: flag('Also search what .gitignore and .ignore exclude'),
   follow_symlinks: flag('Follow links that stay in the allowed directories'),
 });

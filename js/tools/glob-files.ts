@@ -1,12 +1,12 @@
 import { z } from 'zod';
 import { defineTool } from '../tool.js';
-import { paging, reach, searchSummary, text } from './fields.js';
+import { flag, paging, reach, searchSummary, text } from './fields.js';
 import { more, plural, searchNotes, underSharedFolder } from './text.js';
 
 export const globFiles = defineTool({
   name: 'glob_files',
   description:
-    'Find files by a pattern such as "src/**/*.{ts,tsx}". Skips hidden and ignored places unless the pattern names them.',
+    'Find files by a pattern such as "src/**/*.{ts,tsx}". Skips .git and ignored places unless the pattern names them.',
   effect: 'readOnly',
   input: () =>
     z.strictObject({
@@ -14,6 +14,7 @@ export const globFiles = defineTool({
       cwd: text('The directory to search. Default: the working directory'),
       ...paging('paths'),
       type: z.enum(['file', 'directory', 'any']).optional().describe('Default: file'),
+      case_insensitive: flag('Ignore case'),
       ...reach(),
       sort: z.enum(['path', 'modified']).optional().describe('modified puts the newest first'),
     }),

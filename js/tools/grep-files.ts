@@ -2,7 +2,7 @@ import { z } from 'zod';
 import { HAS_CONTEXT, IS_CLIPPED, IS_NEW_FILE, type Operations } from '../generated.js';
 import type { Rows } from '../rows.js';
 import { defineTool } from '../tool.js';
-import { count, flag, paging, reach, searchSummary, text } from './fields.js';
+import { count, encoding, flag, paging, reach, searchSummary, text } from './fields.js';
 import { type Line, more, plural, searchNotes, underSharedFolder } from './text.js';
 
 type Match = Operations['grep_files']['output']['matches'][number];
@@ -48,7 +48,7 @@ function matchLines(matches: Match[]): Line[] {
 export const grepFiles = defineTool({
   name: 'grep_files',
   description:
-    'Search file contents with a regular expression. Skips binary files, and hidden and ignored places unless path names them.',
+    'Search file contents with a regular expression. Skips binary files, .git and ignored places unless path names them.',
   effect: 'readOnly',
   input: () =>
     z.strictObject({
@@ -61,6 +61,7 @@ export const grepFiles = defineTool({
       multiline: flag('Let a match span lines'),
       context: count(0, 'Lines to show before and after each match'),
       mode: z.enum(['lines', 'files']).optional().describe('files lists only the files, with their counts'),
+      encoding: encoding(),
       ...reach(),
     }),
   output: () =>

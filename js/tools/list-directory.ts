@@ -46,7 +46,7 @@ export const listDirectory = defineTool({
         ({ path, type, size }) => path.slice(start) + (type === 'file' ? ` ${size ?? '?'}B` : marks[type]),
       ),
       entries.length < totalCount &&
-        `[The ${entries.length} shallowest of ${totalCount} entries. List a subdirectory for more.]`,
+        `[${entries.length} of ${totalCount} entries, matches and shallow ones first. List a subdirectory for more.]`,
     ];
   },
 });

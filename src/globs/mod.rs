@@ -10,32 +10,52 @@ use self::split::Atom;
 use crate::error::{Error, Reason, Result};
 
 const LONGEST: usize = 8192;
+const MOST_NODES: usize = 1 << 16;
 const STAR: Atom = Atom { text: "*", position: 0 };
 
 /// Node 0 is the folder that the glob is relative to. Alternatives share the nodes that they start with.
 pub struct Glob {
     pub nodes: Vec<Node>,
-    pub ends_in_slash: bool,
+}
+
+#[derive(Clone, Copy)]
+pub struct Syntax {
+    /// As for grep: a name with no slash matches at any depth, and a final slash means all below.
+    pub is_filter: bool,
+    pub ignores_case: bool,
+}
+
+/// What a glob says about one entry of a folder.
+#[derive(Default)]
+pub struct Step {
+    pub is_match: bool,
+    /// Whether an alternative that is literal throughout matches it.
+    pub is_named_match: bool,
+    /// Whether a segment that starts with a dot, or a literal one, matches its name.
+    pub has_dot_match: bool,
+    pub has_literal_match: bool,
+    /// For a folder, the nodes from which a path through it may still match.
+    pub onward: Vec<usize>,
 }
 
 pub struct Node {
     text: String,
     /// `None` for `**`, which stands for any number of folders.
-    pub pattern: Option<NamePattern>,
-    pub children: Vec<usize>,
-    pub is_end: bool,
+    pattern: Option<NamePattern>,
+    children: Vec<usize>,
+    is_end: bool,
     /// Whether it and all the segments before it are literal.
     pub is_named: bool,
-    pub starts_with_dot: bool,
+    starts_with_dot: bool,
 }
 
 impl Glob {
-    /// With `is_filter`, as for grep: a name with no slash matches at any depth, and a final slash means all below.
-    pub fn parse(pattern: &str, is_filter: bool) -> Result<Self> {
-        if pattern.len() > LONGEST {
+    /// It matches what any of the patterns does.
+    pub fn parse(patterns: &[&str], syntax: Syntax) -> Result<Self> {
+        if patterns.iter().map(|pattern| pattern.len()).sum::<usize>() > LONGEST {
             return Err(Error::invalid(Reason::InvalidGlob, format!("A glob cannot be longer than {LONGEST} bytes.")));
         }
-        let pattern_of_root = Some(NamePattern::Literal(Vec::new()));
+        let pattern_of_root = Some(NamePattern::compile(&[], false)?);
         let root = Node {
             text: String::new(),
             pattern: pattern_of_root,
@@ -44,33 +64,77 @@ impl Glob {
             is_named: true,
             starts_with_dot: false,
         };
-        let mut glob = Self { nodes: vec![root], ends_in_slash: pattern.ends_with('/') };
-        for atoms in split::alternatives(pattern)? {
-            let last =
-                segments(&atoms, is_filter)?.into_iter().try_fold(0, |parent, atoms| glob.child(parent, atoms))?;
-            glob.nodes[last].is_end = true;
+        let mut glob = Self { nodes: vec![root] };
+        for pattern in patterns {
+            for atoms in split::alternatives(pattern)? {
+                let mut names = segments(&atoms, syntax.is_filter)?.into_iter();
+                let last = names.try_fold(0, |parent, atoms| glob.child(parent, atoms, syntax.ignores_case))?;
+                glob.nodes[last].is_end = true;
+            }
+            if glob.nodes.len() > MOST_NODES {
+                return Err(Error::invalid(Reason::InvalidGlob, "The globs have too many alternatives."));
+            }
         }
         Ok(glob)
     }
 
-    fn child(&mut self, parent: usize, atoms: &[Atom]) -> Result<usize> {
+    fn child(&mut self, parent: usize, atoms: &[Atom], ignores_case: bool) -> Result<usize> {
         let text: String = atoms.iter().map(|atom| atom.text).collect();
         if let Some(&known) = self.nodes[parent].children.iter().find(|&&child| self.nodes[child].text == text) {
             return Ok(known);
         }
-        let pattern = if is_any_folders(atoms) { None } else { Some(NamePattern::compile(atoms)?) };
-        let is_named = self.nodes[parent].is_named && matches!(pattern, Some(NamePattern::Literal(_)));
+        let pattern = if is_any_folders(atoms) { None } else { Some(NamePattern::compile(atoms, ignores_case)?) };
+        let is_named = self.nodes[parent].is_named && atoms.iter().all(|atom| atom.literal().is_some());
         let (index, starts_with_dot) = (self.nodes.len(), atoms[0].literal() == Some("."));
         self.nodes.push(Node { text, pattern, children: Vec::new(), is_end: false, is_named, starts_with_dot });
         self.nodes[parent].children.push(index);
         Ok(index)
     }
 
+    /// Matches an entry of the folder that has `reached` these nodes. With `needs_dot`, only a segment that starts
+    /// with a dot can match it.
+    pub fn step(&self, reached: &[usize], name: &[u8], is_folder: bool, needs_dot: bool) -> Step {
+        let mut step = Step::default();
+        for &from in reached {
+            if is_folder && !needs_dot && self.nodes[from].pattern.is_none() {
+                step.onward.push(from);
+            }
+            for &index in &self.nodes[from].children {
+                let node = &self.nodes[index];
+                let Some(pattern) = node.pattern.as_ref().filter(|_| !needs_dot || node.starts_with_dot) else {
+                    continue;
+                };
+                if pattern.matches(name) {
+                    step.is_match |= node.is_end;
+                    step.is_named_match |= node.is_end && node.is_named;
+                    step.has_dot_match |= node.starts_with_dot;
+                    step.has_literal_match |= pattern.only_match().is_some();
+                    if is_folder && !node.children.is_empty() {
+                        step.onward.push(index);
+                    }
+                }
+            }
+        }
+        step
+    }
+
+    /// Adds each `**` that follows a reached node, since it may match no folder at all.
+    pub fn with_folder_stars(&self, mut reached: Vec<usize>) -> Vec<usize> {
+        let is_stars = |&&index: &&usize| self.nodes[index].pattern.is_none();
+        for position in 0..reached.len() {
+            reached.extend(self.nodes[reached[position]].children.iter().filter(is_stars));
+        }
+        reached.sort_unstable();
+        reached.dedup();
+        reached
+    }
+
     /// The folder that every match lies in, and its node.
     pub fn literal_prefix(&self) -> (Vec<u8>, usize) {
         let (mut prefix, mut node) = (Vec::new(), 0);
         while let [only] = self.nodes[node].children[..]
-            && let Node { pattern: Some(NamePattern::Literal(name)), is_end: false, .. } = &self.nodes[only]
+            && let Node { pattern: Some(pattern), is_end: false, .. } = &self.nodes[only]
+            && let Some(name) = pattern.only_match()
         {
             prefix.extend(name.iter().chain(b"/"));
             node = only;

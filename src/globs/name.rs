@@ -1,7 +1,10 @@
 //! A pattern for one name. globset parses it and translates it to a regex.
 
+use std::borrow::Cow;
+
 use bstr::ByteSlice;
 use globset::GlobBuilder;
+use icu_normalizer::ComposingNormalizerBorrowed;
 use regex::{Regex, RegexBuilder};
 
 use super::split::{Atom, fault};
@@ -12,7 +15,13 @@ use crate::error::{Error, Reason, Result};
 const STAND_IN: u32 = 0x10_FF00;
 const LARGEST_COMPILED: usize = 1 << 21;
 
-pub enum NamePattern {
+pub struct NamePattern {
+    matcher: Matcher,
+    /// Whether it could match a name only once that is composed. The pattern itself is composed already.
+    composes: bool,
+}
+
+enum Matcher {
     Literal(Vec<u8>),
     /// A star and then plain text, which is common enough to spare the regex.
     Suffix(Vec<u8>),
@@ -20,45 +29,76 @@ pub enum NamePattern {
 }
 
 impl NamePattern {
-    pub(super) fn compile(atoms: &[Atom]) -> Result<Self> {
-        let literal =
-            |atoms: &[Atom]| atoms.iter().map(Atom::literal).collect::<Option<String>>().map(String::into_bytes);
+    pub(super) fn compile(atoms: &[Atom], ignores_case: bool) -> Result<Self> {
+        let literal = |atoms: &[Atom]| atoms.iter().map(Atom::literal).collect::<Option<String>>();
         let simple = match atoms {
-            [Atom { text: "*", .. }, rest @ ..] => literal(rest).map(Self::Suffix),
-            _ => literal(atoms).map(Self::Literal),
+            [Atom { text: "*", .. }, rest @ ..] => literal(rest).map(|text| (Matcher::Suffix as fn(_) -> _, text)),
+            _ => literal(atoms).map(|text| (Matcher::Literal as _, text)),
         };
-        if let Some(simple) = simple {
-            return Ok(simple);
+        if let Some((kind, text)) = simple.filter(|_| !ignores_case) {
+            return Ok(Self { matcher: kind(compose(&text).as_bytes().to_vec()), composes: !text.is_ascii() });
         }
-        let source = translate(&atoms.iter().map(spell).collect::<String>()).map_err(|error| {
+        let mut source = translate(&atoms.iter().map(spell).collect::<String>()).map_err(|error| {
             let culprit = atoms.iter().find(|atom| translate(&spell(atom)).is_err()).unwrap_or(&atoms[0]);
             fault(&error.kind().to_string(), culprit.position)
         })?;
+        // Web frameworks name files and folders `[id]`, so a class also matches its own spelling.
+        if atoms.iter().any(|atom| atom.text.starts_with('[')) {
+            let spell =
+                |atom: &Atom| if atom.text.starts_with('[') { escape(atom.text, &[]) } else { atom.text.into() };
+            source.extend(translate(&atoms.iter().map(spell).collect::<String>()).map(|own| format!("|{own}")));
+        }
         let too_long = || Error::invalid(Reason::InvalidGlob, "A part of the glob is too long for a file name.");
-        build(&source, false).ok_or_else(too_long)
+        build(&source, ignores_case).ok_or_else(too_long)
     }
 
     /// Only `*` and `?` are special, and case is ignored. `None` if it is too long.
     pub fn wildcards(pattern: &str) -> Option<Self> {
-        let escaped = pattern
-            .chars()
-            .flat_map(|letter| (!matches!(letter, '*' | '?')).then_some('\\').into_iter().chain([letter]));
-        build(&translate(&escaped.collect::<String>()).ok()?, true)
+        build(&translate(&escape(pattern, &['*', '?'])).ok()?, true)
     }
 
+    /// The one name that it matches, if there is just one.
+    pub fn only_match(&self) -> Option<&[u8]> {
+        match &self.matcher {
+            Matcher::Literal(name) if !self.composes => Some(name),
+            _ => None,
+        }
+    }
+
+    /// macOS and its archives store `é` as two characters, and people type it as one.
     pub fn matches(&self, name: &[u8]) -> bool {
-        match self {
-            Self::Literal(literal) => name == literal,
-            Self::Suffix(suffix) => name.ends_with(suffix),
-            Self::Other(regex) => regex.is_match(&name.to_str_lossy()),
+        self.matches_as_is(name)
+            || (self.composes && !name.is_ascii() && self.matches_as_is(compose(&name.to_str_lossy()).as_bytes()))
+    }
+
+    fn matches_as_is(&self, name: &[u8]) -> bool {
+        match &self.matcher {
+            Matcher::Literal(literal) => name == literal,
+            Matcher::Suffix(suffix) => name.ends_with(suffix),
+            Matcher::Other(regex) => regex.is_match(&name.to_str_lossy()),
         }
     }
 }
 
+fn compose(text: &str) -> Cow<'_, str> {
+    ComposingNormalizerBorrowed::new_nfc().normalize(text)
+}
+
+fn escape(text: &str, special: &[char]) -> String {
+    let mut escaped = String::new();
+    for letter in text.chars() {
+        if letter.is_ascii() && !special.contains(&letter) {
+            escaped.push('\\');
+        }
+        escaped.push(letter);
+    }
+    escaped
+}
+
 fn build(source: &str, ignores_case: bool) -> Option<NamePattern> {
-    let mut builder = RegexBuilder::new(source);
+    let mut builder = RegexBuilder::new(&compose(source));
     builder.case_insensitive(ignores_case).dot_matches_new_line(true).size_limit(LARGEST_COMPILED);
-    builder.build().ok().map(NamePattern::Other)
+    Some(NamePattern { matcher: Matcher::Other(builder.build().ok()?), composes: true })
 }
 
 /// An atom as globset reads it.

@@ -1,6 +1,10 @@
 use super::*;
 use crate::json::to_json;
 
+fn parse(pattern: &str, is_filter: bool) -> Result<Glob> {
+    Glob::parse(&[pattern], Syntax { is_filter, ignores_case: false })
+}
+
 /// Each way through the tree, as its segments.
 fn ways(glob: &Glob, node: usize) -> Vec<String> {
     let Node { text, children, is_end, .. } = &glob.nodes[node];
@@ -19,9 +23,9 @@ fn a_glob_is_split_into_the_segments_that_a_walk_follows() {
         ("src/", true, "/**/src/**/*"),
         ("a/b", true, "/a/b"),
     ] {
-        assert_eq!(ways(&Glob::parse(pattern, is_filter).unwrap(), 0).join(" "), expected, "{pattern}");
+        assert_eq!(ways(&parse(pattern, is_filter).unwrap(), 0).join(" "), expected, "{pattern}");
     }
-    assert_eq!(Glob::parse("a/b/{c,d}/e", false).unwrap().literal_prefix().0, b"a/b/");
+    assert_eq!(parse("a/b/{c,d}/e", false).unwrap().literal_prefix().0, b"a/b/");
 }
 
 #[test]
@@ -38,7 +42,7 @@ fn wildcards_and_classes_take_whole_characters() {
         (r"\*?", "*a", "aa"),
         ("[[:digit:]]", "7", ":"),
     ] {
-        let glob = Glob::parse(pattern, false).unwrap();
+        let glob = parse(pattern, false).unwrap();
         let name = glob.nodes[1].pattern.as_ref().unwrap();
         assert!(name.matches(hit.as_bytes()) && !name.matches(miss.as_bytes()), "{pattern}");
     }
@@ -49,8 +53,8 @@ fn wildcards_and_classes_take_whole_characters() {
 #[test]
 fn a_fault_has_its_position_in_characters() {
     for pattern in ["é/[a", "é/{a", "é/}", "é/\\", "é*[z-a]"] {
-        let error = Glob::parse(pattern, false).err().unwrap();
+        let error = parse(pattern, false).err().unwrap();
         assert!(to_json(&error).contains(r#""position":2"#), "{pattern}: {error:?}");
     }
-    assert!(Glob::parse(&"{a,b}".repeat(11), false).is_err() && Glob::parse(&"{a,b}".repeat(10), false).is_ok());
+    assert!(parse(&"{a,b}".repeat(11), false).is_err() && parse(&"{a,b}".repeat(10), false).is_ok());
 }

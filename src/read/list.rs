@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 use crate::answer::{Answer, InRows, Rows};
 use crate::call::Call;
 use crate::engine::{Lane, Mode};
-use crate::error::{Error, Reason, Result};
+use crate::error::{Code, Error, Reason, Result};
 use crate::globs::NamePattern;
 use crate::json::{digits, json_len};
 use crate::operation::{Operation, Run, one_path};
@@ -147,6 +147,8 @@ struct Item {
     key: Range<u32>,
     kind: Kind,
     size: Option<u64>,
+    /// False for a folder that is listed although the pattern does not match it.
+    is_match: bool,
 }
 
 impl Visitor for Lister<'_> {
@@ -181,7 +183,12 @@ impl Visitor for Lister<'_> {
         let batch = Arc::new(batch);
 
         let mut found = self.found.lock();
-        found.items.extend(spans.into_iter().map(|(name, key, kind, size)| Item::new(&batch, name, key, kind, size)));
+        found.items.extend(spans.into_iter().map(|(name, key, kind, size)| {
+            let item = Item::new(&batch, name, key, kind, size);
+            let is_match = kind != Kind::Directory
+                || self.pattern.as_ref().is_none_or(|pattern| pattern.matches(item.name().as_bytes()));
+            Item { is_match, ..item }
+        }));
         found.total += entries.len();
         found.text_bytes += text_bytes;
         if let Some(budget) = self.call.budget.response_bytes.filter(|budget| found.text_bytes / 4 > *budget) {
@@ -193,16 +200,16 @@ impl Visitor for Lister<'_> {
     }
 
     /// An unreadable subfolder is listed but not entered.
-    fn unreadable(&self, _: &AbsPath, _: Error) -> Result<()> {
-        Ok(())
+    fn unreadable(&self, _: &AbsPath, error: Error) -> Result<()> {
+        if matches!(error.code, Code::PermissionDenied | Code::ResourceNotFound) { Ok(()) } else { Err(error) }
     }
 }
 
 impl Found {
-    /// Puts the shallowest entries first, and says how many of them fit.
+    /// Puts the matches first, and among them the shallowest, and says how many of them fit.
     fn fitting(&mut self, mut budget: usize) -> usize {
-        self.items
-            .sort_unstable_by(|one, other| one.folder.depth.cmp(&other.folder.depth).then_with(|| one.order(other)));
+        let worth = |item: &Item| (!item.is_match, item.folder.depth);
+        self.items.sort_unstable_by(|one, other| worth(one).cmp(&worth(other)).then_with(|| one.order(other)));
         let fits = |item: &&Item| budget.checked_sub(item.json_len()).map(|left| budget = left).is_some();
         self.items.iter().take_while(fits).count()
     }
@@ -217,7 +224,7 @@ impl Item {
     fn new(folder: &Arc<Batch>, name: Range<u32>, key: Range<u32>, kind: Kind, size: Option<u64>) -> Self {
         let mut rank = [0; 16];
         rank.iter_mut().zip(&folder.keys[key.start as usize..key.end as usize]).for_each(|(to, from)| *to = *from);
-        Self { rank: u128::from_be_bytes(rank), folder: folder.clone(), name, key, kind, size }
+        Self { rank: u128::from_be_bytes(rank), folder: folder.clone(), name, key, kind, size, is_match: true }
     }
 
     fn name(&self) -> &str {

@@ -79,12 +79,13 @@ impl Scope {
     }
 
     /// `None` if the link leads out of the scope.
-    pub fn link_target(&self, folder: &DirAccess, dir: &Arc<Dir>, name: &[u8]) -> Option<LinkTarget> {
-        match self.bounds.locate_link(dir, &folder.real, name, folder.given.join(name)) {
+    pub fn link_target(&self, folder: &DirAccess, dir: &Arc<Dir>, name: &[u8]) -> Result<Option<LinkTarget>> {
+        Ok(match self.bounds.locate_link(dir, &folder.real, name, folder.given.join(name)) {
             Ok(resolved) => Some(LinkTarget { stat: resolved.found.ok(), real: resolved.real }),
             Err(error) if error.reason() == Reason::OutsideScope => None,
+            Err(error) if error.reason() == Reason::TooManyOpenFiles => return Err(error),
             Err(_) => Some(LinkTarget { real: folder.real.join(name), stat: None }),
-        }
+        })
     }
 
     /// Whether [`Self::deny_entries`] could deny anything in this folder.

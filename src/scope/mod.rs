@@ -25,11 +25,11 @@ use serde::Deserialize;
 
 use self::bounds::Bounds;
 pub use self::dir_access::{Candidate, DirAccess, LinkTarget};
-pub use self::pattern_file::{Descent, PatternLoader};
+pub use self::pattern_file::{Descent, PatternFile, PatternLoader};
 pub use self::policy::{Intent, is_git_name};
 pub use self::resolve::Links;
 pub use self::resolved_path::{ResolvedPath, require_file};
-pub use self::rules::{DEFAULT_PATTERNS, Rules};
+pub use self::rules::{DEFAULT_PATTERNS, Rules, is_denied_by_default};
 pub use self::workspace::{Config as WorkspaceConfig, Workspace, directory_identity, has_identity};
 pub use self::writable::{WritableFolders, WritablePath};
 use crate::cache::Cache;
@@ -169,8 +169,13 @@ impl Scope {
         self.bounds.is_restricted() || self.has_rules()
     }
 
-    fn has_rules(&self) -> bool {
+    pub fn has_rules(&self) -> bool {
         self.rules.is_some() || self.predicate.is_some()
+    }
+
+    /// For an empty answer. It does not depend on whether anything was denied, since that would tell.
+    pub fn note_on_denied_files(&self) -> Option<&'static str> {
+        self.has_rules().then_some("Files that the access rules deny are never shown.")
     }
 
     /// Whether a path with no link in it lies in the allowed folders.

@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use super::ResolvedPath;
 use super::bounds::Bounds;
-use crate::error::{Error, IoContext, Result};
+use crate::error::{Error, IoContext, Reason, Result};
 use crate::os::{self, Access, Dir, Kind};
 use crate::path::{self, AbsPath};
 
@@ -228,6 +228,8 @@ impl Bounds {
 
     /// The cause, if it lies in scope. Otherwise the same answer as for any path outside.
     fn stuck(&self, error: &io::Error, at: &AbsPath, given: &AbsPath) -> Error {
-        if self.contains(at) { Error::io(error, given) } else { self.outside(given) }
+        let error = Error::io(error, given);
+        // A lack of handles stops the way before any name is looked up, so it tells nothing.
+        if self.contains(at) || error.reason() == Reason::TooManyOpenFiles { error } else { self.outside(given) }
     }
 }

@@ -52,6 +52,13 @@ pub const DEFAULT_PATTERNS: [&str; 27] = [
 static DEFAULTS: LazyLock<Patterns> =
     LazyLock::new(|| Patterns::parse(DEFAULT_PATTERNS.join("\n").as_bytes(), Case::Fold));
 
+/// Whether the default patterns alone deny the last name of a relative path.
+pub fn is_denied_by_default(path: &[u8], is_folder: bool) -> bool {
+    let folded = fold_case(path);
+    let name_len = folded.len() - memchr::memrchr(b'/', &folded).map_or(0, |at| at + 1);
+    DEFAULTS.last_match(&folded, name_len, is_folder).is_some_and(|rule| rule.excludes())
+}
+
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Config {

@@ -48,7 +48,7 @@ pub fn similar_names(scope: &Scope, resolved: &ResolvedPath) -> Option<String> {
         .iter()
         .filter_map(|(_, name, kind)| match kind {
             Kind::Symlink => {
-                Some((name, kind, Some(scope.link_target(&access, &dir, name).filter(|to| to.stat.is_some())?)))
+                Some((name, kind, Some(scope.link_target(&access, &dir, name).ok()?.filter(|to| to.stat.is_some())?)))
             }
             _ => Some((name, kind, None)),
         })

@@ -1,8 +1,9 @@
-//! A file's bytes as a search sees them: without a BOM, with UTF-16 decoded, and not at all if they hold a NUL.
+//! A file's bytes as a search sees them: without a BOM, decoded, and not at all if they hold a NUL and may be binary.
 
 use std::fs::File;
 use std::io::{self, ErrorKind, Read};
 
+use encoding_rs::{Encoding, UTF_8};
 use encoding_rs_io::DecodeReaderBytesBuilder;
 
 use crate::cancel::Cancel;
@@ -23,10 +24,18 @@ pub enum Content<'a> {
 
 pub const BINARY: ErrorKind = ErrorKind::InvalidData;
 
-/// `is_local` if the file system is one where a short read means the end, which saves the read that would confirm it.
+#[derive(Clone, Copy, Default)]
+pub struct Reading {
+    /// Whether the file system is one where a short read means the end, which saves the read that would confirm it.
+    pub is_local: bool,
+    /// Whether the caller has said that the file is text, by naming it or its encoding.
+    pub is_text: bool,
+    pub encoding: Option<&'static Encoding>,
+}
+
 pub fn read<'a>(
     file: &'a File,
-    is_local: bool,
+    Reading { is_local, is_text, encoding }: Reading,
     buffer: &'a mut Vec<u8>,
     cancel: &'a Cancel,
 ) -> io::Result<Content<'a>> {
@@ -36,18 +45,20 @@ pub fn read<'a>(
     let mut rest = Positioned { file, offset: 0 };
     while (rest.offset as usize) < HEAD && rest.read(&mut buffer[rest.offset as usize..])? > 0 && !is_local {}
     let head = &buffer[..rest.offset as usize];
-    let form = TextEncoding::of(head, None);
+    let form = TextEncoding::of(head, encoding);
     let head = &head[form.bom_len..];
-    if form.is_utf16() {
+    if form.encoding != UTF_8 {
         let decoded =
             DecodeReaderBytesBuilder::new().encoding(Some(form.encoding)).bom_sniffing(false).build(head.chain(rest));
-        return Ok(Content::Stream(Box::new(Guarded { inner: decoded, cancel })));
+        return Ok(Content::Stream(Box::new(Guarded { inner: decoded, is_text, cancel })));
     }
-    refuse_nul(&head[..head.len().min(SNIFFED)])?;
+    if !is_text {
+        refuse_nul(&head[..head.len().min(SNIFFED)])?;
+    }
     Ok(if (rest.offset as usize) < HEAD {
         Content::Whole(head)
     } else {
-        Content::Stream(Box::new(Guarded { inner: head.chain(rest), cancel }))
+        Content::Stream(Box::new(Guarded { inner: head.chain(rest), is_text, cancel }))
     })
 }
 
@@ -69,6 +80,7 @@ impl Read for Positioned<'_> {
 
 struct Guarded<'a, Inner> {
     inner: Inner,
+    is_text: bool,
     cancel: &'a Cancel,
 }
 
@@ -79,6 +91,6 @@ impl<Inner: Read> Read for Guarded<'_, Inner> {
         }
         let len = buffer.len().min(HEAD);
         let count = self.inner.read(&mut buffer[..len])?;
-        refuse_nul(&buffer[..count]).map(|()| count)
+        if self.is_text { Ok(count) } else { refuse_nul(&buffer[..count]).map(|()| count) }
     }
 }

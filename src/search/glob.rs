@@ -3,17 +3,17 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::notes;
 use super::ranking::{Ranking, Weight};
-use super::selection::{Options, Selection, State};
+use super::selection::{Options, Request, Selection, State, Type};
 use super::summary::{Fields, Summary, Totals};
 use crate::answer::{Answer, InRows, Rows, Window};
 use crate::call::Call;
 use crate::engine::{Lane, Mode};
 use crate::error::{Error, Result};
-use crate::globs::Glob;
+use crate::globs::Syntax;
 use crate::json::json_len;
 use crate::operation::{Operation, Run, path_or_cwd};
-use crate::os::Kind;
 use crate::path::{self, AbsPath};
 use crate::scope::Links;
 use crate::walk::{self, Choice, Entry, Folder, Visitor};
@@ -24,18 +24,12 @@ pub struct GlobFiles {
     cwd: Option<String>,
     r#type: Option<Type>,
     sort: Option<Sort>,
+    #[serde(default)]
+    case_insensitive: bool,
     #[serde(flatten)]
     window: Window,
     #[serde(flatten)]
     options: Options,
-}
-
-#[derive(Clone, Copy, Deserialize, JsonSchema)]
-#[serde(rename_all = "snake_case")]
-enum Type {
-    File,
-    Directory,
-    Any,
 }
 
 #[derive(JsonSchema, Serialize)]
@@ -66,14 +60,22 @@ impl Run for GlobFiles {
     const MODE: Mode = Mode::Walk;
 
     fn run(&self, call: &Call) -> Result<Answer<Fields<Lists>>> {
-        let glob = Glob::parse(&self.pattern, false)?;
-        let wanted = self.r#type.unwrap_or(if glob.ends_in_slash { Type::Directory } else { Type::File });
-        let folder = call.scope.resolve(self.cwd.as_deref().unwrap_or_default().as_bytes(), Links::Follow)?;
+        let wanted = self.r#type.unwrap_or(if self.pattern.ends_with('/') { Type::Directory } else { Type::File });
+        let request = Request {
+            glob: &self.pattern,
+            negated: None,
+            syntax: Syntax { is_filter: false, ignores_case: self.case_insensitive },
+            options: &self.options,
+            folder: self.cwd.as_deref().unwrap_or_default(),
+            wanted,
+        };
+        let selection = Selection::new(&request)?;
+        let folder = call.scope.resolve(request.folder.as_bytes(), Links::Follow)?;
         call.scope.existing(&folder)?;
         folder.require_folder()?;
         let (offset, most) = (self.window.offset(), self.window.most(&call.budget, folder.given().len() + 4));
         let finder = Finder {
-            selection: Selection::new(glob, false, self.options),
+            selection,
             wanted,
             is_by_time: self.sort == Some(Sort::Modified),
             ranking: Ranking::new(&call.budget, offset, most),
@@ -83,7 +85,14 @@ impl Run for GlobFiles {
             walk::walk(call, &root, finder.selection.link_policy(true), &finder, state)?;
         }
 
-        let mut summary = Summary::new(&call.budget, Lists { paths: InRows::default() }, finder.totals, self.options);
+        let mut notes = Vec::new();
+        if finder.totals.total() == 0 {
+            notes = match notes::other_glob(call, &request, "pattern")? {
+                Some(advice) => vec![advice],
+                None => notes::left_out(call, &request, &finder.selection, true),
+            };
+        }
+        let mut summary = Summary::new(&call.budget, Lists { paths: InRows::default() }, finder.totals, notes);
         let groups: Vec<Group> = finder.ranking.into_groups().map(|(_, group)| group).collect();
         let paths = groups
             .iter()
@@ -136,16 +145,11 @@ impl Visitor for Finder<'_> {
     type Worker = Vec<u8>;
 
     fn enter(&self, folder: &Folder, state: &mut State) -> Result<()> {
-        self.selection.enter(folder, state);
-        Ok(())
+        self.selection.enter(folder, state)
     }
 
     fn choose(&self, scratch: &mut Vec<u8>, _: &Folder, state: &State, entry: &Entry) -> Choice<State> {
-        self.selection.choose(scratch, state, entry, |_| match self.wanted {
-            Type::File => entry.target_kind() == Kind::File,
-            Type::Directory => entry.target_kind() == Kind::Directory,
-            Type::Any => entry.target_kind() != Kind::Other,
-        })
+        self.selection.choose(scratch, state, entry, |_| self.wanted.includes(entry.target_kind()))
     }
 
     fn visit(&self, _: &mut Vec<u8>, folder: &Folder, _: &State, entries: &[Entry]) -> Result<()> {

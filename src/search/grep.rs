@@ -1,29 +1,33 @@
 //! `grep_files`.
 
+use crate::text::encoding_for;
+use encoding_rs::Encoding;
 use std::cell::LazyCell;
 use std::fs::File;
 use std::ops::Range;
+use std::sync::atomic::Ordering::Relaxed;
 
 use grep_searcher::Searcher;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::content::{self, Content};
+use super::content::{self, Content, Reading};
 use super::hits::{Collector, Excerpt, Hits};
 use super::indexer::{self, Verdict};
 use super::matcher::Matcher;
+use super::notes;
 use super::pattern::{Pattern, Syntax};
 use super::ranking::{Ranking, Weight};
-use super::selection::{Options, Selection, State};
-use super::summary::{Fields, Summary, Totals};
+use super::selection::{Options, Request, Selection, State, Type};
+use super::summary::{Fields, Met, Summary, Totals};
 use crate::answer::{Answer, InRows, Rows, Window};
 use crate::call::Call;
 use crate::engine::{Lane, Mode};
 use crate::error::{Error, Result};
-use crate::globs::Glob;
+use crate::globs::Syntax as GlobSyntax;
 use crate::json::{digits, json_len};
 use crate::operation::{Operation, Run, path_or_cwd};
-use crate::os::{Kind, has_reliable_times};
+use crate::os::{Kind, has_reliable_times, shows_mapped_writes};
 use crate::path::{self, AbsPath};
 use crate::scope::Links;
 use crate::walk::{self, Choice, Entry, Folder, Visitor};
@@ -38,6 +42,7 @@ pub struct GrepFiles {
     #[serde(default)]
     context: usize,
     mode: Option<Listing>,
+    encoding: Option<String>,
     #[serde(flatten)]
     syntax: Syntax,
     #[serde(flatten)]
@@ -110,13 +115,26 @@ impl Run for GrepFiles {
     fn run(&self, call: &Call) -> Result<Answer<Fields<Lists>>> {
         let lists_files = self.mode == Some(Listing::Files);
         let context = if lists_files { 0 } else { self.context };
-        let pattern = Pattern::compile(&self.syntax, context)?;
-        let glob = self.glob.as_deref().filter(|glob| !glob.is_empty()).unwrap_or("**");
-        let selection = Selection::new(
-            Glob::parse(glob.strip_prefix('!').unwrap_or(glob), true)?,
-            glob.starts_with('!'),
-            self.options,
-        );
+        let pattern = Pattern::compile(&self.syntax, context, &call.cancel)?;
+        let encoding = encoding_for(self.encoding.as_deref())?;
+        let glob = self.glob.as_deref().filter(|glob| !glob.is_empty());
+        let negated = glob.and_then(|glob| glob.strip_prefix('!'));
+        let request = Request {
+            glob: glob.filter(|_| negated.is_none()).unwrap_or("**"),
+            negated,
+            syntax: GlobSyntax { is_filter: true, ignores_case: false },
+            options: &self.options,
+            folder: self.path.as_deref().unwrap_or_default(),
+            wanted: Type::File,
+        };
+        let selection = Selection::new(&request)?;
+        let summarize = |lists, totals: Totals| {
+            let mut notes = Vec::new();
+            if totals.total() == 0 {
+                notes = self.explain_no_match(call, &request, &selection, &totals.met)?;
+            }
+            Ok::<_, Error>(Summary::new(&call.budget, lists, totals, notes))
+        };
         let (offset, most) = (self.window.offset(), self.window.most(&call.budget, r#"{"file":"/","count":1}"#.len()));
         let search = |goal, ranking| {
             let search = Search {
@@ -124,17 +142,18 @@ impl Run for GrepFiles {
                 pattern: &pattern,
                 selection: &selection,
                 context,
+                encoding,
                 goal,
                 ranking,
                 totals: Totals::default(),
             };
-            search.run(self.path.as_deref().unwrap_or_default().as_bytes()).map(|()| (search.ranking, search.totals))
+            search.run(request.folder.as_bytes()).map(|()| (search.ranking, search.totals))
         };
         let lists = Lists { matches: InRows::default(), files: lists_files.then(InRows::default) };
 
         if lists_files {
             let (ranking, totals) = search(Goal::Files, Ranking::new(&call.budget, offset, most.saturating_add(1)))?;
-            return list_files(Summary::new(&call.budget, lists, totals, self.options), ranking, offset, most);
+            return list_files(summarize(lists, totals)?, ranking, offset, most);
         }
         let (mut first, mut skipped) = ((Vec::new(), 0), offset);
         if offset > LARGEST_HELD_OFFSET {
@@ -147,10 +166,36 @@ impl Run for GrepFiles {
             }
         }
         let (ranking, totals) = search(Goal::Lines { first }, Ranking::new(&call.budget, skipped, most))?;
-        let mut summary = Summary::new(&call.budget, lists, totals, self.options);
+        let mut summary = summarize(lists, totals)?;
         list_lines(call, &mut summary, ranking, skipped..skipped.saturating_add(most), context)?;
         let available = summary.total().saturating_sub(offset);
         summary.finish(available)
+    }
+}
+
+impl GrepFiles {
+    fn explain_no_match(
+        &self,
+        call: &Call,
+        request: &Request,
+        selection: &Selection,
+        met: &Met,
+    ) -> Result<Vec<String>> {
+        let mut notes = Vec::new();
+        if !met.named_file.load(Relaxed) {
+            let chose_none = request.glob != "**" && !met.any_file.load(Relaxed);
+            if chose_none && let Some(advice) = notes::other_glob(call, request, "glob")? {
+                return Ok(vec![advice]);
+            }
+            notes = notes::left_out(call, request, selection, chose_none);
+        }
+        if met.binary_file.load(Relaxed) {
+            notes.push("Binary files were skipped. To search one, pass it as path, or pass an encoding.".into());
+        }
+        if self.encoding.is_none() && !self.syntax.pattern.is_ascii() {
+            notes.push("Text that is not UTF-8 matches only with its encoding.".into());
+        }
+        Ok(notes)
     }
 }
 
@@ -240,6 +285,7 @@ struct Search<'a> {
     pattern: &'a Pattern,
     selection: &'a Selection,
     context: usize,
+    encoding: Option<&'static Encoding>,
     goal: Goal,
     ranking: Ranking<'a, Hits>,
     totals: Totals,
@@ -249,7 +295,6 @@ struct Search<'a> {
 struct Worker {
     scratch: Vec<u8>,
     buffer: Vec<u8>,
-    is_local: bool,
     /// A matcher of its own spares a thread the contention for a shared one's scratch space.
     engine: Option<(Searcher, Matcher)>,
 }
@@ -258,13 +303,15 @@ impl Search<'_> {
     fn run(&self, path: &[u8]) -> Result<()> {
         let resolved = self.call.scope.resolve(path, Links::Follow)?;
         if self.call.scope.existing(&resolved)?.kind != Kind::Directory {
-            return self.search(&mut Worker::default(), &resolved.open()?.0, &|| resolved.given().clone());
+            let reading = Reading { is_local: false, is_text: true, encoding: self.encoding };
+            self.totals.met.named_file.store(true, Relaxed);
+            return self.search(&mut Worker::default(), &resolved.open()?.0, reading, &|| resolved.given().clone());
         }
         let Some((root, state)) = self.selection.start(self.call, resolved)? else { return Ok(()) };
         walk::walk(self.call, &root, self.selection.link_policy(false), self, state)
     }
 
-    fn search(&self, worker: &mut Worker, file: &File, path: &dyn Fn() -> AbsPath) -> Result<()> {
+    fn search(&self, worker: &mut Worker, file: &File, reading: Reading, path: &dyn Fn() -> AbsPath) -> Result<()> {
         let Self { call, context, ranking, .. } = self;
         let (searcher, matcher) =
             worker.engine.get_or_insert_with(|| (self.pattern.searcher.build(), self.pattern.matcher.clone()));
@@ -281,17 +328,19 @@ impl Search<'_> {
             last_kept: 0,
             outcome: Ok(()),
         };
-        let searched =
-            content::read(file, worker.is_local, &mut worker.buffer, cancel).and_then(|content| match content {
-                Content::Whole(bytes) => {
-                    searcher.search_slice(&*matcher, bytes, &mut sink)?;
-                    if sink.hits.count > 0 { content::refuse_nul(bytes) } else { Ok(()) }
-                }
-                Content::Stream(reader) => searcher.search_reader(&*matcher, reader, &mut sink),
-            });
+        let searched = content::read(file, reading, &mut worker.buffer, cancel).and_then(|content| match content {
+            Content::Whole(bytes) => {
+                searcher.search_slice(&*matcher, bytes, &mut sink)?;
+                if sink.hits.count > 0 && !reading.is_text { content::refuse_nul(bytes) } else { Ok(()) }
+            }
+            Content::Stream(reader) => searcher.search_reader(&*matcher, reader, &mut sink),
+        });
         cancel.check()?;
         match searched {
-            Err(error) if error.kind() == content::BINARY => return Ok(()),
+            Err(error) if error.kind() == content::BINARY => {
+                self.totals.met.binary_file.store(true, Relaxed);
+                return Ok(());
+            }
             Err(error) => return Err(Error::io(&error, &path())),
             Ok(()) if sink.hits.count == 0 => return Ok(()),
             Ok(()) => sink.outcome.clone()?,
@@ -322,8 +371,7 @@ impl Visitor for Search<'_> {
     const LONGEST_RUN: usize = 24;
 
     fn enter(&self, folder: &Folder, state: &mut State) -> Result<()> {
-        self.selection.enter(folder, state);
-        Ok(())
+        self.selection.enter(folder, state)
     }
 
     fn choose(&self, worker: &mut Worker, _: &Folder, state: &State, entry: &Entry) -> Choice<State> {
@@ -333,7 +381,8 @@ impl Visitor for Search<'_> {
     }
 
     fn visit(&self, worker: &mut Worker, folder: &Folder, _: &State, entries: &[Entry]) -> Result<()> {
-        let query = self.pattern.query.as_ref().filter(|_| folder.uses_caches);
+        let query = self.pattern.query.as_ref().filter(|_| folder.uses_caches && self.encoding.is_none());
+        self.totals.met.any_file.store(true, Relaxed);
         let mut unindexed = Vec::new();
         let is_local =
             LazyCell::new(|| entries.len() > 2 && folder.dir().is_ok_and(|dir| has_reliable_times(dir.as_file())));
@@ -342,20 +391,30 @@ impl Visitor for Search<'_> {
                 .filter(|_| entry.link.is_none())
                 .map(|query| indexer::consult(&self.call.engine.cache, folder.stat(entry.name), query))
             {
+                Some(Verdict::Binary) => {
+                    self.totals.met.binary_file.store(true, Relaxed);
+                    continue;
+                }
                 Some(Verdict::CannotMatch) => continue,
                 Some(Verdict::WorthIndexing) => unindexed.push(entry.name.to_vec()),
                 Some(Verdict::MayMatch) | None => {}
             }
             let path = || folder.access.given().join(entry.name);
-            worker.is_local = entry.link.is_none() && *is_local;
+            let reading = Reading {
+                is_local: entry.link.is_none() && *is_local,
+                is_text: self.encoding.is_some(),
+                encoding: self.encoding,
+            };
             let file = match entry.link {
                 Some(_) => self.call.scope.open(path().bytes()).map(|opened| opened.file),
                 None => folder.open_file(entry.name),
             };
-            file.and_then(|file| self.search(worker, &file, &path))
+            file.and_then(|file| self.search(worker, &file, reading, &path))
                 .or_else(|error| self.totals.skip(&path(), error))?;
         }
-        indexer::request(self.call.engine, folder.access.real(), unindexed);
+        if !unindexed.is_empty() && shows_mapped_writes(folder.dir()?.as_file()) {
+            indexer::request(self.call.engine, folder.access.real(), unindexed);
+        }
         Ok(())
     }
 

@@ -3,7 +3,7 @@
 use std::io::{self, Read};
 use std::sync::Arc;
 
-use super::content::{self, Content};
+use super::content::{self, Content, Reading};
 use super::trigrams::{Builder, Filter, Query};
 use crate::cache::Cache;
 use crate::cancel::Cancel;
@@ -17,6 +17,7 @@ const LARGEST_FILE: u64 = 64 << 20;
 const CHUNK: usize = 64 * 1024;
 
 pub enum Verdict {
+    Binary,
     CannotMatch,
     MayMatch,
     WorthIndexing,
@@ -24,8 +25,9 @@ pub enum Verdict {
 
 pub fn consult(cache: &'static Cache, stat: crate::error::Result<Stat>, query: &Query) -> Verdict {
     let Ok(stat) = stat else { return Verdict::MayMatch };
-    match cache.peek(&stat, |filter: &Filter| query.may_match(filter)) {
-        Some(false) => Verdict::CannotMatch,
+    match cache.peek(&stat, |filter: &Filter| (!filter.is_of_binary()).then(|| query.may_match(filter))) {
+        Some(None) => Verdict::Binary,
+        Some(Some(false)) => Verdict::CannotMatch,
         None if stat.size <= LARGEST_FILE && cache.stamp(&stat).is_some() => Verdict::WorthIndexing,
         _ => Verdict::MayMatch,
     }
@@ -52,13 +54,17 @@ fn index(cache: &'static Cache, dir: &Dir, name: &[u8], buffer: &mut Vec<u8>, pa
     let is_wanted =
         stat.kind == Kind::File && stat.size <= LARGEST_FILE && cache.peek(&stat, |_: &Filter| ()).is_none();
     let Some(stamp) = cache.stamp(&stat).filter(|_| is_wanted) else { return Ok(()) };
+    let stamp = stamp.after_sync(&file);
     let mut builder = Builder::new(stat.size);
     let mut add = |bytes: &[u8]| {
         builder.add(bytes);
         pace.give_way();
     };
-    let read = content::read(&file, false, buffer, &Cancel::default()).and_then(|content| match content {
-        Content::Whole(bytes) => content::refuse_nul(bytes).map(|()| add(bytes)),
+    let read = content::read(&file, Reading::default(), buffer, &Cancel::default()).and_then(|content| match content {
+        Content::Whole(bytes) => {
+            add(bytes);
+            Ok(())
+        }
         Content::Stream(mut reader) => {
             let mut chunk = vec![0; CHUNK];
             loop {
@@ -69,10 +75,10 @@ fn index(cache: &'static Cache, dir: &Dir, name: &[u8], buffer: &mut Vec<u8>, pa
             }
         }
     });
-    match read {
-        Err(error) if error.kind() == content::BINARY => builder = Builder::new(0),
-        read => read?,
-    }
-    stamp.keep(&file, Arc::new(builder.finish()));
+    let filter = match read {
+        Err(error) if error.kind() == content::BINARY => Filter::of_binary(),
+        read => read.map(|()| builder.finish())?,
+    };
+    stamp.keep(&file, Arc::new(filter));
     Ok(())
 }

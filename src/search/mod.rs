@@ -9,6 +9,7 @@ pub mod grep;
 mod hits;
 mod indexer;
 mod matcher;
+mod notes;
 mod pattern;
 mod ranking;
 mod selection;

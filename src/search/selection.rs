@@ -1,45 +1,101 @@
-//! Which entries a search sees: those that its glob matches, unless they are hidden or ignored.
+//! Which entries a search sees: those that its glob matches, unless they are excluded, ignored or secret.
+
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 
 use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::call::Call;
 use crate::error::{Reason, Result};
-use crate::globs::Glob;
+use crate::globs::{Glob, Syntax};
 use crate::os::Kind;
-use crate::scope::{Links, ResolvedPath};
+use crate::scope::{Links, ResolvedPath, is_denied_by_default};
 use crate::walk::{Choice, Entry, Folder, Ignores, LinkPolicy};
 
-#[derive(Clone, Copy, Default, Deserialize, JsonSchema)]
+#[derive(Default, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct Options {
-    pub include_hidden: bool,
+    /// Left out, hidden names are searched, except those that the default deny patterns match.
+    pub include_hidden: Option<bool>,
     pub include_ignored: bool,
     pub follow_symlinks: bool,
+    pub exclude: Vec<String>,
+}
+
+#[derive(Clone, Copy, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Type {
+    File,
+    Directory,
+    Any,
+}
+
+impl Type {
+    pub fn includes(self, kind: Kind) -> bool {
+        match self {
+            Self::File => kind == Kind::File,
+            Self::Directory => kind == Kind::Directory,
+            Self::Any => kind != Kind::Other,
+        }
+    }
+}
+
+/// A selection as the caller spelled it.
+#[derive(Clone, Copy)]
+pub struct Request<'a> {
+    pub glob: &'a str,
+    /// One more glob to exclude.
+    pub negated: Option<&'a str>,
+    pub syntax: Syntax,
+    pub options: &'a Options,
+    pub folder: &'a str,
+    pub wanted: Type,
 }
 
 pub struct Selection {
     glob: Glob,
-    /// What the glob matches is left out, and all else is kept.
-    excludes: bool,
-    options: Options,
+    excluded: Option<Glob>,
+    include_hidden: Option<bool>,
+    include_ignored: bool,
+    follow_symlinks: bool,
+    has_skipped_secret: AtomicBool,
 }
 
 #[derive(Clone)]
 pub struct State {
-    /// The nodes of the glob that the path so far has reached.
+    /// The nodes of each glob that the path so far has reached.
     reached: Vec<usize>,
+    reached_in_excluded: Vec<usize>,
     ignores: Option<Ignores>,
+    /// The path from the first hidden folder that the glob did not name, with a final slash. Empty outside one.
+    below_hidden: Vec<u8>,
 }
 
 impl Selection {
-    pub fn new(glob: Glob, excludes: bool, options: Options) -> Self {
-        Self { glob, excludes, options }
+    pub fn new(request: &Request) -> Result<Self> {
+        let &Options { include_hidden, include_ignored, follow_symlinks, ref exclude } = request.options;
+        let exclude = exclude.iter().map(|glob| glob.strip_prefix('!').unwrap_or(glob)).chain(request.negated);
+        let exclude: Vec<&str> = exclude.filter(|glob| !glob.is_empty()).collect();
+        let as_filter = Syntax { is_filter: true, ..request.syntax };
+        Ok(Self {
+            glob: Glob::parse(&[request.glob], request.syntax)?,
+            excluded: (!exclude.is_empty()).then(|| Glob::parse(&exclude, as_filter)).transpose()?,
+            include_hidden,
+            include_ignored,
+            follow_symlinks,
+            has_skipped_secret: AtomicBool::new(false),
+        })
     }
 
     /// Where the walk starts: below `folder`, at the glob's literal prefix. `None` if that is no folder.
     pub fn start(&self, call: &Call, folder: ResolvedPath) -> Result<Option<(ResolvedPath, State)>> {
-        let (prefix, node) = if self.excludes { (Vec::new(), 0) } else { self.glob.literal_prefix() };
+        let (prefix, node) = self.glob.literal_prefix();
+        let mut reached_in_excluded = self.excluded.as_ref().map_or(Vec::new(), |glob| glob.with_folder_stars(vec![0]));
+        for name in crate::path::segments(&prefix) {
+            let Some(onward) = self.pass_excluded(&reached_in_excluded, name, true) else { return Ok(None) };
+            reached_in_excluded = onward;
+        }
         let root = match prefix.is_empty() {
             true => folder,
             false => {
@@ -53,27 +109,33 @@ impl Selection {
                 root
             }
         };
-        let ignores = (!self.options.include_ignored).then(|| Ignores::above(&call.engine.cache, root.real()).0);
-        Ok(Some((root, State { reached: self.with_folder_stars(vec![node]), ignores })))
+        let ignores = (!self.include_ignored).then(|| Ignores::above(&call.engine.cache, root.real()).0);
+        let reached = self.glob.with_folder_stars(vec![node]);
+        Ok(Some((root, State { reached, reached_in_excluded, ignores, below_hidden: Vec::new() })))
     }
 
     /// Targets are looked up only if `shows_links`, or if a link may be followed or named.
     pub fn link_policy(&self, shows_links: bool) -> LinkPolicy {
-        let may_name = !self.excludes && self.glob.nodes[1..].iter().any(|node| node.is_named);
-        match self.options.follow_symlinks {
+        let may_name = self.glob.nodes[1..].iter().any(|node| node.is_named);
+        match self.follow_symlinks {
             true => LinkPolicy::Follow,
             false if shows_links || may_name => LinkPolicy::Resolve,
             false => LinkPolicy::Ignore,
         }
     }
 
-    pub fn enter(&self, folder: &Folder, state: &mut State) {
-        if let Some(ignores) = &mut state.ignores {
-            folder.add_ignores_to(ignores);
-        }
+    pub fn has_skipped_secret(&self) -> bool {
+        self.has_skipped_secret.load(Relaxed)
+    }
+
+    pub fn enter(&self, folder: &Folder, state: &mut State) -> Result<()> {
+        state.ignores.as_mut().map_or(Ok(()), |ignores| folder.add_ignores_to(ignores))
     }
 
     /// `wants` says whether the entry is of a kind to be a result, and is told whether a link is named or followed.
+    ///
+    /// The globs come first, since they turn most entries away at the least cost. Whatever is hidden, secret, ignored
+    /// or behind a link is then still taken if the glob names it.
     pub fn choose(
         &self,
         scratch: &mut Vec<u8>,
@@ -81,66 +143,52 @@ impl Selection {
         entry: &Entry,
         wants: impl Fn(bool) -> bool,
     ) -> Choice<State> {
-        let nodes = &self.glob.nodes;
-        let is_hidden = entry.name.starts_with(b".") && !self.options.include_hidden;
-        let is_folder = entry.target_kind() == Kind::Directory;
-        let mut onward = Vec::new();
-        let (mut is_match, mut is_named_match) = (false, false);
-        for &from in &state.reached {
-            if is_folder && !is_hidden && nodes[from].pattern.is_none() {
-                onward.push(from);
-            }
-            for &index in &nodes[from].children {
-                let node = &nodes[index];
-                if (!is_hidden || node.starts_with_dot)
-                    && node.pattern.as_ref().is_some_and(|pattern| pattern.matches(entry.name))
-                {
-                    is_match |= node.is_end;
-                    is_named_match |= node.is_end && node.is_named;
-                    onward.extend((is_folder && !node.children.is_empty()).then_some(index));
-                }
-            }
-        }
-        let mut enters = !onward.is_empty();
-        if self.excludes {
-            let is_kept = !is_match && !is_hidden;
-            (is_match, is_named_match, enters) = (is_kept, false, is_kept && is_folder);
-        }
-        let mut visit = is_match && wants(is_named_match || self.options.follow_symlinks);
-        if !visit && !enters {
+        let (is_hidden, is_folder) = (entry.name.starts_with(b"."), entry.target_kind() == Kind::Directory);
+        let needs_dot = is_hidden && self.include_hidden == Some(false);
+        let mut step = self.glob.step(&state.reached, entry.name, is_folder, needs_dot);
+        if !step.is_match && step.onward.is_empty() {
             return Choice::SKIP;
         }
-
-        let covers = |ignores: &Ignores| {
-            ignores.covers(
-                scratch,
-                entry.name,
-                entry.kind == Kind::Directory || (is_folder && self.options.follow_symlinks),
-            )
+        let Some(reached_in_excluded) = self.pass_excluded(&state.reached_in_excluded, entry.name, is_folder) else {
+            return Choice::SKIP;
         };
-        let is_ignored = entry.name == b".git" || state.ignores.as_ref().is_some_and(covers);
-        if is_ignored || (entry.kind == Kind::Symlink && !self.options.follow_symlinks) {
-            onward.retain(|&index| !self.excludes && nodes[index].is_named);
-            (visit, enters) = (visit && (is_named_match || !is_ignored), !onward.is_empty());
+        let mut below_hidden = Vec::new();
+        if self.include_hidden.is_none() && ((is_hidden && !step.has_dot_match) || !state.below_hidden.is_empty()) {
+            below_hidden = [&state.below_hidden, entry.name].concat();
+            if !step.has_literal_match && is_denied_by_default(&below_hidden, is_folder) {
+                self.has_skipped_secret.store(true, Relaxed);
+                return Choice::SKIP;
+            }
+            below_hidden.push(b'/');
         }
-        let enter = enters.then(|| {
+
+        let mut visit = step.is_match && wants(step.is_named_match || self.follow_symlinks);
+        if !visit && step.onward.is_empty() {
+            return Choice::SKIP;
+        }
+        let counts_as_folder = entry.kind == Kind::Directory || (is_folder && self.follow_symlinks);
+        let is_ignored = entry.name == b".git"
+            || state.ignores.as_ref().is_some_and(|ignores| ignores.covers(scratch, entry.name, counts_as_folder));
+        if is_ignored || (entry.kind == Kind::Symlink && !self.follow_symlinks) {
+            step.onward.retain(|&index| self.glob.nodes[index].is_named);
+            visit &= step.is_named_match || !is_ignored;
+        }
+        let enter = (!step.onward.is_empty()).then(|| {
             let ignores = state.ignores.as_ref().map(|ignores| ignores.child(entry.name));
             State {
-                reached: self.with_folder_stars(onward),
+                reached: self.glob.with_folder_stars(step.onward),
+                reached_in_excluded,
                 ignores: if is_ignored { ignores.map(Ignores::without_lists) } else { ignores },
+                below_hidden,
             }
         });
         Choice { visit, enter }
     }
 
-    /// Adds each `**` that follows a reached node, since it may match no folder at all.
-    fn with_folder_stars(&self, mut reached: Vec<usize>) -> Vec<usize> {
-        let is_stars = |&&index: &&usize| self.glob.nodes[index].pattern.is_none();
-        for position in 0..reached.len() {
-            reached.extend(self.glob.nodes[reached[position]].children.iter().filter(is_stars));
-        }
-        reached.sort_unstable();
-        reached.dedup();
-        reached
+    /// The nodes of the excluded globs past `name`. `None` if one of them matches it.
+    fn pass_excluded(&self, reached: &[usize], name: &[u8], is_folder: bool) -> Option<Vec<usize>> {
+        let Some(glob) = &self.excluded else { return Some(Vec::new()) };
+        let step = glob.step(reached, name, is_folder, false);
+        (!step.is_match).then(|| glob.with_folder_stars(step.onward))
     }
 }

@@ -1,14 +1,13 @@
 //! The fields that both search tools return beside their matches, and the budget that those leave.
 
-use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicBool, AtomicU64};
 
 use parking_lot::Mutex;
 use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::ranking::WAY_OUT;
-use super::selection::Options;
 use crate::answer::{Answer, Budget, Rows};
 use crate::error::{Code, Error, Reason, Result};
 use crate::json::fitting;
@@ -18,6 +17,15 @@ use crate::path::AbsPath;
 pub struct Totals {
     total: AtomicU64,
     skipped: Mutex<Vec<Skipped>>,
+    pub met: Met,
+}
+
+/// What a search came across, which explains an empty result.
+#[derive(Default)]
+pub struct Met {
+    pub named_file: AtomicBool,
+    pub any_file: AtomicBool,
+    pub binary_file: AtomicBool,
 }
 
 #[derive(Eq, JsonSchema, Ord, PartialEq, PartialOrd, Serialize)]
@@ -28,6 +36,10 @@ struct Skipped {
 }
 
 impl Totals {
+    pub fn total(&self) -> u64 {
+        self.total.load(Relaxed)
+    }
+
     pub fn count(&self, matches: u64) {
         self.total.fetch_add(matches, Relaxed);
     }
@@ -54,7 +66,7 @@ pub struct Fields<Lists> {
     #[serde(skip_serializing_if = "Vec::is_empty")]
     skipped: Vec<Skipped>,
     #[serde(skip_serializing_if = "Option::is_none")]
-    note: Option<&'static str>,
+    note: Option<String>,
 }
 
 /// An answer whose items are being added, in order.
@@ -68,26 +80,18 @@ pub struct Summary<'a, Lists> {
 
 impl<'a, Lists: Serialize> Summary<'a, Lists> {
     /// `lists` holds the answer's lists, empty.
-    pub fn new(budget: &'a Budget, lists: Lists, totals: Totals, options: Options) -> Self {
+    pub fn new(budget: &'a Budget, lists: Lists, totals: Totals, notes: Vec<String>) -> Self {
         let (total_matches, mut skipped) = (totals.total.into_inner(), totals.skipped.into_inner());
         skipped.sort_unstable();
         let all = skipped.len();
         // The matches matter more.
         skipped.truncate(fitting(&skipped, budget.response_bytes.map_or(budget.heap_bytes, |budget| budget / 4)));
-        let note = match (options.include_hidden, options.include_ignored) {
-            (false, false) => {
-                Some("Hidden and ignored files were skipped. Set include_hidden or include_ignored to search them.")
-            }
-            (false, true) => Some("Hidden files were skipped. Set include_hidden to search them."),
-            (true, false) => Some("Ignored files were skipped. Set include_ignored to search them."),
-            (true, true) => None,
-        };
         let fields = Fields {
             lists,
             total_matches,
             truncated: skipped.len() < all,
             skipped,
-            note: note.filter(|_| total_matches == 0),
+            note: (!notes.is_empty()).then(|| notes.join(" ")),
         };
         // The last item needs no comma.
         let left = budget.left_beside(&fields).map(|left| left + 1);

@@ -14,6 +14,16 @@ const MOST_CLAUSES: usize = 48;
 
 pub struct Filter(Box<[u64]>);
 
+impl Filter {
+    pub fn of_binary() -> Self {
+        Self(Box::default())
+    }
+
+    pub fn is_of_binary(&self) -> bool {
+        self.0.is_empty()
+    }
+}
+
 impl Fact for Filter {
     fn memory(&self) -> usize {
         size_of_val(&*self.0)

@@ -148,7 +148,7 @@ impl<V: Visitor> Walk<'_, V> {
             let (name, kind) = folder.listing.get(index);
             let mut pick = Pick { index, link: None };
             if kind == Kind::Symlink && self.links != LinkPolicy::Ignore {
-                let Some(target) = scope.link_target(&folder.access, folder.dir()?, name) else { continue };
+                let Some(target) = scope.link_target(&folder.access, folder.dir()?, name)? else { continue };
                 pick.link = Some(Box::new(target));
             }
             let choice = self.visitor.choose(worker, folder, state, &Entry { name, kind, link: pick.link.as_deref() });

@@ -7,10 +7,11 @@ use gix_glob::pattern::Case;
 
 use crate::cache::Cache;
 use crate::discovery;
+use crate::error::{Code, Error, IoContext, Result};
 use crate::os::Dir;
 use crate::path::{self, AbsPath};
 use crate::patterns::{Layers, Patterns, fold_case};
-use crate::scope::{Descent, Links, PatternLoader};
+use crate::scope::{Descent, Links, PatternFile, PatternLoader};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Dialect {
@@ -36,6 +37,8 @@ pub struct Ignores {
     path: Vec<u8>,
     dot_ignore: Layers,
     git: Layers,
+    /// Set once a file could not be read for want of a handle, so that the lists are not complete.
+    shortage: Option<Error>,
 }
 
 impl Ignores {
@@ -43,8 +46,14 @@ impl Ignores {
         let case = if let Dialect::Git(case) = dialect { case } else { Case::Sensitive };
         // Git does not follow a link in place of an ignore file in the tree.
         let loader = PatternLoader { cache, case, links: Links::Keep };
-        let mut ignores =
-            Self { dialect, loader, path: Vec::new(), dot_ignore: Layers::default(), git: Layers::default() };
+        let mut ignores = Self {
+            dialect,
+            loader,
+            path: Vec::new(),
+            dot_ignore: Layers::default(),
+            git: Layers::default(),
+            shortage: None,
+        };
         ignores.path = ignores.spell(folder.bytes()).into_owned();
         ignores
     }
@@ -65,7 +74,9 @@ impl Ignores {
                 self.start_repository(descent.folder());
                 verdict = Verdict::Kept;
             }
-            self.add_own_files(|loader, name| descent.load(loader, name).ok().flatten().map(|file| file.patterns));
+            self.add_own_files(|loader, name| {
+                descent.load(loader, name).map_err(|error| Error::io(&error, descent.folder()))
+            });
             descent.step(name);
             if self.covers(&mut scratch, name, is_folder || descent.folder().len() < target.len()) {
                 // Lists above an ignored folder do not reach into it.
@@ -82,23 +93,38 @@ impl Ignores {
     }
 
     /// Adds the files of the folder that the lists have reached. `open` is asked only for a name that it has.
-    pub fn enter<'a>(&mut self, folder: &AbsPath, has: impl Fn(&[u8]) -> bool, open: impl Fn() -> Option<&'a Dir>) {
+    pub fn enter<'a>(
+        &mut self,
+        folder: &AbsPath,
+        has: impl Fn(&[u8]) -> bool,
+        open: impl Fn() -> Result<&'a Dir>,
+    ) -> Result<()> {
         if self.dialect == Dialect::Search && has(b".git") {
             self.start_repository(folder);
         }
         self.add_own_files(|loader, name| {
-            let dir = has(name).then(&open)??;
-            Some(loader.load(Some(dir), &folder.join(name)).ok()??.patterns)
+            if has(name) { loader.load(Some(open()?), &folder.join(name)).at(folder) } else { Ok(None) }
         });
+        self.shortage.clone().map_or(Ok(()), Err)
     }
 
     /// As for git, a file that cannot be read ignores nothing.
-    fn add_own_files(&mut self, load: impl Fn(PatternLoader, &[u8]) -> Option<Arc<Patterns>>) {
-        if let Some(patterns) = load(self.loader, b".gitignore") {
+    fn accept(&mut self, loaded: Result<Option<PatternFile>>) -> Option<Arc<Patterns>> {
+        match loaded {
+            Err(error) if error.code == Code::ResourceExhausted => {
+                self.shortage = Some(error);
+                None
+            }
+            loaded => Some(loaded.ok()??.patterns),
+        }
+    }
+
+    fn add_own_files(&mut self, load: impl Fn(PatternLoader, &[u8]) -> Result<Option<PatternFile>>) {
+        if let Some(patterns) = self.accept(load(self.loader, b".gitignore")) {
             self.git.push(patterns, self.path.len(), ());
         }
         if self.dialect == Dialect::Search
-            && let Some(patterns) = load(self.loader, b".ignore")
+            && let Some(patterns) = self.accept(load(self.loader, b".ignore"))
         {
             self.dot_ignore.push(patterns, self.path.len(), ());
         }
@@ -113,8 +139,10 @@ impl Ignores {
 
     /// Adds a list from outside the tree. It is relative to this folder, and outranks those before it.
     pub fn add_excludes(&mut self, path: &AbsPath) {
-        if let Ok(Some(file)) = (PatternLoader { links: Links::Follow, ..self.loader }).load(None, path) {
-            self.git.push(file.patterns, self.path.len(), ());
+        if let Some(patterns) =
+            self.accept(PatternLoader { links: Links::Follow, ..self.loader }.load(None, path).at(path))
+        {
+            self.git.push(patterns, self.path.len(), ());
         }
     }
 
@@ -134,7 +162,13 @@ impl Ignores {
 
     pub fn child(&self, name: &[u8]) -> Self {
         let path = [&self.path, &b"/"[..], &self.spell(name)].concat();
-        Self { path, dot_ignore: self.dot_ignore.clone(), git: self.git.clone(), ..*self }
+        Self {
+            path,
+            dot_ignore: self.dot_ignore.clone(),
+            git: self.git.clone(),
+            shortage: self.shortage.clone(),
+            ..*self
+        }
     }
 
     /// For a subfolder that is entered although it is ignored.

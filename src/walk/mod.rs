@@ -113,12 +113,8 @@ impl Folder {
     }
 
     /// Adds the folder's own ignore files.
-    pub fn add_ignores_to(&self, ignores: &mut Ignores) {
-        ignores.enter(
-            self.access.real(),
-            |name| self.listing.kind_of(name).is_some(),
-            || self.dir().ok().map(Arc::as_ref),
-        );
+    pub fn add_ignores_to(&self, ignores: &mut Ignores) -> Result<()> {
+        ignores.enter(self.access.real(), |name| self.listing.kind_of(name).is_some(), || self.dir().map(Arc::as_ref))
     }
 
     /// What goes before a name in a result's path.

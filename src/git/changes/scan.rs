@@ -212,8 +212,7 @@ impl Visitor for Scan<'_> {
                 return Err(not_plain(&folder.access.given().join(name)));
             }
         }
-        state.ignores.iter_mut().for_each(|ignores| folder.add_ignores_to(ignores));
-        Ok(())
+        state.ignores.as_mut().map_or(Ok(()), |ignores| folder.add_ignores_to(ignores))
     }
 
     fn choose(&self, scratch: &mut Vec<u8>, folder: &Folder, state: &State, entry: &Entry) -> Choice<State> {

@@ -170,7 +170,7 @@ impl Visitor for FolderWatcher<'_> {
 
     /// Subfolders are watched here, before they are listed, so nothing made in between is missed.
     fn enter(&self, folder: &Folder, ignores: &mut Ignores) -> Result<()> {
-        folder.add_ignores_to(ignores);
+        folder.add_ignores_to(ignores)?;
         let mut scratch = Vec::new();
         let entries = (0..folder.listing.len()).map(|index| folder.listing.get(index));
         let subfolders = entries
