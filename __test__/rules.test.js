@@ -5,9 +5,9 @@ import { test } from 'node:test';
 import { setTimeout } from 'node:timers/promises';
 import { createMakaioIgnoreProvider, DEFAULT_DENIED_PATTERNS } from '@makaio/tools-filesystem';
 import { DROP_ROOT, inChild } from './support/child.js';
-import { gitIn } from './support/git.js';
+import { committed, gitIn } from './support/git.js';
 import { random } from './support/random.js';
-import { link, plant, sandbox, unixOnly, utf16 } from './support/sandbox.js';
+import { callsIn, link, opened, plant, sandbox, unixOnly, utf16 } from './support/sandbox.js';
 
 const provider = createMakaioIgnoreProvider({ globalIgnorePath: null });
 
@@ -28,18 +28,38 @@ test('the defaults deny secrets in any case, and the error says how to allow one
     '.gcloud/a/b.json',
     'venv/x',
     'credentials/x',
+    'credentials/deep/key.json',
     'my-credentials.json',
+    'my-credentials.secrets',
+    '.env.production',
+    '.envrc',
+    '.git-credentials',
+    '.pgpass',
+    '.kube/config',
+    'id_ed25519',
+    'id_ecdsa',
+    'venv/call-credentials.py',
   ];
-  const box = await sandbox(t, Object.fromEntries([...secrets, 'env', 'pem'].map((name) => [name, '']))).withRules();
+  const open = [
+    '.env.example',
+    '.env.local.sample',
+    'env',
+    'id_ecdsa.pub',
+    'pem',
+    'src/call-credentials.test.ts',
+    'src/call-credentials.ts',
+    'src/credentials/a/store.ts',
+  ];
+  const box = await sandbox(t, Object.fromEntries([...secrets, ...open].map((name) => [name, '']))).withRules();
   for (const path of secrets) await box.fails('read_file', { path }, 'denied_by_rule');
   await box.fails(
     'write_file',
     { path: 'new.pem', content: '' },
     'denied_by_rule',
-    /"\*\.pem" from the default rules.*"!\*\.pem"/,
+    /"\*\.pem" from the default rules.*"!\/new\.pem"/,
   );
-  assert.deepEqual(await listed(box), ['env', 'pem']);
-  assert.ok(DEFAULT_DENIED_PATTERNS.length === 27 && DEFAULT_DENIED_PATTERNS.includes('**/.netrc'));
+  assert.deepEqual(await listed(box), open);
+  assert.ok(DEFAULT_DENIED_PATTERNS.includes('**/.netrc'));
 });
 
 test('the last match wins: defaults, global file, then rule files from the root down', async (t) => {
@@ -227,4 +247,76 @@ test('random rule files deny what git would ignore', async (t) => {
     const { isDenied } = ruled.context.constraints.fileAccessRules;
     assert.deepEqual(paths.filter((path) => !isDenied(box.path(path))).sort(), kept, `seed ${seed}`);
   }
+});
+
+test('the advice in a denial allows that one path', async (t) => {
+  for (const [path, sibling, files] of [
+    ['.env.test', '.env.production'],
+    ['venv/lib/[a] b.py', 'venv/lib/other.py'],
+    ['a/vault/x/open', 'a/vault/shut', { 'a/.makaioignore': 'vault/\n' }],
+  ]) {
+    const box = await sandbox(t, { [path]: '', [sibling]: '', ...files }).withRules();
+    const { message } = await box.fails('read_file', { path }, 'denied_by_rule');
+    const [, lines, file] = /adding (.*) to (.*)\.$/.exec(message);
+    fs.appendFileSync(file, lines.slice(1, -1).replaceAll('", "', '\n'));
+    await box.ok('read_file', { path });
+    await box.fails('read_file', { path: sibling }, 'denied_by_rule');
+  }
+});
+
+test('an empty answer says that denied files are never shown, whether or not there are any', async (t) => {
+  const answers = [];
+  for (const files of [{}, { '.env': 'TOKEN' }]) {
+    const box = await sandbox(t).withRules();
+    committed(box.root);
+    plant(box.root, files);
+    const calls = { grep_files: { pattern: 'TOKEN' }, glob_files: { pattern: '*' }, git_status: {}, git_diff: {} };
+    answers.push(await Promise.all(Object.entries(calls).map(async (call) => (await box.ok(...call)).note)));
+  }
+  assert.deepEqual(answers[0], answers[1]);
+  for (const note of answers[0]) assert.match(note, /deny are never shown/);
+});
+
+test('a rule file that is a link never lets a tool rewrite the rules', unixOnly, async (t) => {
+  for (const [files, target, outcome] of [
+    [{ 'app/.makaioignore': link('missing') }, 'app/missing', 'rules_unreadable'],
+    [{ 'app/.makaioignore': link('../config/rules'), 'config/rules': '' }, 'config/rules', 'rules_unreadable'],
+    [
+      { 'app/.makaioignore': link('way/rules'), 'app/way': link('real'), 'app/real/rules': '' },
+      'app/real/rules',
+      'rules_unreadable',
+    ],
+    [{ 'app/.makaioignore': link('rules'), 'app/rules': '' }, 'app/rules', 'denied_by_rule'],
+    [{ 'app/.makaioignore': link('../.makaioignore') }, '.makaioignore', 'denied_by_rule'],
+    [{ 'app/.makaioignore': link('../../outside/secret') }, '../outside/secret', 'denied_by_rule'],
+  ]) {
+    for (const kind of [0, 1]) {
+      const box = (await sandbox(t, { ...files, 'app/.env': 'TOKEN' }).withEachKindOfRules())[kind];
+      await box.call('write_file', { path: target, content: '!.env' });
+      await box.fails('read_file', { path: 'app/.env' }, outcome);
+      assert.doesNotMatch(
+        JSON.stringify(await box.call('grep_files', { pattern: 'TOK', include_hidden: true })),
+        /TOKEN/,
+      );
+    }
+  }
+});
+
+test('tools in a workspace get the default rules, unless the host passes its own', async (t) => {
+  const { root } = sandbox(t, { '.env': 'TOKEN', '.makaioignore': 'notes', notes: '' });
+  const workspace = await opened(t, root);
+  const { cwd, constraints } = workspace.context;
+  for (const path of ['.env', 'notes']) await callsIn(workspace.context).fails('read_file', { path }, 'denied_by_rule');
+  await callsIn({ cwd, constraints: { ...constraints, fileAccessRules: { isDenied: () => false } } }).ok('read_file', {
+    path: '.env',
+  });
+  assert.equal((await workspace.capture('.env')).content, 'TOKEN');
+});
+
+test('a base never tells whether a denied file is tracked', async (t) => {
+  const box = await sandbox(t, { '.env': '' }).withRules();
+  committed(box.root);
+  const refusal = async (base) => (await box.fails('git_diff', { base }, 'invalid_base')).message.replace(base, '');
+  for (const base of ['HEAD:.env', ':.env', 'HEAD^{tree}:.env'])
+    assert.equal(await refusal(base), await refusal('HEAD:absent'));
 });

@@ -83,22 +83,44 @@ function guarded(rules: FileAccessRules): (path: string) => boolean {
   };
 }
 
-export function readContext(context: unknown): Limits {
+const CONSTRAINT_KEYS = [
+  'allowedDirectories',
+  FILE_ACCESS_RULES_KEY,
+  WORKSPACE_KEY,
+  'maxFileSize',
+  'maxResponseBytes',
+  'expectedPreview',
+];
+
+/** A limit in the wrong place would silently be no limit. */
+function refuseMisplaced(context: Record<string, unknown>, constraints: Record<string, unknown>): void {
+  for (const key of CONSTRAINT_KEYS) {
+    if (context[key] !== undefined && constraints[key] === undefined) {
+      throw refusal('VALIDATION_FAILED', 'invalid_context', `${key} belongs in the context's constraints.`);
+    }
+  }
+}
+
+/** Under a workspace, tools get the default rules unless the host passes its own. The host's own calls get none. */
+export function readContext(context: unknown, isForHost = false): Limits {
   if (!isRecord(context) || !isPath(context.cwd)) {
     throw refusal('VALIDATION_FAILED', 'invalid_context', 'The context needs a cwd that is a path.');
   }
   const constraints = context.constraints ?? {};
   if (!isRecord(constraints) || constraints instanceof Promise) throw malformed('constraints', 'a plain object');
+  refuseMisplaced(context, constraints);
   const rules = constraints[FILE_ACCESS_RULES_KEY] as FileAccessRules | undefined;
   if (rules !== undefined && typeof rules?.isDenied !== 'function') {
     throw malformed(FILE_ACCESS_RULES_KEY, 'an object with an isDenied function');
   }
-  const nativeRules = rules && nativeRulesOf(rules);
+  const cwd = absolute(context.cwd);
+  const needsDefaults = constraints[WORKSPACE_KEY] !== undefined && !isForHost;
+  const nativeRules = rules ? nativeRulesOf(rules) : needsDefaults ? { cwd } : undefined;
   const denies = rules && !nativeRules ? guarded(rules) : undefined;
   const ownList = rules?.allowedDirectories;
   return {
     scope: {
-      cwd: absolute(context.cwd),
+      cwd,
       allowed: readAllowList(ownList === undefined ? constraints.allowedDirectories : ownList),
       rules: nativeRules,
       ruleFiles: denies && [...globalRuleFiles],

@@ -36,7 +36,10 @@ export async function request<Name extends keyof Operations>(
   extras: Pick<Request<Operations[Name]['output']>, 'payload' | 'assemble'> = {},
 ): Promise<Operations[Name]['output']> {
   try {
-    const result = await call({ operation, input, isChange: true, ...extras }, readContext({ ...context, signal }));
+    const result = await call(
+      { operation, input, isChange: true, ...extras },
+      readContext({ ...context, signal }, true),
+    );
     if (result.success) return result.data;
     throw new FilesystemError(result.error);
   } catch (thrown) {

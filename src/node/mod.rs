@@ -103,8 +103,8 @@ pub fn paths_of(name: String, fields: String, payload: Option<Bytes>) -> napi::R
 }
 
 #[napi]
-pub fn default_denied_patterns() -> Vec<&'static str> {
-    scope::DEFAULT_PATTERNS.to_vec()
+pub fn default_denied_patterns() -> Vec<String> {
+    scope::DEFAULT_PATTERNS.clone()
 }
 
 /// Waits for the changes that have begun, and lets no more begin.

@@ -218,3 +218,24 @@ pub fn is_normal(path: &[u8]) -> bool {
     !(cfg!(windows) && path.contains(&b'\\'))
         && path.split(|&byte| byte == b'/').all(|name| !matches!(name, b"" | b"." | b".."))
 }
+
+/// Refuses what a shell or a browser would expand. Taken as it is, it would make a folder named `~` or `file:`.
+pub fn refuse_shorthand(path: &[u8]) -> Result<()> {
+    let (first, rest) = path.split_at(path.find_byteset(if cfg!(windows) { "/\\" } else { "/" }).unwrap_or(path.len()));
+    let rest = rest.to_str_lossy();
+    let meant = match first {
+        b"~" | b"$HOME" | b"${HOME}" | b"%USERPROFILE%" => {
+            format!("{}{rest}", std::env::home_dir().unwrap_or_default().display())
+        }
+        _ if first.eq_ignore_ascii_case(b"file:") && !rest.is_empty() => {
+            let path = percent_encoding::percent_decode_str(rest.strip_prefix("//localhost").unwrap_or(&rest));
+            format!("{}{}", if cfg!(windows) { "" } else { "/" }, path.decode_utf8_lossy().trim_start_matches('/'))
+        }
+        _ => return Ok(()),
+    };
+    let (path, first) = (path.to_str_lossy(), first.to_str_lossy());
+    let message = format!(
+        "\"{first}\" is not expanded in a path. Use \"{meant:.500}\", or \"./{path:.500}\" for that very name."
+    );
+    Err(Error::invalid(Reason::InvalidPath, message))
+}

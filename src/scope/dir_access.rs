@@ -47,7 +47,7 @@ impl Scope {
         let mut stacks = Vec::new();
         if let Some(rules) = &self.rules {
             for path in [&given, &real].into_iter().skip(usize::from(real == given)) {
-                stacks.push(rules.descend(path, true)?.map_err(|matched| matched.into_error(&given))?);
+                stacks.push(rules.descend(path, true)?.map_err(|matched| matched.into_error(&given, self.cwd()))?);
             }
         }
         Ok(DirAccess { given, real, stacks })
@@ -66,7 +66,7 @@ impl Scope {
         open: impl FnOnce(&DirAccess) -> Result<&'a Dir>,
     ) -> Result<()> {
         // Where names ignore case, the listing may spell the file otherwise.
-        if let Some(rules) = self.rules.as_ref().filter(|_| !cfg!(target_os = "linux") || is_listed(RULE_FILE_NAME)) {
+        if let Some(rules) = self.rule_files().filter(|_| !cfg!(target_os = "linux") || is_listed(RULE_FILE_NAME)) {
             let patterns = rules.read(Some(open(folder)?), &folder.real.join(RULE_FILE_NAME))?;
             folder.stacks.iter_mut().for_each(|stack| stack.add(patterns.clone()));
         }

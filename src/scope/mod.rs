@@ -5,12 +5,14 @@
 //! folders, and `policy` then says whether it is denied. `host` is the one way around both.
 
 mod bounds;
+mod default_patterns;
 mod dir_access;
 pub mod host;
 mod pattern_file;
 mod policy;
 mod resolve;
 mod resolved_path;
+mod rule_links;
 mod rules;
 mod suggest;
 mod workspace;
@@ -24,12 +26,13 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use self::bounds::Bounds;
+pub use self::default_patterns::DEFAULT_PATTERNS;
 pub use self::dir_access::{Candidate, DirAccess, LinkTarget};
 pub use self::pattern_file::{Descent, PatternFile, PatternLoader};
 pub use self::policy::{Intent, is_git_name};
 pub use self::resolve::Links;
 pub use self::resolved_path::{ResolvedPath, require_file};
-pub use self::rules::{DEFAULT_PATTERNS, Rules, is_denied_by_default};
+pub use self::rules::{Rules, is_denied_by_default};
 pub use self::workspace::{Config as WorkspaceConfig, Workspace, directory_identity, has_identity};
 pub use self::writable::{WritableFolders, WritablePath};
 use crate::cache::Cache;
@@ -58,6 +61,8 @@ pub struct Scope {
     bounds: Bounds,
     rules: Option<Rules>,
     predicate: Option<Predicate>,
+    /// The predicate may be reading the rule files, so they are loaded to be protected, though not to be asked.
+    rules_of_predicate: Option<Rules>,
     global_rule_files: Vec<AbsPath>,
     max_file_size: u64,
 }
@@ -81,6 +86,8 @@ impl Scope {
         let resolve_all = |paths: &[String]| paths.iter().map(|path| cwd.resolve(path.as_bytes())).collect();
         let allowed: Option<Result<_>> = config.allowed.as_deref().map(resolve_all);
         let rules = config.rules.as_ref().map(|rules| Rules::new(rules, cache)).transpose()?;
+        let for_predicate = || Rules::new(&rules::Config { cwd: config.cwd.clone(), global_path: None }, cache);
+        let rules_of_predicate = predicate.is_some().then(for_predicate).transpose()?;
         let mut global_rule_files: Vec<AbsPath> = resolve_all(&config.rule_files)?;
         global_rule_files.extend(rules.as_ref().and_then(Rules::global_path).cloned());
         let workspace = config.workspace.as_ref().map(Workspace::hold).transpose()?.map(Arc::new);
@@ -89,6 +96,7 @@ impl Scope {
             max_file_size: config.max_file_size.unwrap_or(u64::MAX),
             rules,
             predicate,
+            rules_of_predicate,
             global_rule_files,
         })
     }
@@ -107,9 +115,13 @@ impl Scope {
     }
 
     fn resolve_for(&self, intent: Intent, path: &[u8], links: Links) -> Result<ResolvedPath> {
-        let resolved = self.bounds.locate(self.cwd().resolve(path)?, links)?;
+        let resolved = self.bounds.locate(self.absolute(path)?, links)?;
         self.check(&resolved.given, &resolved.real, resolved.kind() == Some(Kind::Directory), intent)?;
         Ok(resolved)
+    }
+
+    fn absolute(&self, path: &[u8]) -> Result<AbsPath> {
+        crate::path::refuse_shorthand(path).and_then(|()| self.cwd().resolve(path))
     }
 
     /// For a real path that git or a watch names. `None` if it is denied, or if a link lies on the way.
@@ -130,7 +142,7 @@ impl Scope {
 
     /// Opens a regular file for reading.
     pub fn open(&self, path: &[u8]) -> Result<Opened> {
-        let given = self.cwd().resolve(path)?;
+        let given = self.absolute(path)?;
         if let Some(file) = self.bounds.open_linkless(&given) {
             let stat = stat_file(&file).at(&given)?;
             self.check(&given, &given, stat.kind == Kind::Directory, Intent::Read)?;
@@ -167,6 +179,10 @@ impl Scope {
     /// Whether anything at all is out of bounds.
     pub fn is_restricted(&self) -> bool {
         self.bounds.is_restricted() || self.has_rules()
+    }
+
+    fn rule_files(&self) -> Option<&Rules> {
+        self.rules.as_ref().or(self.rules_of_predicate.as_ref())
     }
 
     pub fn has_rules(&self) -> bool {

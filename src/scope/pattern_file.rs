@@ -20,6 +20,8 @@ const LONGEST_SPELLED: usize = 1000;
 pub struct PatternFile {
     pub patterns: Arc<Patterns>,
     pub id: FileId,
+    /// A link that leads to no file has no patterns.
+    pub is_link: bool,
 }
 
 /// `FOLD` makes each way of compiling a file a fact of its own.
@@ -42,18 +44,17 @@ pub struct PatternLoader {
 impl PatternLoader {
     /// `None` when no regular file is there. `dir` is the file's folder, if the caller has it open.
     pub fn load(self, dir: Option<&Dir>, path: &AbsPath) -> io::Result<Option<PatternFile>> {
-        match self.find(dir, path) {
-            Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => Ok(None),
-            loaded => loaded,
+        let stat = dir.map_or_else(|| host::stat(path, Links::Keep), |dir| dir.stat(path.name()));
+        let Some(stat) = if_present(stat.map(Some))? else { return Ok(None) };
+        if stat.kind != Kind::Symlink || self.links == Links::Keep {
+            return if_present(self.read(dir, path, stat));
         }
+        let target = if_present(host::stat(path, Links::Follow).and_then(|stat| self.read(None, path, stat)))?;
+        let empty = || PatternFile { patterns: Arc::new(Patterns::parse(b"", self.case)), id: stat.id, is_link: true };
+        Ok(Some(target.map_or_else(empty, |file| PatternFile { is_link: true, ..file })))
     }
 
-    fn find(self, dir: Option<&Dir>, path: &AbsPath) -> io::Result<Option<PatternFile>> {
-        let stat = dir.map_or_else(|| host::stat(path, Links::Keep), |dir| dir.stat(path.name()))?;
-        let (stat, dir) = match stat.kind {
-            Kind::Symlink if self.links == Links::Follow => (host::stat(path, Links::Follow)?, None),
-            _ => (stat, dir),
-        };
+    fn read(self, dir: Option<&Dir>, path: &AbsPath, stat: os::Stat) -> io::Result<Option<PatternFile>> {
         let open = || dir.map_or_else(|| host::open(path), |dir| dir.open(path.name(), Access::Read));
         match (stat.kind, self.case) {
             (Kind::File, Case::Fold) => self.recall_or_read::<true>(&stat, open),
@@ -68,7 +69,7 @@ impl PatternLoader {
         open: impl FnOnce() -> io::Result<File>,
     ) -> io::Result<Option<PatternFile>> {
         if let Some(known) = self.cache.recall::<Compiled<FOLD>>(stat) {
-            return Ok(Some(PatternFile { patterns: known.0.clone(), id: stat.id }));
+            return Ok(Some(PatternFile { patterns: known.0.clone(), id: stat.id, is_link: false }));
         }
         let file = open()?;
         let stat = os::stat_file(&file)?;
@@ -76,7 +77,18 @@ impl PatternLoader {
             return Ok(None);
         }
         let read = || compile(&file, stat.size, self.case).map(Compiled::<FOLD>);
-        Ok(Some(PatternFile { patterns: self.cache.recall_or(&file, &stat, read)?.0.clone(), id: stat.id }))
+        Ok(Some(PatternFile {
+            patterns: self.cache.recall_or(&file, &stat, read)?.0.clone(),
+            id: stat.id,
+            is_link: false,
+        }))
+    }
+}
+
+fn if_present<T>(found: io::Result<Option<T>>) -> io::Result<Option<T>> {
+    match found {
+        Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => Ok(None),
+        found => found,
     }
 }
 

@@ -77,6 +77,7 @@ impl Scope {
                 for_predicate.push(question);
             }
         }
+        self.rule_files().map_or(Ok(()), |rules| self.check_rule_links(rules))?;
         for_predicate.retain(|question| denials[question.subject].is_none());
         if let Some(predicate) = self.predicate.as_ref().filter(|_| !for_predicate.is_empty()) {
             let paths: Vec<AbsPath> = for_predicate.iter().map(|question| question.spelling.path()).collect();
@@ -96,6 +97,10 @@ impl Scope {
             (Some(rules), Spelling::Whole(path)) => rules.descend(path, *is_folder)?.err(),
             (Some(rules), Spelling::Entry { stack: Some(stack), name, .. }) => {
                 rules.match_entry(stack, name, *is_folder, scratch)?
+            }
+            (None, Spelling::Whole(path)) => {
+                self.rules_of_predicate.iter().for_each(|rules| rules.load_above(path));
+                None
             }
             _ => None,
         };
@@ -123,7 +128,7 @@ impl Scope {
             Spelling::Whole(path) => path.segments().any(is_wanted),
             Spelling::Entry { name, .. } => is_wanted(name),
         };
-        let may_be_rule_file = !self.global_rule_files.is_empty() || (self.rules.is_some() && !is_folder);
+        let may_be_rule_file = !self.global_rule_files.is_empty() || (self.has_rules() && !is_folder);
         if has_name(is_git_name) {
             Some("git metadata")
         } else if has_name(|name| *fold_case(name) == *RULE_FILE_NAME)
@@ -150,7 +155,7 @@ impl Scope {
             _ => leads_to(&host::real_path(file)),
         };
         self.global_rule_files.iter().any(is_global)
-            || self.rules.as_ref().zip(id).is_some_and(|(rules, id)| rules.has_loaded(id))
+            || self.rule_files().zip(id).is_some_and(|(rules, id)| rules.has_loaded(id))
     }
 
     /// Fails if a named path is denied under its given or its real spelling.
@@ -159,7 +164,7 @@ impl Scope {
         let (reason, message) = match denial {
             None => return Ok(()),
             Some(Denial::Private) => return Err(self.bounds.outside(given)),
-            Some(Denial::Rule(matched)) => return Err(matched.into_error(given)),
+            Some(Denial::Rule(matched)) => return Err(matched.into_error(given, self.cwd())),
             Some(Denial::Predicate) => {
                 (Reason::DeniedByRule, format!("Access denied: {given} is restricted by the host's file access rules."))
             }

@@ -9,6 +9,7 @@ use parking_lot::Mutex;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+use super::default_patterns::DEFAULT_PATTERNS;
 use super::pattern_file::{Descent, PatternFile, PatternLoader};
 use super::{Links, host};
 use crate::cache::Cache;
@@ -18,36 +19,6 @@ use crate::path::{self, AbsPath};
 use crate::patterns::{Layers, Patterns, fold_case};
 
 pub const RULE_FILE_NAME: &[u8] = b".makaioignore";
-
-pub const DEFAULT_PATTERNS: [&str; 27] = [
-    ".env",
-    ".env.*",
-    "*.pem",
-    "*.p12",
-    "*.pfx",
-    "*.jks",
-    "**/.ssh/**",
-    "**/.ssh/id_*",
-    "**/id_rsa",
-    "**/id_dsa",
-    "**/.ssh/known_hosts",
-    "**/.ssh/config",
-    "**/.gnupg/**",
-    "**/.aws/credentials",
-    "**/.azure/credentials",
-    "**/.gcloud/**/*.json",
-    "**/.npmrc",
-    ".npmrc",
-    "**/.pypirc",
-    ".pypirc",
-    "**/.docker/config.json",
-    "**/.netrc",
-    "**/pip/pip.conf",
-    "**/.venv/**",
-    "**/venv/**",
-    "**/credentials",
-    "**/*-credentials.*",
-];
 
 static DEFAULTS: LazyLock<Patterns> =
     LazyLock::new(|| Patterns::parse(DEFAULT_PATTERNS.join("\n").as_bytes(), Case::Fold));
@@ -62,8 +33,8 @@ pub fn is_denied_by_default(path: &[u8], is_folder: bool) -> bool {
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 pub struct Config {
-    cwd: String,
-    global_path: Option<String>,
+    pub cwd: String,
+    pub global_path: Option<String>,
 }
 
 /// Loads each rule file at most once, so it lasts for one call, or for one rules object that JS asks directly.
@@ -76,6 +47,7 @@ pub struct Rules {
     global: OnceLock<Result<Option<RuleList>>>,
     loaded: Mutex<HashMap<AbsPath, Option<RuleList>>>,
     loaded_ids: Mutex<Vec<FileId>>,
+    unchecked_links: Mutex<Vec<AbsPath>>,
 }
 
 /// The rules in force inside one folder, under one spelling of it.
@@ -92,10 +64,14 @@ pub struct RuleList {
 }
 
 /// A rule that denies a path.
+#[derive(Default)]
 pub struct Match {
     pattern: String,
     /// The rule file. `None` for a default pattern.
     file: Option<Arc<AbsPath>>,
+    /// What the rule matched, and the way from there to the path that was asked about.
+    at: AbsPath,
+    rest: Vec<u8>,
 }
 
 impl Rules {
@@ -110,6 +86,7 @@ impl Rules {
             global: OnceLock::new(),
             loaded: Mutex::default(),
             loaded_ids: Mutex::default(),
+            unchecked_links: Mutex::default(),
         })
     }
 
@@ -119,6 +96,12 @@ impl Rules {
 
     pub fn has_loaded(&self, id: FileId) -> bool {
         self.loaded_ids.lock().contains(&id)
+    }
+
+    /// A link that fails `check` is handed to it again the next time.
+    pub fn each_new_link(&self, check: impl Fn(&AbsPath) -> Result<()>) -> Result<()> {
+        let mut links = self.unchecked_links.lock();
+        links.iter().try_for_each(check).map(|()| links.clear())
     }
 
     /// For `isDenied` called from JS, where a final slash or the disk tells a folder.
@@ -141,10 +124,23 @@ impl Rules {
             stack.step(name);
             let is_folder = is_folder || descent.folder().len() < path.len();
             if let Some(matched) = self.last_denial(&stack.layers, &stack.folded, is_folder)? {
-                return Ok(Err(matched));
+                return Ok(Err(Match {
+                    at: descent.folder().clone(),
+                    rest: path.after(descent.folder().len()).to_vec(),
+                    ..matched
+                }));
             }
         }
         Ok(Ok(stack))
+    }
+
+    /// Loads the rule files that bear on `path`, as far as they can be read.
+    pub fn load_above(&self, path: &AbsPath) {
+        let mut descent = Descent::from(path.root());
+        for name in path.segments() {
+            let _ = self.rule_file_of(&descent);
+            descent.step(name);
+        }
     }
 
     /// The rule that denies the entry `name` of the stack's folder.
@@ -175,7 +171,7 @@ impl Rules {
         } else {
             return Ok(None);
         };
-        Ok(rule.excludes().then(|| Match { pattern: rule.text.to_string(), file: file.cloned() }))
+        Ok(rule.excludes().then(|| Match { pattern: rule.text.to_string(), file: file.cloned(), ..Match::default() }))
     }
 
     /// The folder that the defaults and the global file are relative to.
@@ -217,10 +213,20 @@ impl Rules {
             if plain.code == Code::ResourceExhausted {
                 return plain;
             }
+            if host::stat(&path, Links::Keep).is_err()
+                && plain.reason() == Reason::OsDenied
+                && Some(&path) != self.global_path()
+            {
+                // The folder is closed, whether or not it has a rule file.
+                return Error::io(&error, &path.parent());
+            }
             let message = format!("The rule file {path} cannot be read, so access is refused: {error}.");
             Error::denied(Reason::RulesUnreadable, message).at(&path)
         })?;
-        let Some(PatternFile { patterns, id }) = file else { return Ok(None) };
+        let Some(PatternFile { patterns, id, is_link }) = file else { return Ok(None) };
+        if is_link && Some(&path()) != self.global_path() {
+            self.unchecked_links.lock().push(path());
+        }
         self.loaded_ids.lock().push(id);
         Ok(Some(RuleList { patterns, file: Arc::new(path()) }))
     }
@@ -248,13 +254,35 @@ fn push_folded(path: &mut Vec<u8>, name: &[u8]) {
 }
 
 impl Match {
-    pub fn into_error(self, given: &AbsPath) -> Error {
-        let Self { pattern, file } = self;
+    pub fn into_error(self, given: &AbsPath, cwd: &AbsPath) -> Error {
+        let advice = self.way_to_allow(cwd);
+        let Self { pattern, file, .. } = self;
         let source = file.map_or("the default rules".into(), |file| file.to_string());
-        let message = format!(
-            "Access denied: {given} matches the pattern \"{pattern}\" from {source}. \
-             The user can allow it by adding \"!{pattern}\" to a .makaioignore."
-        );
+        let message = format!("Access denied: {given} matches the pattern \"{pattern}\" from {source}. {advice}");
         Error::denied(Reason::DeniedByRule, message).at(given).with("pattern", pattern).with("source", source)
+    }
+
+    /// The lines that allow this one path and nothing else, in a file that outranks the rule.
+    fn way_to_allow(&self, cwd: &AbsPath) -> String {
+        const MOST_LEVELS: usize = 16;
+        let parent = self.at.parent();
+        let home = if cwd.holds(&parent) { cwd } else { &parent };
+        let own = self.file.as_ref().filter(|file| file.name() == RULE_FILE_NAME).map(|file| file.parent());
+        let folder = own.filter(|own| home.holds(own) && own.holds(&parent)).unwrap_or_else(|| home.clone());
+        let escape = |name: &[u8]| -> String {
+            let special = |letter: &char| matches!(letter, '*' | '?' | '[' | '\\' | ' ');
+            String::from_utf8_lossy(name)
+                .chars()
+                .flat_map(|letter| special(&letter).then_some('\\').into_iter().chain([letter]))
+                .collect()
+        };
+        // Nothing in a denied folder can be allowed, so each folder is opened and its other entries are denied again.
+        let (mut path, mut lines) = (escape(self.at.after(folder.len())), Vec::new());
+        for name in path::segments(&self.rest).take(MOST_LEVELS) {
+            lines.extend([format!("\"!/{path}/\""), format!("\"/{path}/*\"")]);
+            path = format!("{path}/{}", escape(name));
+        }
+        lines.push(format!("\"!/{path}\""));
+        format!("The user can allow it by adding {} to {}.", lines.join(", "), folder.join(RULE_FILE_NAME))
     }
 }

@@ -28,7 +28,7 @@ fn resolve_for_change(call: &Call, path: &Named) -> Result<WritablePath> {
     refuse_git_metadata(call, &resolved).map(|()| resolved)
 }
 
-/// The bytes of a workspace path.
+/// The bytes of a workspace path, in which `~` is a name like any other.
 fn checked(path: &Named) -> Result<Vec<u8>> {
     let path = path.bytes()?;
     let is_valid = crate::path::is_normal(&path)
@@ -41,7 +41,7 @@ fn checked(path: &Named) -> Result<Vec<u8>> {
         );
         return Err(Error::invalid(Reason::InvalidPath, message));
     }
-    Ok(path)
+    Ok([b"./", &path[..]].concat())
 }
 
 fn refuse_git_metadata(call: &Call, resolved: &ResolvedPath) -> Result<()> {
