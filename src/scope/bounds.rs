@@ -2,10 +2,12 @@
 
 use std::sync::{Arc, OnceLock};
 
-use super::Links;
+use bstr::ByteSlice;
+
 use super::workspace::Workspace;
+use super::{Links, host};
 use crate::error::{Error, Reason};
-use crate::path::{self, AbsPath};
+use crate::path::AbsPath;
 use crate::patterns::fold_case;
 
 /// The default allows everything.
@@ -111,10 +113,37 @@ pub fn real_path(path: &AbsPath) -> AbsPath {
     Bounds::default().locate(path.clone(), Links::Follow).map_or_else(|_| path.clone(), |resolved| resolved.real)
 }
 
-/// Off Linux case is ignored, so that a private folder that does not exist yet cannot be made under another spelling.
-fn is_within(path: &AbsPath, folder: &AbsPath) -> bool {
-    match cfg!(target_os = "linux") {
-        true => folder.holds(path),
-        false => path::holds(&fold_case(folder.bytes()), &fold_case(path.bytes())),
+/// Any mount may ignore case, as exFAT, WSL's drives and Docker Desktop's shares do on Linux. So names that differ only
+/// in case are one, unless the disk shows that they are two.
+pub(super) fn is_within(path: &AbsPath, folder: &AbsPath) -> bool {
+    if folder.holds(path) {
+        return true;
+    }
+    // FAT also drops the dots that end a name.
+    let fold = |name| fold_case(<[u8]>::trim_end_with(name, |letter| letter == '.'));
+    let (mut names, mut above, mut rivals) = (path.segments(), 0, Vec::new());
+    for own in folder.segments() {
+        match names.next() {
+            Some(name) if name == own => {}
+            Some(name) if fold(name) == fold(own) => rivals.push((above, name, own)),
+            _ => return false,
+        }
+        above += 1;
+    }
+    !rivals.into_iter().any(|(above, name, own)| {
+        let mut parent = folder.root();
+        folder.segments().take(above).for_each(|name| parent.push(name));
+        are_two_entries(&parent, name, own)
+    }) && path.root().bytes().eq_ignore_ascii_case(folder.root().bytes())
+}
+
+/// False if neither exists, since making one could make the other.
+fn are_two_entries(folder: &AbsPath, one: &[u8], other: &[u8]) -> bool {
+    match [one, other].map(|name| host::kind_of(&folder.join(name)).map(|kind| kind.is_some())) {
+        // Some file systems number an entry anew for each spelling, so only the listing can tell.
+        [Ok(true), Ok(true)] => host::list(folder)
+            .is_ok_and(|entries| [one, other].iter().all(|name| entries.iter().any(|(listed, _)| listed == name))),
+        [Ok(one), Ok(other)] => one != other,
+        _ => false,
     }
 }

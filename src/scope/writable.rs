@@ -11,6 +11,7 @@ use super::workspace::{Workspace, open_real};
 use crate::error::{IoContext, Result};
 use crate::os::{Access, Dir, WritableDir};
 use crate::path::AbsPath;
+use crate::patterns::fold_case;
 
 /// However many folders a change touches, it keeps no more than this open.
 const MOST_OPEN_FOLDERS: usize = 16;
@@ -37,6 +38,21 @@ impl WritablePath {
     /// Whether the system would let this process write the file. It opens nothing, so a watch sees nothing.
     pub fn check_permission(&self) -> Result<()> {
         self.dir()?.check_writable(self.name()).at(&self.given)
+    }
+
+    /// Whether both paths find one entry of one folder, as two spellings do where names ignore case.
+    pub fn is_same_entry(&self, other: &Self) -> bool {
+        if self.real == other.real || fold_case(self.real.bytes()) != fold_case(other.real.bytes()) {
+            return self.real == other.real;
+        }
+        self.kind().is_some() && other.kind().is_some() && super::bounds::is_within(&self.real, &other.real)
+    }
+
+    /// If `other` finds this very entry under a name in another case, the path that has that name.
+    pub fn respelled_as(&self, other: &Self) -> Option<Self> {
+        let name = other.given.name();
+        (self.name() != name && fold_case(self.name()) == fold_case(name) && self.is_same_entry(other))
+            .then(|| Self(ResolvedPath { real: other.real.parent().join(name), ..other.0.clone() }))
     }
 
     /// Looks at each path again from the top, once it is locked. False if any is no longer what it was resolved to.

@@ -49,10 +49,19 @@ impl Changing for MoveFile {
     }
 
     fn plan(&self, call: &Call, [from, to]: [WritablePath; 2]) -> Result<(Plan, Answer<Self>)> {
-        if to.occupant()?.is_some() {
-            return Err(Error::io(&ErrorKind::AlreadyExists.into(), to.given()));
-        }
+        let to = match to.occupant()? {
+            None => to,
+            Some(_) => from.respelled_as(&to).ok_or_else(|| already_exists(&from, &to))?,
+        };
         let answer = call.budget.fit(&Self { source: from.given().shown(), destination: to.given().shown() })?;
         Ok((Change::Update { path: from, to: Some(Box::new(to)), rewrite: None, permissions: None }.into(), answer))
     }
+}
+
+fn already_exists(from: &WritablePath, to: &WritablePath) -> Error {
+    if !from.is_same_entry(to) {
+        return Error::io(&ErrorKind::AlreadyExists.into(), to.given());
+    }
+    let message = format!("{} is the source itself, so there is nothing to move.", to.given());
+    Error::invalid(Reason::AlreadyExists, message).at(to.given())
 }

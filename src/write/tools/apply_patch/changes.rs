@@ -41,6 +41,7 @@ pub fn plan(call: &Call, overlay: &Overlay) -> Result<Plan> {
             changes.push(Change::Update { path: paths[origin].clone(), to, rewrite, permissions });
         }
     }
+    overlay.targets.respelled.iter().for_each(|&index| survives[index] = true);
     for (path, survives) in paths.iter().zip(survives) {
         if !survives && path.kind().is_some_and(|kind| kind != Kind::Directory) {
             removals.push(Change::Remove { path: path.clone(), was_read: true });

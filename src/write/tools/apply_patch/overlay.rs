@@ -57,7 +57,8 @@ impl<'a> Overlay<'a> {
     pub fn new(call: &'a Call, targets: &'a Targets<'a>, options: Options) -> Self {
         let (mut files, mut by_id) = (Vec::new(), HashMap::<FileId, usize>::default());
         let entries = targets.paths.iter().enumerate().map(|(index, path)| {
-            let stat = path.stat().ok().filter(|stat| stat.kind != Kind::Directory)?;
+            let stat =
+                path.stat().ok().filter(|stat| stat.kind != Kind::Directory && !targets.respelled.contains(&index))?;
             let file = *by_id.entry(stat.id).or_insert_with(|| {
                 files.push(OverlayFile { is_link: stat.kind == Kind::Symlink, ..OverlayFile::default() });
                 files.len() - 1

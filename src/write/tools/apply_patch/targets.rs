@@ -14,6 +14,8 @@ pub struct Targets<'a> {
     pub paths: Vec<WritablePath>,
     pub by_real_path: HashMap<AbsPath, usize>,
     pub batches: Vec<Vec<Step<'a>>>,
+    /// The destinations that seem taken only because they are their own source in another case.
+    pub respelled: Vec<usize>,
 }
 
 pub struct Step<'a> {
@@ -37,6 +39,7 @@ struct Resolver<'a> {
     /// The links that the patch removes, under both spellings.
     gone_links: HashMap<AbsPath, usize>,
     has_missing: bool,
+    respelled: Vec<usize>,
 }
 
 impl<'a> Targets<'a> {
@@ -47,6 +50,7 @@ impl<'a> Targets<'a> {
             by_real_path: HashMap::default(),
             gone_links: HashMap::default(),
             has_missing: false,
+            respelled: Vec::new(),
         };
         let mut batches = Vec::new();
         for batch in &patch.batches {
@@ -58,7 +62,8 @@ impl<'a> Targets<'a> {
             }
             let steps = batch.iter().zip(sources).map(|(file, source)| {
                 let destination = match &file.action {
-                    Action::Add(to) | Action::Move { to, .. } | Action::Copy { to, .. } => {
+                    Action::Move { to, .. } => Some(resolver.destination(source.as_ref(), &resolver.spell(file, to))?),
+                    Action::Add(to) | Action::Copy { to, .. } => {
                         Some(resolver.target(&resolver.spell(file, to), Links::Keep)?)
                     }
                     Action::Update(_) => source.clone(),
@@ -69,7 +74,7 @@ impl<'a> Targets<'a> {
             });
             batches.push(steps.collect::<Result<_>>()?);
         }
-        Ok(Self { paths: resolver.paths, by_real_path: resolver.by_real_path, batches })
+        Ok(Self { paths: resolver.paths, by_real_path: resolver.by_real_path, batches, respelled: resolver.respelled })
     }
 }
 
@@ -122,7 +127,9 @@ impl Resolver<'_> {
         let exists = |folder: &&Vec<u8>| {
             self.locate(folder, Links::Follow).is_ok_and(|path| path.kind() == Some(Kind::Directory))
         };
-        [file.folders.iter().find(exists).map_or(&[][..], Vec::as_slice), name].concat()
+        let path = [file.folders.iter().find(exists).map_or(&[][..], Vec::as_slice), name].concat();
+        // Git means a name such as `~` as it is.
+        if file.is_git && crate::path::refuse_shorthand(&path).is_err() { [b"./", &path[..]].concat() } else { path }
     }
 
     fn note_removal(&mut self, source: &Target) {
@@ -132,13 +139,24 @@ impl Resolver<'_> {
         }
     }
 
+    fn destination(&mut self, source: Option<&Target>, path: &[u8]) -> Result<Target> {
+        let found = self.locate(path, Links::Keep)?;
+        let Some(respelled) = source.and_then(|source| self.paths[source.index].respelled_as(&found)) else {
+            return self.add(path, found);
+        };
+        self.add(path, respelled).inspect(|target| self.respelled.push(target.index))
+    }
+
     fn target(&mut self, path: &[u8], links: Links) -> Result<Target> {
+        self.add(path, self.locate(path, links)?)
+    }
+
+    fn add(&mut self, path: &[u8], found: WritablePath) -> Result<Target> {
         self.call.cancel.check()?;
-        let found = self.locate(path, links)?.closed();
         let given = self.call.scope.cwd().resolve(path)?;
         let index = *self.by_real_path.entry(found.real().clone()).or_insert(self.paths.len());
         if index == self.paths.len() {
-            self.paths.push(found);
+            self.paths.push(found.closed());
         }
         Ok(Target { index, given, if_missing: None })
     }
