@@ -6,7 +6,7 @@ import { join } from 'node:path';
 import { test } from 'node:test';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { changeRandomly } from './support/changes.js';
-import { DROP_ROOT, inChild } from './support/child.js';
+import { inChild } from './support/child.js';
 import { committed, gitIn, statusByGit } from './support/git.js';
 import { random } from './support/random.js';
 import {
@@ -376,7 +376,7 @@ test('a repository that cannot be trusted gets a clear error at once', unixOnly,
       ],
       /special/,
     ],
-    ...[...controlFiles, '.git', '.gitignore', '.gitattributes', objectOf('HEAD')].flatMap((name) =>
+    ...[...controlFiles, '.git', objectOf('HEAD')].flatMap((name) =>
       [FIFO, link('/dev/zero')].map((content) => [swap(name, content), /link or a special file/]),
     ),
   ];
@@ -387,16 +387,6 @@ test('a repository that cannot be trusted gets a clear error at once', unixOnly,
     damage(box.root);
     await box.fails('git_diff', {}, 'git_unsupported', message);
   }
-});
-
-test('a tracked file that cannot be inspected is an error, not a deletion', linuxOnly, (t) => {
-  const box = sandbox(t, { 'closed/f': '' });
-  committed(box.root);
-  fs.chmodSync(box.base, 0o755);
-  fs.chmodSync(box.path('closed'), 0);
-  const { error } = inChild(box.context, `${DROP_ROOT} report(await call('git_status', {}));`);
-  fs.chmodSync(box.path('closed'), 0o755);
-  assert.equal(error.details.reason, 'os_denied');
 });
 
 test('a submodule that is denied as a folder is left out', unixOnly, async (t) => {

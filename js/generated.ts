@@ -36,11 +36,11 @@ export interface Operations {
   };
   git_status: {
     input: { limit?: number | undefined; offset?: number | undefined; path?: string | undefined };
-    output: { branch: string | null; entries: Array<{ area: "staged" | "worktree" | "untracked"; bytesBase64?: string | undefined; kind: "added" | "modified" | "deleted" | "type_changed" | "conflicted" | "unverified"; path: string }>; head: string | null; root: string; totalCount: number; truncated: boolean };
+    output: { branch: string | null; entries: Array<{ area: "staged" | "worktree" | "untracked"; bytesBase64?: string | undefined; kind: "added" | "modified" | "deleted" | "type_changed" | "conflicted" | "unverified"; path: string }>; head: string | null; note?: string | undefined; root: string; skipped?: Array<{ path: string; reason: string }> | undefined; totalCount: number; truncated: boolean };
   };
   git_diff: {
-    input: { area?: "staged" | "worktree" | "untracked" | "all" | undefined; base?: string | undefined; bytesBase64?: string | undefined; context?: number | undefined; limit?: number | undefined; offset?: number | undefined; path?: string | undefined; stat_only?: boolean | undefined };
-    output: { files: Array<{ additions: number; bytesBase64?: string | undefined; deletions: number; kind: "text" | "binary" | "conflicted" | "unverified"; patch?: string | undefined; path: string }>; totalFiles: number; truncated: boolean };
+    input: { area?: "staged" | "worktree" | "untracked" | "all" | undefined; base?: string | undefined; bytesBase64?: string | undefined; context?: number | undefined; hunk_offset?: number | undefined; limit?: number | undefined; offset?: number | undefined; path?: string | undefined; stat_only?: boolean | undefined };
+    output: { files: Array<{ additions: number; bytesBase64?: string | undefined; deletions: number; kind: "text" | "binary" | "conflicted" | "unverified"; patch?: string | undefined; path: string }>; nextHunk?: number | undefined; note?: string | undefined; skipped?: Array<{ path: string; reason: string }> | undefined; totalFiles: number; truncated: boolean };
   };
   write_file: {
     input: { append?: boolean | undefined; content: string; createDirectories?: boolean | undefined; path: string };

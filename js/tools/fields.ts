@@ -41,6 +41,10 @@ export const reach = () => ({
 export const searchSummary = () => ({
   totalMatches: z.number(),
   truncated: z.boolean().describe('More results follow these'),
+  ...omissions(),
+});
+
+export const omissions = () => ({
   skipped: z
     .array(z.object({ path: z.string(), reason: z.string() }))
     .optional()

@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { defineTool } from '../tool.js';
-import { AREAS, count, flag, limitedTo, namedPath, paging, text } from './fields.js';
-import { lineCounts, plural } from './text.js';
+import { AREAS, count, flag, limitedTo, namedPath, omissions, paging, text } from './fields.js';
+import { lineCounts, omissionNotes, plural } from './text.js';
 
 export const gitDiff = defineTool({
   name: 'git_diff',
@@ -19,6 +19,7 @@ export const gitDiff = defineTool({
       context: count(0, 'Lines around each change. Default: 3'),
       stat_only: flag('Only count the lines added and deleted'),
       ...paging('files'),
+      hunk_offset: count(0, 'For the rest of one long patch: the nextHunk of the call before'),
     }),
   output: () =>
     z.object({
@@ -33,13 +34,18 @@ export const gitDiff = defineTool({
       ),
       totalFiles: z.number(),
       truncated: z.boolean().describe('More files follow, or a patch was left out'),
+      nextHunk: z.number().optional(),
+      ...omissions(),
     }),
-  format: ({ files, totalFiles, truncated }) => [
+  format: ({ files, totalFiles, truncated, nextHunk, ...omitted }) => [
     totalFiles === 0 && 'No changes.',
     ...files.map(
       (file) => file.patch?.slice(0, -1) ?? `${file.path}: ${file.kind === 'text' ? lineCounts(file) : file.kind}`,
     ),
-    truncated &&
-      `[${files.length} of ${plural(totalFiles, 'file')}, some perhaps without their patch. Pass a path or an offset.]`,
+    nextHunk !== undefined
+      ? `[The patch goes on. Repeat the call with hunk_offset ${nextHunk}.]`
+      : truncated &&
+        `[${files.length} of ${plural(totalFiles, 'file')}, some perhaps without their patch. Pass one file as path, or an offset.]`,
+    ...omissionNotes(omitted),
   ],
 });

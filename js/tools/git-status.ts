@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { defineTool } from '../tool.js';
-import { AREAS, limitedTo, namedPath, paging } from './fields.js';
-import { more, plural } from './text.js';
+import { AREAS, limitedTo, namedPath, omissions, paging } from './fields.js';
+import { more, omissionNotes, plural } from './text.js';
 
 export const gitStatus = defineTool({
   name: 'git_status',
@@ -22,11 +22,13 @@ export const gitStatus = defineTool({
       ),
       totalCount: z.number(),
       truncated: z.boolean(),
+      ...omissions(),
     }),
-  format: ({ branch, head, entries, totalCount, truncated }) => [
+  format: ({ branch, head, entries, totalCount, truncated, ...omitted }) => [
     `${branch === null ? 'Detached' : `On ${branch}`}, ${head === null ? 'with no commit yet' : `at ${head.slice(0, 12)}`}`,
     totalCount === 0 && 'No changes.',
     ...entries.map(({ area, kind, path }) => (area === 'untracked' ? `${area}: ${path}` : `${area} ${kind}: ${path}`)),
     truncated && more(entries.length, plural(totalCount, 'entry', 'entries')),
+    ...omissionNotes(omitted),
   ],
 });

@@ -23,14 +23,13 @@ export function underSharedFolder(paths: string[]): [heading: Line, shorten: (pa
   return [folder !== '' && `In ${folder}`, (path) => path.slice(folder.length)];
 }
 
-export function searchNotes({
-  totalMatches,
-  skipped = [],
-  note,
-}: Omit<Operations['glob_files']['output'], 'paths'>): Line[] {
-  return [
-    totalMatches === 0 && 'No matches.',
-    note,
-    ...skipped.map(({ path, reason }) => `[Skipped ${path}: ${reason}]`),
-  ];
+type Summary = Omit<Operations['glob_files']['output'], 'paths'>;
+
+export function omissionNotes({ skipped = [], note }: Pick<Summary, 'skipped' | 'note'>): Line[] {
+  return [note, ...skipped.map(({ path, reason }) => `[Skipped ${path}: ${reason}]`)];
 }
+
+export const searchNotes = (summary: Summary): Line[] => [
+  summary.totalMatches === 0 && 'No matches.',
+  ...omissionNotes(summary),
+];

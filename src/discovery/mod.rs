@@ -47,6 +47,11 @@ pub fn read_control_file(path: &AbsPath) -> Result<Option<Vec<u8>>> {
     Ok(Some(content))
 }
 
+/// For a control file in the working tree. As for git, anything but a regular file counts as none.
+pub fn read_if_regular(path: &AbsPath) -> Result<Option<Vec<u8>>> {
+    if host::kind_of(path)? == Some(Kind::File) { read_control_file(path) } else { Ok(None) }
+}
+
 /// The real path that a control file holds after `prefix`, relative to the file's folder.
 pub fn read_pointer(file: &AbsPath, prefix: &str) -> Result<Option<AbsPath>> {
     let content = read_control_file(file)?;
@@ -92,7 +97,9 @@ impl Layout {
         if !is_own || !shares_rightly || scope.is_private(git) || scope.is_private(common) {
             let message =
                 format!("{root}/.git names a git folder that is outside the allowed directories and is not its own.");
-            return Err(Error::denied(Reason::OutsideScope, message).at(root));
+            let cure =
+                format!("If it was made with --separate-git-dir, this cures it: git config core.worktree \"{root}\"");
+            return Err(Error::denied(Reason::OutsideScope, message).advise(&cure).at(root));
         }
         if layout.is_complete()? { Ok(layout) } else { Err(not_a_repository(root)) }
     }

@@ -78,6 +78,10 @@ impl Error {
         )
     }
 
+    pub fn git_curable(problem: impl Display, command: &str) -> Self {
+        Self::new(Code::ExecutionError, Reason::GitUnsupported, format!("{problem}. This cures it: {command}"))
+    }
+
     pub fn io(error: &io::Error, path: &impl Display) -> Self {
         let (code, reason) = classify(error);
         let message = match error.kind() {
@@ -108,6 +112,11 @@ impl Error {
 
     pub fn reason(&self) -> Reason {
         self.details.reason
+    }
+
+    /// The path that it is about, as shown.
+    pub fn path(&self) -> Option<&str> {
+        self.details.facts.get("path")?.as_str()
     }
 
     /// Whether the scope refused the path, as opposed to the system.

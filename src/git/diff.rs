@@ -7,11 +7,13 @@ use super::Filter;
 use super::changes::comparison::{FileComparison, Pair, pairs};
 use super::changes::disk::Disk;
 use super::changes::scan::Trust;
-use super::changes::view::{RepoView, Unstaged};
+use super::changes::view::{Omissions, RepoView, Unstaged};
+use super::hunks::Hunks;
 use crate::answer::{Answer, Window};
 use crate::call::Call;
 use crate::engine::{Lane, Mode};
 use crate::error::{Error, Reason, Result};
+use crate::json::{json_len, to_json};
 use crate::operation::{Operation, Run};
 use crate::path::Named;
 
@@ -31,6 +33,8 @@ pub struct GitDiff {
     context: Option<usize>,
     #[serde(default)]
     stat_only: bool,
+    #[serde(default)]
+    hunk_offset: usize,
     #[serde(flatten)]
     window: Window,
 }
@@ -51,6 +55,10 @@ pub struct Output {
     files: Vec<File>,
     total_files: u64,
     truncated: bool,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    next_hunk: Option<usize>,
+    #[serde(flatten)]
+    omissions: Omissions,
 }
 
 #[derive(JsonSchema, Serialize)]
@@ -112,25 +120,46 @@ impl Run for GitDiff {
         let pairs = pairs(&view, &staged, &unstaged);
         view.require_known(!pairs.is_empty())?;
 
-        let page = self.window.offset()..self.window.offset().saturating_add(self.window.most(&call.budget, 48));
+        let most = if self.hunk_offset > 0 { 1 } else { self.window.most(&call.budget, 48) };
+        let page = self.window.offset()..self.window.offset().saturating_add(most);
         let mut differ = Differ { view: &view, disk, input: self, held: 0, is_cut: false };
-        let mut output = Output::default();
+        let (mut output, mut files) = (Output::default(), Vec::new());
         for (path, pair) in &pairs {
-            if page.contains(&output.total_files) {
-                let file = differ.describe(path, *pair)?;
-                output.total_files += u64::from(file.is_some());
-                output.files.extend(file);
-            } else if pair.is_conflicted
-                || FileComparison::new(&view, &mut differ.disk, path, *pair)?.is_real(&mut differ.disk)?
-            {
-                output.total_files += 1;
-            }
+            let is_real = if page.contains(&output.total_files) {
+                let file = differ.describe(path, *pair, files.is_empty());
+                file.map(|file| file.map(|file| files.push(file)).is_some())
+            } else {
+                differ.is_real(path, *pair)
+            };
+            output.total_files += u64::from(is_real.or_else(|error| view.skip(path, error).map(|()| false))?);
         }
-        let mut files = std::mem::take(&mut output.files);
+        output.omissions = view.omissions(output.total_files == 0);
+        if let [only] = &mut files[..] {
+            output.next_hunk = self.page_by_hunk(call, only, &output)?;
+        }
         output.truncated = call.budget.cut_with_patches(&mut files, &output, |file| &mut file.patch)? || differ.is_cut;
         output.files = files;
         output.truncated |= page.start.saturating_add(output.files.len() as u64) < output.total_files;
+        output.truncated |= output.next_hunk.is_some();
         call.budget.fit_large(&output, WAY_OUT)
+    }
+}
+
+impl GitDiff {
+    /// Cuts the patch of a page's only file to the hunks that fit, and returns the number of the next.
+    fn page_by_hunk(&self, call: &Call, file: &mut File, output: &Output) -> Result<Option<usize>> {
+        const FRAMING: usize = r#","patch":"","nextHunk":18446744073709551615"#.len();
+        let Some(patch) = file.patch.take() else { return Ok(None) };
+        let left = call.budget.left_beside(output).unwrap_or(usize::MAX).saturating_sub(to_json(file).len() + FRAMING);
+        if self.hunk_offset == 0 && (left / 6 > patch.len() || json_len(&patch) <= left) {
+            file.patch = Some(patch);
+            return Ok(None);
+        }
+        let (page, next) = Hunks::split(&patch, left).page(self.hunk_offset).ok_or_else(|| {
+            Error::invalid(Reason::InvalidInput, "hunk_offset is past the file's last hunk. Pass a result's nextHunk.")
+        })?;
+        file.patch = Some(page);
+        Ok(next)
     }
 }
 
@@ -144,8 +173,12 @@ struct Differ<'a> {
 }
 
 impl Differ<'_> {
-    /// `None` if the versions turn out to be equal.
-    fn describe(&mut self, path: &[u8], pair: Pair) -> Result<Option<File>> {
+    fn is_real(&mut self, path: &[u8], pair: Pair) -> Result<bool> {
+        Ok(pair.is_conflicted || FileComparison::new(self.view, &mut self.disk, path, pair)?.is_real(&mut self.disk)?)
+    }
+
+    /// `None` if the versions turn out to be equal. The first patch is kept whatever its size, in case it is paged.
+    fn describe(&mut self, path: &[u8], pair: Pair, is_first: bool) -> Result<Option<File>> {
         let Self { view, disk, input, .. } = self;
         let call = view.call;
         let without_patch = |kind| File { name: view.name(path), kind, patch: None, additions: 0, deletions: 0 };
@@ -175,9 +208,9 @@ impl Differ<'_> {
         let (additions, deletions) =
             versions.write(&mut patch, Some(input.context.unwrap_or(3)), &|| call.cancel.has_fired())?;
         let may_fit = call.budget.response_bytes.is_none_or(|budget| self.held + patch.len() <= budget);
-        self.is_cut |= !may_fit && !input.stat_only;
-        let patch = (may_fit && !input.stat_only).then(|| String::from_utf8_lossy(&patch).into_owned());
-        self.held += patch.as_ref().map_or(0, String::len);
+        self.is_cut |= !may_fit && !is_first && !input.stat_only;
+        let patch = ((may_fit || is_first) && !input.stat_only).then(|| String::from_utf8_lossy(&patch).into_owned());
+        self.held += patch.as_ref().filter(|_| may_fit).map_or(0, String::len);
         call.budget.check_string(self.held, self.held, WAY_OUT)?;
         Ok(Some(File { patch, additions, deletions, ..without_patch(Kind::Text) }))
     }

@@ -5,6 +5,8 @@
 
 pub mod changes;
 pub mod diff;
+mod hunks;
+pub mod lfs;
 pub mod repository;
 pub mod status;
 

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use super::ChangeKind;
 use super::changes::scan::Trust;
-use super::changes::view::RepoView;
+use super::changes::view::{Omissions, RepoView};
 use crate::answer::{Answer, Window};
 use crate::call::Call;
 use crate::engine::{Lane, Mode};
@@ -31,6 +31,8 @@ pub struct Output {
     entries: Vec<Entry>,
     total_count: usize,
     truncated: bool,
+    #[serde(flatten)]
+    omissions: Omissions,
 }
 
 #[derive(JsonSchema, Serialize)]
@@ -96,6 +98,7 @@ impl Run for GitStatus {
             entries: Vec::new(),
             total_count,
             truncated: false,
+            omissions: view.omissions(total_count == 0),
         };
         call.budget.cut(&mut entries, &output)?;
         output.truncated = (self.window.offset() as usize).saturating_add(entries.len()) < total_count;

@@ -6,11 +6,11 @@ use gix::worktree::stack::state::attributes::Source;
 use makaio_patch::Mode;
 
 use crate::call::Call;
-use crate::error::{Error, Result};
-use crate::git::Attributes;
+use crate::error::{Error, IoContext, Result};
 use crate::git::changes::disk::conversions;
 use crate::git::repository::Repository;
 use crate::git::repository::index::Loaded;
+use crate::git::{Attributes, Filter, lfs};
 use crate::path::{AbsPath, shown};
 use crate::scope::host;
 
@@ -18,32 +18,34 @@ pub struct Checkout<'a> {
     repository: &'a Repository,
     index: Loaded,
     cached_tree: Tree,
+    /// Positions in the index.
+    lfs_files: Vec<usize>,
 }
 
 impl<'a> Checkout<'a> {
     /// Refuses, before anything is made, a commit whose files only a program could produce.
     pub fn prepare(call: &Call, repository: &'a Repository, commit: ObjectId) -> Result<Self> {
         let (index, cached_tree) = Loaded::of_tree(repository, repository.tree_of(Some(commit))?, &call.cancel)?;
-        if repository
-            .gix
-            .config_snapshot()
-            .plumbing()
-            .sections_by_name("filter")
-            .is_some_and(|mut sections| sections.next().is_some())
-        {
+        let mut lfs_files = Vec::new();
+        let config = repository.gix.config_snapshot();
+        if config.plumbing().sections_by_name("filter").is_some_and(|mut sections| sections.next().is_some()) {
             let mut attributes = Attributes::new(repository, &index, false)?;
             for position in
                 index.all().filter(|&position| matches!(index.mode(position), Mode::File | Mode::Executable))
             {
-                if attributes.filter(index.path(position))?.needs_program() {
-                    return Err(Error::git_unsupported(format_args!(
-                        "{} needs an external filter to be checked out",
-                        shown(index.path(position))
-                    )));
+                match attributes.filter(index.path(position))? {
+                    Filter::Lfs { is_configured: true } => lfs_files.push(position),
+                    Filter::External => {
+                        let path = shown(index.path(position));
+                        return Err(Error::git_unsupported(format_args!(
+                            "{path} needs an external filter to be checked out"
+                        )));
+                    }
+                    Filter::Lfs { .. } | Filter::None => {}
                 }
             }
         }
-        Ok(Self { repository, index, cached_tree })
+        Ok(Self { repository, index, cached_tree, lfs_files })
     }
 
     pub fn write(self, call: &Call, root: &AbsPath, index_path: &AbsPath) -> Result<()> {
@@ -72,6 +74,21 @@ impl<'a> Checkout<'a> {
                 "{} collides with another name on this file system",
                 collision.path
             )));
+        }
+
+        for position in self.lfs_files {
+            call.cancel.check()?;
+            let entry = &state.entries()[position];
+            let path = root.join(entry.path(&state));
+            if let Some(mut content) =
+                lfs::Pointer::read(self.repository, entry.id)?.and_then(|pointer| pointer.open(self.repository))
+            {
+                let mut file = host::open_or_create(&path)?;
+                let size = std::io::copy(&mut content, &mut file).at(&path)?;
+                let metadata =
+                    file.set_len(size).and_then(|()| gix::index::fs::Metadata::from_file(&file)).at(&path)?;
+                state.entries_mut()[position].stat = gix::index::entry::Stat::from_fs(&metadata).unwrap_or_default();
+            }
         }
 
         // With the cached tree, git and a capture can skip every folder in which nothing is staged.

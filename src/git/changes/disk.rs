@@ -11,15 +11,15 @@ use makaio_patch::Mode;
 use sha2::{Digest, Sha256};
 
 use crate::call::Call;
+use crate::discovery::{Layout, has_dot_git};
 use crate::error::{Code, Error, Result};
+use crate::git::lfs::Pointer;
 use crate::git::repository::Repository;
 use crate::git::repository::index::Loaded;
 use crate::git::{Attributes, Blob, Filter};
 use crate::os::{Kind, Stat};
 use crate::scope::ResolvedPath;
 use crate::text::{hex, read_chunks};
-
-const LARGEST_LFS_POINTER: u64 = 1024;
 
 pub struct Disk<'a> {
     pub call: &'a Call,
@@ -82,6 +82,7 @@ impl<'a> Disk<'a> {
         let tracked = self.index.lookup(path).map(|position| self.index.mode(position));
         let mode = match (stat.kind, tracked) {
             (Kind::Directory, Some(Mode::Submodule)) => Mode::Submodule,
+            (Kind::Directory, Some(_)) if self.has_commit(&resolved) => Mode::Submodule,
             (Kind::Directory | Kind::Other, _) => return Ok(None),
             (Kind::Symlink, _) => Mode::Link,
             (Kind::File, Some(Mode::Link)) if !self.has_links => Mode::Link,
@@ -90,6 +91,12 @@ impl<'a> Disk<'a> {
             (Kind::File, _) => Mode::File,
         };
         Ok(Some(Found { resolved, stat, mode }))
+    }
+
+    /// Whether a folder is a repository that git could record in place of a file.
+    fn has_commit(&self, folder: &ResolvedPath) -> bool {
+        let head = || Repository::open(Layout::at(folder.real(), &self.call.scope)?)?.head();
+        has_dot_git(folder.real()) && head().is_ok_and(|head| head.commit.is_some())
     }
 
     pub fn filter(&mut self, path: &[u8], found: &Found) -> Result<Filter> {
@@ -171,19 +178,13 @@ impl<'a> Disk<'a> {
 
     /// Whether `blob` is a Git LFS pointer to the file's content.
     pub fn is_pointed_at(&mut self, path: &[u8], found: &Found, blob: Blob) -> Result<bool> {
-        if blob.mode == Mode::Submodule || self.repository.size_of(blob.id)? > LARGEST_LFS_POINTER {
-            return Ok(false);
-        }
-        let pointer = self.repository.object(blob.id, BLOB)?;
-        let has_line = |line: String| pointer.lines().any(|other| other == line.as_bytes());
-        if !pointer.starts_with(b"version https://git-lfs") || !has_line(format!("size {}", found.stat.size)) {
-            return Ok(false);
-        }
+        let pointer = if blob.mode == Mode::Submodule { None } else { Pointer::read(self.repository, blob.id)? };
+        let Some(pointer) = pointer.filter(|pointer| pointer.size == found.stat.size) else { return Ok(false) };
         let mut hasher = Sha256::new();
         self.read(path, found, true, &mut |_, bytes| {
             hasher.update(bytes);
             Ok(())
         })?;
-        Ok(has_line(format!("oid sha256:{}", hex(&hasher.finalize()))))
+        Ok(pointer.sha256 == hex(&hasher.finalize()))
     }
 }

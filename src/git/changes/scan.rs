@@ -8,18 +8,18 @@ use foldhash::HashSet;
 use gix::index::entry::Flags;
 use gix::index::entry::stat::Time;
 use gix_glob::pattern::Case;
+use icu_normalizer::ComposingNormalizerBorrowed;
 use makaio_patch::Mode;
 use parking_lot::Mutex;
 
 use crate::cache;
 use crate::call::Call;
-use crate::discovery::{Layout, not_plain};
+use crate::discovery::Layout;
 use crate::error::{Code, Error, Result};
 use crate::git::repository::Repository;
 use crate::git::repository::index::{Index, Loaded};
 use crate::os::{Kind, Stat};
 use crate::path::{self, AbsPath};
-use crate::patterns::fold_case;
 use crate::scope::{ResolvedPath, is_git_name};
 use crate::walk::{self, Choice, Dialect, Entry, Folder, Ignores, LinkPolicy, Verdict, Visitor};
 
@@ -38,6 +38,8 @@ pub struct Findings {
     pub suspects: Vec<usize>,
     /// A nested repository ends in a slash.
     pub untracked: Vec<Vec<u8>>,
+    /// The folders that the system would not let it look into, as the call spells them.
+    pub unreadable: Vec<AbsPath>,
 }
 
 struct Scan<'a> {
@@ -93,7 +95,7 @@ pub fn scan(
             scan.findings.lock().suspects.extend(scan.is_suspect(position, &stat).then_some(position))
         }
         (Some(position), _) if is_folder && loaded.mode(position) == Mode::Submodule => {
-            return Ok(Findings { suspects: vec![position], untracked: Vec::new() });
+            return Ok(Findings { suspects: vec![position], ..Findings::default() });
         }
         (Some(position), _) => {
             scan.findings.lock().suspects.extend((!scan.may_be_absent(position)).then_some(position))
@@ -119,16 +121,39 @@ pub fn scan(
         .filter(|&position| !scan.seen[position - scan.first].load(Relaxed) && !scan.may_be_absent(position))
         .collect();
     let mut findings = scan.findings.into_inner();
-    if repository.case() == Case::Fold && !gone.is_empty() {
-        // The disk may spell a tracked file otherwise.
-        let folded: HashSet<_> = gone.iter().map(|&position| fold_case(loaded.path(position))).collect();
-        findings.untracked.retain(|path| !folded.contains(&fold_case(path)));
+    if repository.case() == Case::Fold {
+        drop_respelled(&mut findings.untracked, loaded);
+    }
+    if cfg!(target_os = "macos") && repository.flag("core.precomposeUnicode", false) {
+        compose(&mut findings.untracked, loaded);
     }
     findings.suspects.extend(gone);
     findings.suspects.retain(|&position| !loaded.is_conflicted(position));
     findings.suspects.sort_unstable();
     findings.untracked.sort_unstable();
     Ok(findings)
+}
+
+/// Under `core.ignoreCase`, git takes a name that differs from a tracked one only in ASCII case as that file.
+fn drop_respelled(untracked: &mut Vec<Vec<u8>>, index: &Loaded) {
+    let mut folded: HashSet<Vec<u8>> = untracked.iter().map(|path| path.to_ascii_lowercase()).collect();
+    let mut scratch = Vec::new();
+    for position in index.all().take_while(|_| !untracked.is_empty()) {
+        scratch.clear();
+        scratch.extend(index.path(position).iter().map(u8::to_ascii_lowercase));
+        folded.remove(&scratch);
+    }
+    untracked.retain(|path| folded.contains(&path.to_ascii_lowercase()));
+}
+
+/// Under `core.precomposeUnicode`, git knows a decomposed name on disk by its composed form.
+fn compose(untracked: &mut Vec<Vec<u8>>, index: &Loaded) {
+    untracked.retain_mut(|path| {
+        if let Ok(text) = str::from_utf8(path) {
+            *path = ComposingNormalizerBorrowed::new_nfc().normalize(text).as_bytes().to_vec();
+        }
+        index.lookup(path).is_none()
+    });
 }
 
 /// The ignore lists that apply where the scan starts, before it adds the files of that folder itself.
@@ -204,13 +229,12 @@ impl Visitor for Scan<'_> {
             && Layout::is_at(folder.access.real())
         {
             state.is_nested_repository = true;
-            self.findings.lock().untracked.push([folder.access.real().after(self.root.len()), b"/"].concat());
-            return Ok(());
-        }
-        for name in [&b".gitignore"[..], b".gitattributes"] {
-            if matches!(folder.listing.kind_of(name), Some(Kind::Symlink | Kind::Other)) {
-                return Err(not_plain(&folder.access.given().join(name)));
+            let path = folder.access.real().after(self.root.len());
+            // In place of a tracked file, it shows as a change of that file.
+            if self.index.lookup(path).is_none() {
+                self.findings.lock().untracked.push([path, b"/"].concat());
             }
+            return Ok(());
         }
         state.ignores.as_mut().map_or(Ok(()), |ignores| folder.add_ignores_to(ignores))
     }
@@ -264,7 +288,7 @@ impl Visitor for Scan<'_> {
             self.seen[position - self.first].store(true, Relaxed);
             let is_suspect = match folder.stat(name) {
                 Err(error) if error.code == Code::ResourceNotFound => true,
-                Err(error) => return Err(error),
+                Err(error) => return self.unreadable(folder.access.given(), error),
                 Ok(stat) => self.is_suspect(position, &stat),
             };
             if is_suspect {
@@ -274,10 +298,15 @@ impl Visitor for Scan<'_> {
         Ok(())
     }
 
-    /// Git passes over such a folder, and any tracked file in it is looked at by name. Work must not go unseen, though.
-    fn unreadable(&self, _: &AbsPath, error: Error) -> Result<()> {
-        let is_passed = error.code == Code::ResourceNotFound
-            || (self.trust == Trust::StatOrFlags && error.code == Code::PermissionDenied);
-        if is_passed { Ok(()) } else { Err(error) }
+    /// Git passes over such a folder with a warning. Work must not go unseen before a capture or a removal, though.
+    fn unreadable(&self, path: &AbsPath, error: Error) -> Result<()> {
+        match error.code {
+            Code::ResourceNotFound => {}
+            Code::PermissionDenied if self.trust == Trust::StatOrFlags => {
+                self.findings.lock().unreadable.push(path.clone())
+            }
+            _ => return Err(error),
+        }
+        Ok(())
     }
 }

@@ -1,21 +1,26 @@
 //! The state of a working tree, limited to one path and to what the scope admits.
 
-use std::collections::BTreeMap;
+use std::cell::RefCell;
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
 
 use gix::ObjectId;
 use makaio_patch::Mode;
+use schemars::JsonSchema;
+use serde::Serialize;
 
 use super::disk::{Disk, Found};
 use super::scan::{Findings, Trust, scan};
 use super::staged::{Delta, Staged};
 use crate::call::Call;
 use crate::discovery::{Layout, has_dot_git};
-use crate::error::{Error, Result};
+use crate::error::{Error, Reason, Result};
 use crate::git::repository::Repository;
 use crate::git::repository::index::Index;
 use crate::git::{Blob, ChangeKind, Filter};
+use crate::json::fitting;
 use crate::os::Kind;
-use crate::path::{self, Named, is_normal};
+use crate::path::{self, AbsPath, Named, is_normal};
 use crate::scope::{Links, ResolvedPath};
 
 /// A submodule may hold submodules, but not without end.
@@ -27,6 +32,24 @@ pub struct RepoView<'a> {
     pub index: Index,
     pub resolved: ResolvedPath,
     depth: usize,
+    /// What the system would not let it read, as shown.
+    unreadable: RefCell<BTreeSet<String>>,
+}
+
+/// What an answer says about the things that it leaves out.
+#[derive(Default, JsonSchema, Serialize)]
+pub struct Omissions {
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    skipped: Vec<Skipped>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    note: Option<&'static str>,
+}
+
+#[derive(JsonSchema, Serialize)]
+struct Skipped {
+    path: String,
+    #[schemars(with = "String")]
+    reason: Reason,
 }
 
 /// How the disk differs from the index.
@@ -55,6 +78,7 @@ impl<'a> RepoView<'a> {
             repository,
             resolved,
             depth: 0,
+            unreadable: RefCell::default(),
         })
     }
 
@@ -93,10 +117,55 @@ impl<'a> RepoView<'a> {
         }
         // If the working folder replaced a tracked file, that file is not in it.
         items.retain(|item| path_of(item) != self.under() || self.resolved.given() != self.call.scope.cwd());
-        let paths: Vec<_> = items.iter().map(|item| (self.below_start(path_of(item)), is_submodule(item))).collect();
-        let mut verdicts = self.call.scope.admits_below(&self.resolved, &paths)?.into_iter();
+        let mut verdicts = loop {
+            let paths: Vec<_> =
+                items.iter().map(|item| (self.below_start(path_of(item)), is_submodule(item))).collect();
+            match self.call.scope.admits_below(&self.resolved, &paths) {
+                Ok(verdicts) => break verdicts.into_iter(),
+                // The rules in a closed folder are not known, so nothing in it is shown.
+                Err(error) => {
+                    let (folder, count) = (error.path().unwrap_or_default().to_owned(), items.len());
+                    if error.reason() == Reason::OsDenied {
+                        items.retain(|item| !Path::new(&self.shown(path_of(item))).starts_with(&folder));
+                    }
+                    if items.len() == count {
+                        return Err(error);
+                    }
+                    self.unreadable.borrow_mut().insert(folder);
+                }
+            }
+        };
         items.retain(|_| verdicts.next() == Some(true));
         Ok(items)
+    }
+
+    fn shown(&self, path: &[u8]) -> String {
+        self.resolved.given().join(self.below_start(path)).shown()
+    }
+
+    /// Notes a file that the system would not let the call read, and passes on any other failure.
+    pub fn skip(&self, path: &[u8], error: Error) -> Result<()> {
+        if error.reason() != Reason::OsDenied {
+            return Err(error);
+        }
+        let (shown, mut unreadable) = (self.shown(path), self.unreadable.borrow_mut());
+        if !Path::new(&shown).ancestors().any(|above| unreadable.contains(&*above.to_string_lossy())) {
+            unreadable.insert(shown);
+        }
+        Ok(())
+    }
+
+    pub fn omissions(&self, is_empty: bool) -> Omissions {
+        let Call { scope, budget, .. } = self.call;
+        let relative =
+            |path: &String| path::relative(scope.cwd(), &AbsPath::parse(path.as_bytes()).unwrap_or_default());
+        let skipped =
+            |path| Skipped { path: String::from_utf8_lossy(&relative(path)).into(), reason: Reason::OsDenied };
+        let unreadable = self.unreadable.borrow();
+        let mut skipped: Vec<_> = unreadable.iter().map(skipped).collect();
+        skipped
+            .truncate(fitting(&skipped, budget.response_bytes.map_or(budget.heap_bytes, |budget| budget / 4)).max(1));
+        Omissions { skipped, note: scope.note_on_denied_files().filter(|_| is_empty) }
     }
 
     /// Conflicts are among these.
@@ -113,13 +182,18 @@ impl<'a> RepoView<'a> {
     }
 
     pub fn unstaged(&self, disk: &mut Disk, trust: Trust) -> Result<Unstaged> {
-        let Findings { suspects, untracked } = scan(self.call, &self.repository, &self.index, &self.resolved, trust)?;
+        let Findings { suspects, untracked, unreadable } =
+            scan(self.call, &self.repository, &self.index, &self.resolved, trust)?;
+        self.unreadable.borrow_mut().extend(unreadable.iter().map(AbsPath::shown));
         let suspects = suspects.into_iter().map(|position| (position, self.index.state.path(position))).collect();
         let mut changed = BTreeMap::new();
         for (position, path) in
             self.admitted(suspects, |suspect| suspect.1, |suspect| self.index.state.mode(suspect.0) == Mode::Submodule)?
         {
-            changed.extend(self.judge(disk, position)?.map(|kind| (path.to_vec(), kind)));
+            match self.judge(disk, position) {
+                Err(error) if trust == Trust::StatOrFlags => self.skip(path, error)?,
+                judged => changed.extend(judged?.map(|kind| (path.to_vec(), kind))),
+            }
         }
         Ok(Unstaged { changed, untracked })
     }

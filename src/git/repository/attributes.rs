@@ -6,7 +6,7 @@ use gix::attrs::search::{MetadataCollection, Outcome};
 use gix::attrs::{Search, StateRef};
 use gix_glob::pattern::Case;
 
-use crate::discovery::read_control_file;
+use crate::discovery::{read_control_file, read_if_regular};
 use crate::error::{Error, Result};
 use crate::git::repository::Repository;
 use crate::git::repository::index::Loaded;
@@ -69,7 +69,7 @@ impl<'a> Attributes<'a> {
         }
         let path = [folder, b".gitattributes"].concat();
         let mut source =
-            if self.reads_disk { read_control_file(&self.repository.layout.root.join(&path))? } else { None };
+            if self.reads_disk { read_if_regular(&self.repository.layout.root.join(&path))? } else { None };
         if source.is_none()
             && let Some(blob) = self.index.lookup(&path).and_then(|position| self.index.blob(position))
         {

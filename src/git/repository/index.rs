@@ -14,14 +14,12 @@ use crate::cache::{Cache, Fact, Stamp};
 use crate::cancel::Cancel;
 use crate::error::{Error, Result};
 use crate::git::Blob;
-use crate::git::repository::{Repository, missing};
+use crate::git::repository::Repository;
 use crate::path::is_normal;
 use crate::scope::{Links, host};
 
 /// Git's own default limit.
 const DEEPEST_TREE: usize = 2048;
-/// What gix allows a repository that someone else owns.
-const UNTRUSTED_ALLOCATION: usize = 16 << 20;
 
 pub struct Index {
     pub state: Arc<Loaded>,
@@ -59,16 +57,9 @@ impl Index {
         let source = Source { file, stat };
         let stamp = cache.stamp(&source.stat);
         let state = cache.recall_or(&source.file, &source.stat, || {
-            let is_trusted = repository.gix.git_dir_trust() == gix::sec::Trust::Full;
-            let options = gix::index::decode::Options {
-                alloc_limit_bytes: (!is_trusted).then_some(UNTRUSTED_ALLOCATION),
-                ..Default::default()
-            };
-            let file = gix::index::File::at(path.to_native(), hash, false, options);
+            let file = gix::index::File::at(path.to_native(), hash, false, Default::default());
             let mut state = file
-                .map_err(|error| {
-                    Error::git_unsupported(format_args!("The git index is corrupt or too large: {error}"))
-                })?
+                .map_err(|error| Error::git_unsupported(format_args!("The git index is corrupt: {error}")))?
                 .into_parts()
                 .0;
             expand_sparse_folders(repository, &mut state, cancel).map(|()| Loaded(state))
@@ -199,7 +190,9 @@ pub fn read_tree(repository: &Repository, id: ObjectId) -> Result<Vec<(Vec<u8>, 
     let data = repository.object(id, gix::objs::Kind::Tree)?;
     let entries = gix::objs::TreeRefIter::from_bytes(&data, id.kind()).map(|entry| {
         let entry = entry.ok().filter(|entry| !entry.filename.contains(&b'/') && is_normal(entry.filename));
-        entry.map(|entry| (entry.filename.to_vec(), entry.mode.kind(), entry.oid.to_owned())).ok_or_else(|| missing(id))
+        entry
+            .map(|entry| (entry.filename.to_vec(), entry.mode.kind(), entry.oid.to_owned()))
+            .ok_or_else(|| repository.missing(id))
     });
     entries.collect()
 }

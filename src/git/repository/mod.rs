@@ -9,7 +9,7 @@ use gix::objs::Kind;
 use gix_glob::pattern::Case;
 
 use crate::discovery::{Layout, exists_plainly};
-use crate::error::{Code, Error, Reason, Result};
+use crate::error::{Error, Reason, Result};
 use crate::path::AbsPath;
 use crate::scope::host;
 
@@ -29,7 +29,15 @@ pub struct Head {
 impl Repository {
     pub fn open(layout: Layout) -> Result<Self> {
         preflight::check(&layout)?;
-        let mut options = gix::open::Options::default().open_path_as_is(true).lossy_config(true);
+        // Git distrusts another user's repository for the programs that its config can name, and none is started here.
+        let mut options = gix::open::Options::default()
+            .open_path_as_is(true)
+            .lossy_config(true)
+            .with_enforced_trust(gix::sec::Trust::Full);
+        // Git heeds this setting only on macOS.
+        if !cfg!(target_os = "macos") {
+            options = options.config_overrides(["core.precomposeUnicode=false"]);
+        }
         // To find this file on Windows, gix would start git.
         if cfg!(windows) {
             let installed = std::env::var_os("ProgramFiles")
@@ -96,20 +104,33 @@ impl Repository {
     /// A tree or a `rev:path` would show files under other paths than their own, past the deny rules.
     pub fn commit_named(&self, revision: &str) -> Result<ObjectId> {
         self.check_all_files()?;
-        let refuse =
-            |code, reason, problem: &str| Error::new(code, reason, format!("base \"{revision:.100}\" {problem}."));
-        let id = Some(revision)
-            .filter(|revision| revision.len() < 4096)
-            .and_then(|revision| self.gix.rev_parse_single(revision).ok());
-        let id = id.ok_or_else(|| {
-            refuse(Code::ValidationFailed, Reason::InvalidBase, "does not name one commit of this repository")
-        })?;
-        let object = id.object().and_then(|object| object.peel_tags_to_end()).map_err(|_| missing(id.detach()))?;
-        if object.kind == Kind::Commit {
-            Ok(object.id)
-        } else {
-            Err(refuse(Code::ValidationFailed, Reason::InvalidBase, "is not a commit"))
+        // One message for every failure, since another would tell whether `HEAD:.env` is tracked.
+        let refuse = || {
+            Error::invalid(
+                Reason::InvalidBase,
+                format!("base \"{revision:.100}\" does not name one commit of this repository."),
+            )
+        };
+        let outside_braces =
+            revision.split_once('{').and_then(|(head, rest)| Some([head, rest.split_once('}')?.1].concat()));
+        let names_path = !revision.starts_with(":/") && outside_braces.as_deref().unwrap_or(revision).contains(':');
+        if revision.len() >= 4096 || names_path {
+            return Err(refuse());
         }
+        let revision = self.with_local_upstream(revision).unwrap_or_else(|| revision.into());
+        let id = self.gix.rev_parse_single(&*revision).map_err(|_| refuse())?;
+        let object = id.object().and_then(|object| object.peel_tags_to_end()).map_err(|_| self.missing(id.detach()))?;
+        if object.kind == Kind::Commit { Ok(object.id) } else { Err(refuse()) }
+    }
+
+    /// Spells out `@{u}` for a branch that tracks a local one, which gix does not resolve.
+    fn with_local_upstream(&self, revision: &str) -> Option<String> {
+        let (branch, rest) = revision.split_once("@{")?;
+        let (_, rest) = rest.split_once('}').filter(|(word, _)| ["u", "upstream"].contains(&&*word.to_lowercase()))?;
+        let branch = if matches!(branch, "" | "@" | "HEAD") { self.head().ok()?.branch? } else { branch.into() };
+        let config = self.gix.config_snapshot();
+        let setting = |key| config.plumbing().string_by("branch", Some(branch.as_str().into()), key);
+        if setting("remote")?[..] == *b"." { Some(format!("{}{rest}", setting("merge")?)) } else { None }
     }
 
     pub fn check_all_files(&self) -> Result<()> {
@@ -119,7 +140,7 @@ impl Repository {
     pub fn tree_of(&self, commit: Option<ObjectId>) -> Result<ObjectId> {
         let Some(commit) = commit else { return Ok(ObjectId::empty_tree(self.gix.object_hash())) };
         let data = self.object(commit, Kind::Commit)?;
-        gix::objs::CommitRefIter::from_bytes(&data, commit.kind()).tree_id().map_err(|_| missing(commit))
+        gix::objs::CommitRefIter::from_bytes(&data, commit.kind()).tree_id().map_err(|_| self.missing(commit))
     }
 
     pub fn object(&self, id: ObjectId, kind: Kind) -> Result<Vec<u8>> {
@@ -128,7 +149,7 @@ impl Repository {
         }
         self.check_loose_object(id)?;
         let mut object =
-            self.gix.find_object(id).ok().filter(|object| object.kind == kind).ok_or_else(|| missing(id))?;
+            self.gix.find_object(id).ok().filter(|object| object.kind == kind).ok_or_else(|| self.missing(id))?;
         Ok(std::mem::take(&mut object.data))
     }
 
@@ -137,7 +158,7 @@ impl Repository {
             return Ok(0);
         }
         self.check_loose_object(id)?;
-        self.gix.find_header(id).map(|header| header.size()).map_err(|_| missing(id))
+        self.gix.find_header(id).map(|header| header.size()).map_err(|_| self.missing(id))
     }
 
     fn check_loose_object(&self, id: ObjectId) -> Result<()> {
@@ -148,8 +169,16 @@ impl Repository {
         }
         Ok(())
     }
-}
 
-pub fn missing(id: ObjectId) -> Error {
-    Error::git_unsupported(format_args!("The git object {id} is missing, corrupt or too large"))
+    pub fn missing(&self, id: ObjectId) -> Error {
+        let config = self.gix.config_snapshot();
+        let mut remotes = config.plumbing().sections_by_name("remote").into_iter().flatten();
+        let Some(name) = remotes
+            .find_map(|remote| remote.value("promisor").and(remote.header().subsection_name().map(ToOwned::to_owned)))
+        else {
+            return Error::git_unsupported(format_args!("The git object {id} is missing or corrupt"));
+        };
+        let problem = format!("This is a partial clone, and the object {id} was never fetched");
+        Error::git_curable(problem, &format!("git fetch --refetch --no-filter {name}"))
+    }
 }

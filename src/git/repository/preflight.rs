@@ -25,7 +25,10 @@ pub fn check(layout: &Layout) -> Result<()> {
         exists_plainly(&common.join(name.as_bytes()))?;
     }
     if read_control_file(&common.join(b"objects/info/alternates"))?.is_some_and(|list| !list.trim_ascii().is_empty()) {
-        return Err(Error::git_unsupported("The repository borrows objects from an alternate object store"));
+        return Err(Error::git_curable(
+            "The repository borrows objects from an alternate object store, which lies outside it",
+            &format!("git repack -a -d && rm \"{common}/objects/info/alternates\""),
+        ));
     }
     check_tree(&common.join(b"objects/pack"))?;
     check_tree(&common.join(b"refs/replace"))?;
@@ -84,7 +87,10 @@ fn check_head(layout: &Layout) -> Result<()> {
 fn check_config(path: &AbsPath, depth: usize) -> Result<()> {
     let Some(config) = parse_config(path)?.filter(|_| depth <= DEEPEST_INCLUDE) else { return Ok(()) };
     if config.string("extensions.refStorage").is_some_and(|storage| storage[..] != *b"files") {
-        return Err(Error::git_unsupported("The repository stores its refs in the reftable format"));
+        return Err(Error::git_curable(
+            "The repository stores its refs in the reftable format",
+            "git refs migrate --ref-format=files",
+        ));
     }
     let sections = ["include", "includeIf"].into_iter().filter_map(|name| config.sections_by_name(name)).flatten();
     for included in sections.flat_map(|section| section.values("path")).filter(|path| path[..] != *b"/dev/null") {
