@@ -115,7 +115,7 @@ declare const readOnlyTools: {
         }>>>;
         offset: zod.ZodOptional<zod.ZodNumber>;
         limit: zod.ZodOptional<zod.ZodNumber>;
-    }, zod_v4_core.$strip>, zod.ZodObject<{
+    }, zod_v4_core.$strict>, zod.ZodObject<{
         content: zod.ZodString;
         path: zod.ZodString;
         size: zod.ZodNumber;
@@ -161,7 +161,7 @@ declare const readOnlyTools: {
         recursive: zod.ZodOptional<zod.ZodDefault<zod.ZodBoolean>>;
         includeHidden: zod.ZodOptional<zod.ZodDefault<zod.ZodBoolean>>;
         pattern: zod.ZodOptional<zod.ZodString>;
-    }, zod_v4_core.$strip>, zod.ZodObject<{
+    }, zod_v4_core.$strict>, zod.ZodObject<{
         path: zod.ZodString;
         entries: zod.ZodArray<zod.ZodObject<{
             name: zod.ZodString;
@@ -196,13 +196,13 @@ declare const readOnlyTools: {
         pattern: zod.ZodString;
         cwd: zod.ZodOptional<zod.ZodString>;
     }, zod_v4_core.$strict>, zod.ZodObject<{
-        totalMatches: zod.ZodNumber;
-        truncated: zod.ZodBoolean;
         skipped: zod.ZodOptional<zod.ZodArray<zod.ZodObject<{
             path: zod.ZodString;
             reason: zod.ZodString;
         }, zod_v4_core.$strip>>>;
         note: zod.ZodOptional<zod.ZodString>;
+        totalMatches: zod.ZodNumber;
+        truncated: zod.ZodBoolean;
         paths: zod.ZodArray<zod.ZodString>;
     }, zod_v4_core.$strip>>;
     grep_files: Tool<"grep_files", zod.ZodObject<{
@@ -225,13 +225,13 @@ declare const readOnlyTools: {
         glob: zod.ZodOptional<zod.ZodString>;
         case_insensitive: zod.ZodOptional<zod.ZodBoolean>;
     }, zod_v4_core.$strict>, zod.ZodObject<{
-        totalMatches: zod.ZodNumber;
-        truncated: zod.ZodBoolean;
         skipped: zod.ZodOptional<zod.ZodArray<zod.ZodObject<{
             path: zod.ZodString;
             reason: zod.ZodString;
         }, zod_v4_core.$strip>>>;
         note: zod.ZodOptional<zod.ZodString>;
+        totalMatches: zod.ZodNumber;
+        truncated: zod.ZodBoolean;
         matches: zod.ZodArray<zod.ZodObject<{
             file: zod.ZodString;
             line: zod.ZodNumber;
@@ -250,6 +250,11 @@ declare const readOnlyTools: {
         offset: zod.ZodOptional<zod.ZodNumber>;
         path: zod.ZodOptional<zod.ZodString>;
     }, zod_v4_core.$strict>, zod.ZodObject<{
+        skipped: zod.ZodOptional<zod.ZodArray<zod.ZodObject<{
+            path: zod.ZodString;
+            reason: zod.ZodString;
+        }, zod_v4_core.$strip>>>;
+        note: zod.ZodOptional<zod.ZodString>;
         root: zod.ZodString;
         branch: zod.ZodNullable<zod.ZodString>;
         head: zod.ZodNullable<zod.ZodString>;
@@ -274,6 +279,7 @@ declare const readOnlyTools: {
         truncated: zod.ZodBoolean;
     }, zod_v4_core.$strip>>;
     git_diff: Tool<"git_diff", zod.ZodObject<{
+        hunk_offset: zod.ZodOptional<zod.ZodNumber>;
         limit: zod.ZodOptional<zod.ZodNumber>;
         offset: zod.ZodOptional<zod.ZodNumber>;
         path: zod.ZodOptional<zod.ZodString>;
@@ -288,6 +294,11 @@ declare const readOnlyTools: {
         context: zod.ZodOptional<zod.ZodNumber>;
         stat_only: zod.ZodOptional<zod.ZodBoolean>;
     }, zod_v4_core.$strict>, zod.ZodObject<{
+        skipped: zod.ZodOptional<zod.ZodArray<zod.ZodObject<{
+            path: zod.ZodString;
+            reason: zod.ZodString;
+        }, zod_v4_core.$strip>>>;
+        note: zod.ZodOptional<zod.ZodString>;
         files: zod.ZodArray<zod.ZodObject<{
             kind: zod.ZodEnum<{
                 binary: "binary";
@@ -303,6 +314,7 @@ declare const readOnlyTools: {
         }, zod_v4_core.$strip>>;
         totalFiles: zod.ZodNumber;
         truncated: zod.ZodBoolean;
+        nextHunk: zod.ZodOptional<zod.ZodNumber>;
     }, zod_v4_core.$strip>>;
 };
 declare const allTools: {
@@ -311,7 +323,7 @@ declare const allTools: {
         content: zod.ZodString;
         createDirectories: zod.ZodOptional<zod.ZodDefault<zod.ZodBoolean>>;
         append: zod.ZodOptional<zod.ZodDefault<zod.ZodBoolean>>;
-    }, zod_v4_core.$strip>, zod.ZodObject<{
+    }, zod_v4_core.$strict>, zod.ZodObject<{
         path: zod.ZodString;
         bytesWritten: zod.ZodNumber;
         created: zod.ZodBoolean;
@@ -366,7 +378,7 @@ declare const allTools: {
     }, zod_v4_core.$strip>>;
     delete_file: Tool<"delete_file", zod.ZodObject<{
         path: zod.ZodString;
-    }, zod_v4_core.$strip>, zod.ZodObject<{
+    }, zod_v4_core.$strict>, zod.ZodObject<{
         path: zod.ZodString;
     }, zod_v4_core.$strip>>;
     delete_path: Tool<"delete_path", zod.ZodObject<{
@@ -386,7 +398,7 @@ declare const allTools: {
         }>>>;
         offset: zod.ZodOptional<zod.ZodNumber>;
         limit: zod.ZodOptional<zod.ZodNumber>;
-    }, zod_v4_core.$strip>, zod.ZodObject<{
+    }, zod_v4_core.$strict>, zod.ZodObject<{
         content: zod.ZodString;
         path: zod.ZodString;
         size: zod.ZodNumber;
@@ -432,7 +444,7 @@ declare const allTools: {
         recursive: zod.ZodOptional<zod.ZodDefault<zod.ZodBoolean>>;
         includeHidden: zod.ZodOptional<zod.ZodDefault<zod.ZodBoolean>>;
         pattern: zod.ZodOptional<zod.ZodString>;
-    }, zod_v4_core.$strip>, zod.ZodObject<{
+    }, zod_v4_core.$strict>, zod.ZodObject<{
         path: zod.ZodString;
         entries: zod.ZodArray<zod.ZodObject<{
             name: zod.ZodString;
@@ -467,13 +479,13 @@ declare const allTools: {
         pattern: zod.ZodString;
         cwd: zod.ZodOptional<zod.ZodString>;
     }, zod_v4_core.$strict>, zod.ZodObject<{
-        totalMatches: zod.ZodNumber;
-        truncated: zod.ZodBoolean;
         skipped: zod.ZodOptional<zod.ZodArray<zod.ZodObject<{
             path: zod.ZodString;
             reason: zod.ZodString;
         }, zod_v4_core.$strip>>>;
         note: zod.ZodOptional<zod.ZodString>;
+        totalMatches: zod.ZodNumber;
+        truncated: zod.ZodBoolean;
         paths: zod.ZodArray<zod.ZodString>;
     }, zod_v4_core.$strip>>;
     grep_files: Tool<"grep_files", zod.ZodObject<{
@@ -496,13 +508,13 @@ declare const allTools: {
         glob: zod.ZodOptional<zod.ZodString>;
         case_insensitive: zod.ZodOptional<zod.ZodBoolean>;
     }, zod_v4_core.$strict>, zod.ZodObject<{
-        totalMatches: zod.ZodNumber;
-        truncated: zod.ZodBoolean;
         skipped: zod.ZodOptional<zod.ZodArray<zod.ZodObject<{
             path: zod.ZodString;
             reason: zod.ZodString;
         }, zod_v4_core.$strip>>>;
         note: zod.ZodOptional<zod.ZodString>;
+        totalMatches: zod.ZodNumber;
+        truncated: zod.ZodBoolean;
         matches: zod.ZodArray<zod.ZodObject<{
             file: zod.ZodString;
             line: zod.ZodNumber;
@@ -521,6 +533,11 @@ declare const allTools: {
         offset: zod.ZodOptional<zod.ZodNumber>;
         path: zod.ZodOptional<zod.ZodString>;
     }, zod_v4_core.$strict>, zod.ZodObject<{
+        skipped: zod.ZodOptional<zod.ZodArray<zod.ZodObject<{
+            path: zod.ZodString;
+            reason: zod.ZodString;
+        }, zod_v4_core.$strip>>>;
+        note: zod.ZodOptional<zod.ZodString>;
         root: zod.ZodString;
         branch: zod.ZodNullable<zod.ZodString>;
         head: zod.ZodNullable<zod.ZodString>;
@@ -545,6 +562,7 @@ declare const allTools: {
         truncated: zod.ZodBoolean;
     }, zod_v4_core.$strip>>;
     git_diff: Tool<"git_diff", zod.ZodObject<{
+        hunk_offset: zod.ZodOptional<zod.ZodNumber>;
         limit: zod.ZodOptional<zod.ZodNumber>;
         offset: zod.ZodOptional<zod.ZodNumber>;
         path: zod.ZodOptional<zod.ZodString>;
@@ -559,6 +577,11 @@ declare const allTools: {
         context: zod.ZodOptional<zod.ZodNumber>;
         stat_only: zod.ZodOptional<zod.ZodBoolean>;
     }, zod_v4_core.$strict>, zod.ZodObject<{
+        skipped: zod.ZodOptional<zod.ZodArray<zod.ZodObject<{
+            path: zod.ZodString;
+            reason: zod.ZodString;
+        }, zod_v4_core.$strip>>>;
+        note: zod.ZodOptional<zod.ZodString>;
         files: zod.ZodArray<zod.ZodObject<{
             kind: zod.ZodEnum<{
                 binary: "binary";
@@ -574,6 +597,7 @@ declare const allTools: {
         }, zod_v4_core.$strip>>;
         totalFiles: zod.ZodNumber;
         truncated: zod.ZodBoolean;
+        nextHunk: zod.ZodOptional<zod.ZodNumber>;
     }, zod_v4_core.$strip>>;
 };
 type FilesystemTools = typeof allTools;

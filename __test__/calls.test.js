@@ -6,8 +6,6 @@ import { committed } from './support/git.js';
 import { random } from './support/random.js';
 import { sandbox, snapshot, tools } from './support/sandbox.js';
 
-const ORIGINAL = ['read_file', 'write_file', 'list_directory', 'delete_file'];
-
 const VALID = {
   read_file: { path: 'f' },
   write_file: { path: 'f', content: 'new' },
@@ -70,7 +68,7 @@ test('bad input of any type is refused, and changes nothing', async (t) => {
     }
     for (const input of [undefined, null, 'f', 7, [], throwing]) await refuses(input, box.context, /Invalid/);
     await refuses(valid, undefined, /cwd/);
-    if (!ORIGINAL.includes(name)) await refuses({ ...valid, dryRun: true }, box.context, /dryRun/);
+    await refuses({ ...valid, dryRun: true }, box.context, /dryRun/);
     if ('path' in valid) await refuses({ ...valid, path: 'f\0.txt' }, box.context, /NUL/);
   }
   assert.deepEqual(snapshot(box.root), { f: 'keep' });

@@ -175,7 +175,7 @@ test('globs know wildcards, classes, braces and escapes', unixOnly, async (t) =>
     ['app/(shop)/**', ['app/(shop)/p.ts']],
     ['**/.github/**', ['.github/w/ci.yml', 'src/.github/x']],
     ['.eslintrc*', ['.eslintrc.js']],
-    ['**/*.yml', []],
+    ['**/*.yml', ['.github/w/ci.yml']],
     ['*', ['app', 'empty', 'src'], { type: 'directory' }],
     ['src/*/', ['src/x']],
     ['*.js', ['src/a.js'], { cwd: 'src' }],

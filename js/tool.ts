@@ -1,4 +1,4 @@
-import type { z } from 'zod';
+import { z } from 'zod';
 import type { Agreeing, Disagreement } from './agreement.js';
 import { call, type Request } from './channel.js';
 import { isRecord, readContext, type ToolContext } from './context.js';
@@ -39,6 +39,25 @@ interface Definition<Name extends keyof Operations, Input extends z.ZodObject, O
 }
 
 const MOST_ISSUES_SHOWN = 5;
+
+/** Their schemas are those of the TypeScript toolset, to the letter. */
+const ORIGINAL_TOOLS: ReadonlySet<string> = new Set(['read_file', 'write_file', 'list_directory', 'delete_file']);
+
+/** Models send `null` or `""` for a field that they leave out, and a registry parses the input before we see it. */
+function withBlanksAsAbsent<Input extends z.ZodObject>(schema: Input): Input {
+  const dropBlank = (value: unknown) => (value === null || value === '' ? undefined : value);
+  const fields = Object.entries(schema.shape).map(([key, field]) => {
+    if (!(field instanceof z.ZodOptional)) return [key, field];
+    return [
+      key,
+      z
+        .preprocess(dropBlank, z.optional(field.unwrap()))
+        .optional()
+        .describe(field.description ?? ''),
+    ];
+  });
+  return z.strictObject(Object.fromEntries(fields)) as unknown as Input;
+}
 
 function parse(name: string, schema: z.ZodObject, input: unknown): Record<string, unknown> {
   let parsed = schema.safeParse(input);
@@ -101,7 +120,7 @@ export function defineTool<const Name extends keyof Operations, Input extends z.
   const tool: Tool<Name, Input, Output> = {
     metadata: { name, description, annotations: { [effect]: true } },
     get inputSchema() {
-      inputSchema ??= definition.input();
+      inputSchema ??= ORIGINAL_TOOLS.has(name) ? definition.input() : withBlanksAsAbsent(definition.input());
       return inputSchema;
     },
     get outputSchema() {

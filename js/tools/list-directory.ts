@@ -20,7 +20,7 @@ export const listDirectory = defineTool({
   description: 'List a directory, folders first. Ignore files play no part: to search a project, use glob_files.',
   effect: 'readOnly',
   input: () =>
-    z.object({
+    z.strictObject({
       path: path('The directory'),
       recursive: offByDefault('List subdirectories too'),
       includeHidden: offByDefault('Include names that start with a dot'),

@@ -7,7 +7,7 @@ export const readFile = defineTool({
   description: 'Read a text file, or some of its lines, or any file as base64. If the answer is cut, use read_page.',
   effect: 'readOnly',
   input: () =>
-    z.object({
+    z.strictObject({
       path: path('The file'),
       encoding: z.enum(['utf-8', 'base64']).default('utf-8').optional().describe('base64 returns the whole file'),
       offset: count(0, 'The first line, counted from 0'),

@@ -8,7 +8,7 @@ export const writeFile = defineTool({
   description: 'Create a file, replace all of its content, or append to it. To change part of a file, use edit_file.',
   effect: 'destructive',
   input: () =>
-    z.object({
+    z.strictObject({
       path: path('The file'),
       content: z.string().describe('The exact text, written as UTF-8'),
       createDirectories: offByDefault('Create missing parent directories'),

@@ -81,7 +81,7 @@ impl Run for ReadPage {
     const MODE: Mode = Mode::Read;
 
     fn run(&self, call: &Call) -> Result<Answer<Output>> {
-        if self.offset.is_some() && self.cursor.is_some() {
+        if self.offset.is_some_and(|offset| offset > 0) && self.cursor.is_some() {
             return Err(Error::invalid(Reason::InvalidInput, "Pass offset or cursor, not both."));
         }
         let cursor = self.cursor.as_deref().map(Cursor::parse).transpose()?;
