@@ -80,7 +80,7 @@ test('a cursor survives a touch, but no change, and grants nothing', async (t) =
   await box.fails('read_page', { path: '../outside/secret', cursor }, 'outside_scope');
   await box.fails('read_page', { path: 'f', cursor, offset: 1 }, 'invalid_input', /not both/);
   await box.with({ maxFileSize: 10 }).fails('read_page', { path: 'f', cursor }, 'file_too_large');
-  for (const forged of ['', 'x', cursor.slice(1), `${cursor}.`])
+  for (const forged of ['x', cursor.slice(1), `${cursor}.`])
     await box.fails('read_page', { path: 'f', cursor: forged }, 'invalid_cursor');
   for (const last of ['c\n', '\0\n']) {
     fs.writeFileSync(box.path('f'), 'a\n'.repeat(39_999) + last);

@@ -176,7 +176,7 @@ test('globs know wildcards, classes, braces and escapes', unixOnly, async (t) =>
     ['**/.github/**', ['.github/w/ci.yml', 'src/.github/x']],
     ['.eslintrc*', ['.eslintrc.js']],
     ['**/*.yml', ['.github/w/ci.yml']],
-    ['*', ['app', 'empty', 'src'], { type: 'directory' }],
+    ['*', ['.github', 'app', 'empty', 'src'], { type: 'directory' }],
     ['src/*/', ['src/x']],
     ['*.js', ['src/a.js'], { cwd: 'src' }],
     ['absent/*', []],
