@@ -8,7 +8,9 @@
 //!
 //! Facts never hold access decisions.
 
+mod listing;
 mod store;
+pub mod trigrams;
 
 use std::any::Any;
 use std::collections::VecDeque;
@@ -18,6 +20,7 @@ use std::time::{SystemTime, UNIX_EPOCH};
 
 use parking_lot::Mutex;
 
+pub use self::listing::Listing;
 use self::store::Store;
 use crate::os::{Stat, has_reliable_times, shows_mapped_writes, stat_file};
 use crate::path::AbsPath;

@@ -1,12 +1,11 @@
 //! `grep_files`.
 
-use crate::text::encoding_for;
-use encoding_rs::Encoding;
 use std::cell::LazyCell;
 use std::fs::File;
 use std::ops::Range;
 use std::sync::atomic::Ordering::Relaxed;
 
+use encoding_rs::Encoding;
 use grep_searcher::Searcher;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -30,6 +29,7 @@ use crate::operation::{Operation, Run, path_or_cwd};
 use crate::os::{Kind, has_reliable_times, shows_mapped_writes};
 use crate::path::{self, AbsPath};
 use crate::scope::Links;
+use crate::text::encoding_for;
 use crate::walk::{self, Choice, Entry, Folder, Visitor};
 
 /// Past this offset, counting first costs less than holding every match before the page.

@@ -4,8 +4,8 @@ use std::io::{self, Read};
 use std::sync::Arc;
 
 use super::content::{self, Content, Reading};
-use super::trigrams::{Builder, Filter, Query};
 use crate::cache::Cache;
+use crate::cache::trigrams::{Builder, Filter, Query};
 use crate::cancel::Cancel;
 use crate::engine::{Engine, Pace};
 use crate::os::{Access, Dir, Kind, Stat, stat_file};

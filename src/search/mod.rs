@@ -14,4 +14,3 @@ mod pattern;
 mod ranking;
 mod selection;
 mod summary;
-mod trigrams;

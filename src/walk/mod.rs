@@ -5,7 +5,6 @@
 
 mod folder;
 mod ignores;
-mod listing;
 mod source;
 mod work_queue;
 
@@ -14,9 +13,9 @@ use std::sync::Arc;
 
 use self::folder::Task;
 pub use self::ignores::{Dialect, Ignores, Verdict};
-pub use self::listing::Listing;
 use self::source::{CachedDisk, Disk, LazyDir, TreeSource};
 use self::work_queue::WorkQueue;
+pub use crate::cache::Listing;
 use crate::call::Call;
 use crate::error::{Error, IoContext, Result};
 use crate::os::{Access, Dir, Kind, Stat, has_reliable_times};

@@ -1,6 +1,6 @@
 //! The names in one folder, in byte order.
 
-use crate::cache::Fact;
+use super::Fact;
 use crate::cancel::Cancel;
 use crate::error::{IoContext, Result};
 use crate::os::{Dir, Kind};

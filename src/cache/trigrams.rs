@@ -4,7 +4,7 @@
 
 use regex_syntax::hir::{Class, Hir, HirKind};
 
-use crate::cache::Fact;
+use super::Fact;
 
 const MOST_BITS: usize = 1 << 22;
 /// A class with more members than this says too little.
