@@ -17,6 +17,7 @@ mod engine;
 mod error;
 mod git;
 mod globs;
+mod index;
 mod job;
 mod json;
 mod memory;

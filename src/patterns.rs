@@ -11,10 +11,12 @@ use gix_glob::pattern::Case;
 use gix_glob::{Pattern, wildmatch};
 use icu_normalizer::ComposingNormalizerBorrowed;
 use memchr::memmem::Finder;
+use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
 pub struct Patterns {
     groups: Vec<Group>,
     case: Case,
+    fingerprint: u64,
 }
 
 /// Up to 64 rules, with one bit for each in the tables.
@@ -50,7 +52,7 @@ impl Patterns {
             }
             groups.last_mut().expect("a group was just ensured").add(pattern, text);
         }
-        Self { groups, case }
+        Self { groups, case, fingerprint: xxh3_64(source) }
     }
 
     /// The last rule that matches `path`, which is relative to the list's folder and ends in a name of `name_len` bytes.
@@ -129,6 +131,18 @@ pub fn fold_case(text: &[u8]) -> Cow<'_, [u8]> {
     folded.into()
 }
 
+/// A bit for each ASCII letter in folded text, and a few that the other bytes share.
+pub fn letter_mask(folded: &[u8]) -> u32 {
+    let bit = |byte: u8| match byte {
+        b'a'..=b'z' => byte - b'a',
+        b'0'..=b'9' => 26 + byte % 3,
+        b'/' => 29,
+        b'_' | b'-' => 30,
+        _ => 31,
+    };
+    folded.iter().fold(0, |mask, &byte| mask | 1 << bit(byte))
+}
+
 /// The lists in force in one folder, deepest first. Cloning shares them.
 #[derive(Clone)]
 pub struct Layers<Label = ()>(Option<Arc<Layer<Label>>>);
@@ -138,6 +152,7 @@ pub struct Layer<Label> {
     /// The length of the path of the folder that the list is relative to.
     base_len: usize,
     pub label: Label,
+    fingerprint: u64,
     outer: Layers<Label>,
 }
 
@@ -152,8 +167,15 @@ impl<Label> Layers<Label> {
         self.0.is_none()
     }
 
+    /// Equal for equal lists in equal places.
+    pub fn fingerprint(&self) -> u64 {
+        self.0.as_ref().map_or(0, |layer| layer.fingerprint)
+    }
+
     pub fn push(&mut self, patterns: Arc<Patterns>, base_len: usize, label: Label) {
-        self.0 = Some(Arc::new(Layer { patterns, base_len, label, outer: std::mem::take(self) }));
+        let fields = [patterns.fingerprint, base_len as u64].map(u64::to_le_bytes);
+        let fingerprint = xxh3_64_with_seed(fields.as_flattened(), self.fingerprint());
+        self.0 = Some(Arc::new(Layer { patterns, base_len, label, fingerprint, outer: std::mem::take(self) }));
     }
 
     pub fn last_match(&self, path: &[u8], name_len: usize, is_folder: bool) -> Option<(&Rule, &Layer<Label>)> {

@@ -29,6 +29,8 @@ impl Listing {
         .at(path)?;
         cancel.check()?;
         slots.sort_unstable_by(|one, other| one.name(&names).cmp(other.name(&names)));
+        names.shrink_to_fit();
+        slots.shrink_to_fit();
         Ok(Self { names, slots })
     }
 
@@ -40,9 +42,21 @@ impl Listing {
         (self.slots[index].name(&self.names), self.slots[index].kind)
     }
 
+    pub fn iter(&self) -> impl Iterator<Item = (&[u8], Kind)> {
+        self.slots.iter().map(|slot| (slot.name(&self.names), slot.kind))
+    }
+
+    pub fn index_of(&self, name: &[u8]) -> Option<usize> {
+        self.slots.binary_search_by(|slot| slot.name(&self.names).cmp(name)).ok()
+    }
+
     pub fn kind_of(&self, name: &[u8]) -> Option<Kind> {
-        let index = self.slots.binary_search_by(|slot| slot.name(&self.names).cmp(name)).ok()?;
-        Some(self.slots[index].kind)
+        Some(self.slots[self.index_of(name)?].kind)
+    }
+
+    /// Few names sort before the hidden ones, so this is quicker than a search.
+    pub fn may_have_hidden(&self) -> bool {
+        self.slots.first().is_some_and(|slot| self.names[slot.start] <= b'.')
     }
 }
 

@@ -71,13 +71,8 @@ impl Cache {
 
     /// `None` if the file may still be changing.
     pub fn stamp(&'static self, stat: &Stat) -> Option<Stamp> {
-        let now = SystemTime::now().duration_since(UNIX_EPOCH).ok()?.as_nanos() as i128;
-        let is_written_back = now - stat.modified.max(stat.changed) > WRITEBACK;
-        (self.store.is_enabled() && was_at_rest(stat, now, false)).then_some(Stamp {
-            store: &self.store,
-            stat: *stat,
-            is_written_back,
-        })
+        let stamp = || Stamp { store: &self.store, stat: *stat, is_written_back: is_written_back(stat) };
+        (self.store.is_enabled() && is_at_rest(stat)).then(stamp)
     }
 
     /// Recalls a fact about an open file, or gathers it.
@@ -85,12 +80,13 @@ impl Cache {
         &'static self,
         file: &File,
         stat: &Stat,
+        is_worth_sync: bool,
         gather: impl FnOnce() -> Result<T, E>,
     ) -> Result<Arc<T>, E> {
         if let Some(fact) = self.recall(stat) {
             return Ok(fact);
         }
-        let stamp = self.stamp(stat);
+        let stamp = self.stamp(stat).map(|stamp| if is_worth_sync { stamp.after_sync(file) } else { stamp });
         let fact = Arc::new(gather()?);
         if let Some(stamp) = stamp {
             stamp.keep(file, fact.clone());
@@ -130,9 +126,13 @@ impl Stamp {
         Self { is_written_back, ..self }
     }
 
+    pub fn can_prove_content(&self, file: &File) -> bool {
+        self.is_written_back && shows_mapped_writes(file)
+    }
+
     pub fn keep<T: Fact>(self, file: &File, fact: Arc<T>) {
         let is_provable = match T::may_be_mapped() {
-            true => self.is_written_back && shows_mapped_writes(file),
+            true => self.can_prove_content(file),
             false => has_reliable_times(file),
         };
         if is_provable && stat_file(file).is_ok_and(|after| after == self.stat) {
@@ -140,6 +140,19 @@ impl Stamp {
             self.store.start_sweeping();
         }
     }
+}
+
+fn now() -> i128 {
+    SystemTime::now().duration_since(UNIX_EPOCH).map_or(0, |time| time.as_nanos() as i128)
+}
+
+pub fn is_at_rest(stat: &Stat) -> bool {
+    was_at_rest(stat, now(), false)
+}
+
+/// Whether the file is old enough for the system to have cleaned its pages.
+pub fn is_written_back(stat: &Stat) -> bool {
+    now() - stat.modified.max(stat.changed) > WRITEBACK
 }
 
 /// Whether any write after the moment `now` is sure to change the file's times. `is_coarse` if only their seconds count.

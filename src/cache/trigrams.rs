@@ -2,6 +2,8 @@
 //!
 //! Both sides lower ASCII letters. The filter may claim a trigram that is not there, but never misses one.
 
+use std::sync::Arc;
+
 use regex_syntax::hir::{Class, Hir, HirKind};
 
 use super::Fact;
@@ -12,11 +14,24 @@ const MOST_MEMBERS: usize = 8;
 const MOST_SPELLINGS: usize = 32;
 const MOST_CLAUSES: usize = 48;
 
-pub struct Filter(Box<[u64]>);
+#[derive(Clone)]
+pub struct Filter(Arc<[u64]>);
 
 impl Filter {
     pub fn of_binary() -> Self {
-        Self(Box::default())
+        Self(Arc::default())
+    }
+
+    pub fn is_valid_len(words: usize) -> bool {
+        words == 0 || (words.is_power_of_two() && words <= MOST_BITS / 64)
+    }
+
+    pub fn from_words(words: Arc<[u64]>) -> Self {
+        Self(words)
+    }
+
+    pub fn words(&self) -> &[u64] {
+        &self.0
     }
 
     pub fn is_of_binary(&self) -> bool {

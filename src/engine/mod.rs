@@ -11,7 +11,7 @@ mod scheduler;
 use std::sync::atomic::AtomicUsize;
 use std::sync::{Arc, LazyLock};
 
-pub use self::background::{Background, Pace};
+pub use self::background::Background;
 pub use self::exit::Commits;
 pub use self::lane::Lane;
 pub use self::lock::{Lock, LockSet, LockTable};
@@ -20,6 +20,7 @@ pub use self::queue::{Claim, Mode, Ticket};
 pub use self::scheduler::{Job, Progress, Scheduler};
 use crate::cache::Cache;
 use crate::error::Result;
+use crate::index::Indexes;
 use crate::scope::{self, Predicate, Scope};
 use crate::state::State;
 
@@ -30,6 +31,7 @@ pub struct Engine {
     pub state: State,
     pub commits: Commits,
     pub cache: Cache,
+    pub indexes: Indexes,
     pub background: Background,
     /// The threads at work in all walks. A walk adds helpers only while cores are free.
     pub walking_threads: AtomicUsize,
@@ -64,6 +66,7 @@ impl Engine {
             state,
             commits: Commits::default(),
             cache: Cache::from_environment(),
+            indexes: Indexes::default(),
             background: Background::default(),
             walking_threads: AtomicUsize::new(0),
             open_parents: AtomicUsize::new(0),

@@ -77,8 +77,10 @@ impl PatternLoader {
             return Ok(None);
         }
         let read = || compile(&file, stat.size, self.case).map(Compiled::<FOLD>);
+        // The few files whose links are followed are asked for by every call. A new checkout has hundreds of the others.
+        let is_worth_sync = self.links == Links::Follow;
         Ok(Some(PatternFile {
-            patterns: self.cache.recall_or(&file, &stat, read)?.0.clone(),
+            patterns: self.cache.recall_or(&file, &stat, is_worth_sync, read)?.0.clone(),
             id: stat.id,
             is_link: false,
         }))

@@ -1,0 +1,99 @@
+//! An index's filters on disk, so that a later process needs only a stat of each file.
+//!
+//! Version 1, in little-endian order: the 8 bytes of `MAGIC`, the number of records as a u64, the records, and the
+//! XXH3 of all before it. A record is a file's inode and size as u64s, its mtime and ctime in nanoseconds as i64s, the
+//! number of its filter's words as a u64, and those words. The version also stands for the way that trigrams are hashed.
+
+use std::io::{self, BufReader, BufWriter, Read, Write};
+
+use foldhash::HashMap;
+use xxhash_rust::xxh3::{Xxh3Default, xxh3_128};
+
+use super::Index;
+use crate::cache::trigrams::Filter;
+use crate::cancel::Cancel;
+use crate::error::{IoContext, Result};
+use crate::os::Stat;
+use crate::path::AbsPath;
+use crate::scope::host;
+
+const MAGIC: u64 = u64::from_le_bytes(*b"MKFSIDX1");
+const BUFFER: usize = 256 * 1024;
+
+/// The device is left out, since its number may change with a restart.
+type Key = [u64; 4];
+
+fn key_of(stat: &Stat) -> Key {
+    [stat.id.inode, stat.size, stat.modified as u64, stat.changed as u64]
+}
+
+pub fn path_for(state_root: &AbsPath, folder: &AbsPath) -> AbsPath {
+    state_root.join(format!("indexes/{:032x}", xxh3_128(folder.bytes())).as_bytes())
+}
+
+#[derive(Default)]
+pub struct Saved(HashMap<Key, Filter>);
+
+impl Saved {
+    /// A file that is missing, damaged, of another version or larger than `most_bytes` gives nothing.
+    pub fn load(path: &AbsPath, most_bytes: usize, cancel: &Cancel) -> Self {
+        let file =
+            host::open(path).ok().filter(|file| file.metadata().is_ok_and(|found| found.len() <= most_bytes as u64));
+        file.and_then(|file| Self::read(BufReader::with_capacity(BUFFER, file), cancel)).unwrap_or_default()
+    }
+
+    fn read(mut file: impl Read, cancel: &Cancel) -> Option<Self> {
+        let (mut hasher, mut bytes) = (Xxh3Default::new(), Vec::new());
+        let mut words = |count: usize| {
+            bytes.resize(8 * count, 0);
+            file.read_exact(&mut bytes).ok()?;
+            hasher.update(&bytes);
+            Some(bytes.as_chunks().0.iter().map(|word| u64::from_le_bytes(*word)).collect::<std::sync::Arc<[u64]>>())
+        };
+        let [MAGIC, count] = *words(2)? else { return None };
+        let mut filters = HashMap::default();
+        for _ in (0..count).take_while(|_| !cancel.has_fired()) {
+            let [inode, size, modified, changed, len] = *words(5)? else { return None };
+            let len = usize::try_from(len).ok().filter(|&len| Filter::is_valid_len(len))?;
+            filters.insert([inode, size, modified, changed], Filter::from_words(words(len)?));
+        }
+        let mut checksum = [0; 8];
+        file.read_exact(&mut checksum).ok()?;
+        (u64::from_le_bytes(checksum) == hasher.digest()).then_some(Self(filters))
+    }
+
+    pub fn filter_of(&self, stat: &Stat) -> Option<Filter> {
+        self.0.get(&key_of(stat)).cloned()
+    }
+}
+
+/// Replaces the file whole, so that another process reads either the old one or the new.
+pub fn save(index: &Index, path: &AbsPath) -> Result<()> {
+    host::create_private_folders(&path.parent())?;
+    // Two processes may write this draft at once, and the checksum then discards it.
+    let draft = path.parent().join(&[path.name(), b".tmp"].concat());
+    let file = host::open_or_create(&draft)?;
+    let written = file.set_len(0).and_then(|()| write(index, BufWriter::with_capacity(BUFFER, file))).at(&draft);
+    written.and_then(|()| host::rename(&draft, path)).inspect_err(|_| drop(host::remove_file(&draft)))
+}
+
+fn write(index: &Index, mut file: impl Write) -> io::Result<()> {
+    let mut snapshots = Vec::new();
+    index.root.snapshots(&mut snapshots);
+    let filters = snapshots.iter().flat_map(|snapshot| snapshot.known_filters());
+    let records: Vec<_> = filters.filter(|(_, known)| known.is_provable).collect();
+    let (mut hasher, mut bytes) = (Xxh3Default::new(), Vec::new());
+    let mut put = |words: &[u64]| {
+        bytes.clear();
+        bytes.extend(words.iter().flat_map(|word| word.to_le_bytes()));
+        hasher.update(&bytes);
+        file.write_all(&bytes)
+    };
+    put(&[MAGIC, records.len() as u64])?;
+    for (stat, known) in records {
+        let words = known.filter.words();
+        [&key_of(stat)[..], &[words.len() as u64], words].into_iter().try_for_each(&mut put)?;
+    }
+    file.write_all(&hasher.digest().to_le_bytes())?;
+    file.flush()
+}
