@@ -1,15 +1,17 @@
 import type { Limits } from './context.js';
 import { aborted, refusal, type ToolError, type ToolResult, toToolError } from './errors.js';
-import type { Operations, Settings } from './generated.js';
+import type { Operations } from './generated.js';
 import { roomOnHeap } from './heap.js';
 import { addon, type Listener, type Reply, require } from './native.js';
 import { Rows } from './rows.js';
+import { settingsFor } from './settings.js';
 import { SignalBridge } from './signals.js';
 
 /** Results smaller than this are not worth a second look at the heap. */
 const LEAST_CHECKED_COST = 2 ** 16;
 /** In milliseconds. */
 const PATIENCE_AFTER_ABORT = 20;
+const LONGEST_TURN = 2;
 
 export interface Request<Data> {
   operation: keyof Operations;
@@ -47,6 +49,18 @@ if (process.platform === 'win32' && (require('node:worker_threads') as { isMainT
   process.on('exit', () => addon.finishChanges());
 }
 
+let turnStart: number | undefined;
+
+/** Answers with no thread hop settle as microtasks, so a loop of them would keep timers and I/O from running. */
+function hasTimeInTurn(): boolean {
+  if (turnStart !== undefined) return performance.now() - turnStart < LONGEST_TURN;
+  turnStart = performance.now();
+  setImmediate(() => {
+    turnStart = undefined;
+  });
+  return true;
+}
+
 function forget(id: number): void {
   const signal = pending.get(id)?.signal;
   pending.delete(id);
@@ -72,14 +86,10 @@ function toResult<Data>(request: Request<Data>, reply: Reply | string): ToolResu
 export function call<Data>(request: Request<Data>, limits: Limits): Promise<ToolResult<Data>> {
   const { signal } = limits;
   if (signal?.aborted) throw aborted();
-  const settings: Settings = {
-    scope: limits.scope,
-    budget: { responseBytes: limits.maxResponseBytes, heapBytes: roomOnHeap() },
-    hasPredicate: limits.denies !== undefined,
-    expectedPreview: limits.expectedPreview,
-    isPreview: request.isPreview,
-  };
-  const [inputJson, settingsJson] = [JSON.stringify(request.input), JSON.stringify(settings)];
+  const [inputJson, settingsJson] = [JSON.stringify(request.input), settingsFor(limits, request.isPreview)];
+  const atOnce = channel.atOnce[request.operation];
+  const reply = atOnce && hasTimeInTurn() && atOnce(inputJson, settingsJson);
+  if (reply) return Promise.resolve(toResult(request, reply));
   do lastId = (lastId + 1) % 2 ** 30;
   while (pending.has(lastId));
   const id = lastId;

@@ -25,7 +25,11 @@ interface Addon {
   connect(
     listener: Listener,
     hasExternalStrings: boolean,
-  ): Record<keyof Operations, NativeOperation> & { abort(id: number): void; hold(isHeld: boolean): void };
+  ): Record<keyof Operations, NativeOperation> & {
+    atOnce: Partial<Record<keyof Operations, (input: string, settings: string) => Reply | null>>;
+    abort(id: number): void;
+    hold(isHeld: boolean): void;
+  };
   DenyRules: new (config: string) => { denies(path: string): boolean };
   defaultDeniedPatterns(): string[];
   pathsOf(name: keyof Operations, fields: string, payload: string | undefined): string[];

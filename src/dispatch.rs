@@ -20,6 +20,7 @@ type Parser = fn(&str, Option<Vec<u8>>, bool) -> Result<Box<dyn Task>>;
 
 pub struct Declaration {
     pub name: &'static str,
+    pub may_run_at_once: bool,
     parse: Parser,
     pub describe: fn() -> Description,
 }
@@ -36,14 +37,14 @@ pub const fn running<T: Run>(name: &'static str) -> Declaration {
         true => Err(Error::invalid(Reason::InvalidInput, "This tool changes nothing, so it has no preview.")),
         false => Ok(Box::new(Running::<T>(parse(input, payload)?)) as Box<dyn Task>),
     };
-    Declaration { name, parse, describe: describe::<T> }
+    Declaration { name, may_run_at_once: T::MAY_RUN_AT_ONCE, parse, describe: describe::<T> }
 }
 
 pub const fn changing<T: Operation + Changing<Report = Answer<T::Output>>>(name: &'static str) -> Declaration {
     let parse = |input: &str, payload, is_preview| {
         Ok(Box::new(Planned::<T> { operation: parse(input, payload)?, is_preview }) as _)
     };
-    Declaration { name, parse, describe: describe::<T> }
+    Declaration { name, may_run_at_once: false, parse, describe: describe::<T> }
 }
 
 fn parse<T: Operation>(input: &str, payload: Option<Vec<u8>>) -> Result<T> {

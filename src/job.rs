@@ -12,9 +12,11 @@ use crate::cancel::Cancel;
 use crate::dispatch::Task;
 use crate::engine::{Claim, Engine, Job, Lane, Progress, Ticket};
 use crate::error::{Error, Result};
+use crate::os::without_waiting;
 use crate::path::AbsPath;
 use crate::scope::{self, Predicate};
 use crate::write::{self, Outcome};
+use std::sync::atomic::Ordering::Relaxed;
 
 /// All that a call is given beside its input.
 #[derive(Deserialize, JsonSchema)]
@@ -38,10 +40,40 @@ pub trait Caller: Send + Sync {
     fn settle(&self, outcome: Result<Message>);
 }
 
+/// Runs a read on the calling thread, if no earlier change bears on it and all that it needs is in memory.
+/// `None` otherwise, and for any failure, which the usual way then explains.
+pub fn run_at_once(
+    engine: &'static Engine,
+    task: &dyn Task,
+    settings: &Settings,
+    handles: &Arc<HandleTable>,
+) -> Option<Message> {
+    let claim = || task.claim(&AbsPath::parse(settings.scope.cwd.as_bytes()).unwrap_or_default());
+    if settings.has_predicate || !engine.state.has_repaired.load(Relaxed) || !engine.scheduler.is_clear_for(claim) {
+        return None;
+    }
+    let run = || {
+        let (scope, budget) = (engine.scope(&settings.scope, None)?, settings.budget);
+        task.run(&Call {
+            engine,
+            scope,
+            budget,
+            cancel: Cancel::default(),
+            ticket: None,
+            expected_preview: None,
+            handles: handles.clone(),
+        })
+    };
+    match without_waiting(|| catch_unwind(AssertUnwindSafe(run)))? {
+        Ok(Ok(Outcome::Done(message))) => Some(message),
+        _ => None,
+    }
+}
+
 pub struct CallJob {
     engine: &'static Engine,
     task: Box<dyn Task>,
-    settings: Settings,
+    settings: Arc<Settings>,
     caller: Arc<dyn Caller>,
     cancel: Cancel,
     handles: Arc<HandleTable>,
@@ -52,7 +84,7 @@ impl CallJob {
     pub fn new(
         engine: &'static Engine,
         task: Box<dyn Task>,
-        settings: Settings,
+        settings: Arc<Settings>,
         caller: Arc<dyn Caller>,
         cancel: Cancel,
         handles: Arc<HandleTable>,

@@ -47,6 +47,8 @@ pub trait Operation: DeserializeOwned + JsonSchema + Send + 'static {
 /// An operation that has no plan.
 pub trait Run: Operation {
     const MODE: Mode;
+    /// Whether it is first tried on the JS thread. It must change nothing, and do little for a small file.
+    const MAY_RUN_AT_ONCE: bool = false;
 
     fn run(&self, call: &Call) -> Result<Answer<Self::Output>>;
 }

@@ -11,8 +11,8 @@ use parking_lot::{Condvar, Mutex};
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use crate::cancel::Cancel;
-use crate::error::Result;
-use crate::os::FileId;
+use crate::error::{Error, Result};
+use crate::os::{FileId, allow_wait};
 use crate::path::AbsPath;
 use crate::patterns::fold_case;
 
@@ -92,6 +92,7 @@ impl LockTable {
                 return Ok(lock);
             }
             cancel.check()?;
+            allow_wait().map_err(|_| Error::aborted())?;
             self.released.wait_for(&mut requests, CANCEL_POLL);
         }
     }

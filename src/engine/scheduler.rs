@@ -47,6 +47,10 @@ impl Scheduler {
         Self(Mutex::new(State { queue: Queue::default(), lanes: LANES.map(LaneState::new) }))
     }
 
+    pub fn is_clear_for(&self, read: impl FnOnce() -> Claim) -> bool {
+        self.0.lock().queue.is_clear_for(read)
+    }
+
     pub fn earlier_changes_in(&self, ticket: Ticket, folder: &AbsPath) -> Vec<Ticket> {
         self.0.lock().queue.earlier_changes_in(ticket, folder)
     }

@@ -10,14 +10,14 @@ use napi::threadsafe_function::ThreadsafeFunctionCallMode::NonBlocking;
 use napi::{Env, Status, sys};
 use parking_lot::{Condvar, Mutex};
 
-use super::values::{Deferred, reply};
+use super::values::{Deferred, Reply, reply};
 use crate::answer::Message;
 use crate::call::HandleTable;
 use crate::cancel::Cancel;
 use crate::dispatch::Task;
 use crate::engine::{Engine, Ticket};
 use crate::error::Result;
-use crate::job::{CallJob, Caller, Settings};
+use crate::job::{CallJob, Caller, Settings, run_at_once};
 use crate::json::to_json;
 use crate::path::AbsPath;
 
@@ -45,6 +45,9 @@ pub struct Channel {
     calls: Mutex<HashMap<u32, (Cancel, Option<Ticket>)>>,
     settled: Condvar,
     handles: Arc<HandleTable>,
+    has_external_strings: bool,
+    /// Most calls have the same settings as the one before, which then need no parsing.
+    last_settings: Mutex<Option<(String, Arc<Settings>)>>,
 }
 
 impl Channel {
@@ -66,14 +69,35 @@ impl Channel {
                 }
                 Ok(FnArgs::from((id, None)))
             })?;
-        let channel =
-            Arc::new(Self { listener, calls: Mutex::default(), settled: Condvar::new(), handles: Arc::default() });
+        let channel = Arc::new(Self {
+            listener,
+            calls: Mutex::default(),
+            settled: Condvar::new(),
+            handles: Arc::default(),
+            has_external_strings,
+            last_settings: Mutex::default(),
+        });
         // Hooks run last first, so this one runs while the listener is still alive.
         env.add_env_cleanup_hook(channel.clone(), |channel| channel.close())?;
         Ok(channel)
     }
 
-    pub fn start(self: &Arc<Self>, id: u32, deferred: Deferred, task: Box<dyn Task>, settings: Settings) {
+    pub fn settings(&self, json: String) -> serde_json::Result<Arc<Settings>> {
+        match &mut *self.last_settings.lock() {
+            Some((last, settings)) if *last == json => Ok(settings.clone()),
+            last => {
+                let settings = Arc::new(serde_json::from_str(&json)?);
+                Ok(last.insert((json, settings)).1.clone())
+            }
+        }
+    }
+
+    pub fn run_at_once(&self, task: &dyn Task, settings: &Settings) -> Option<Reply> {
+        run_at_once(Engine::shared(), task, settings, &self.handles)
+            .map(|message| reply(message, self.has_external_strings))
+    }
+
+    pub fn start(self: &Arc<Self>, id: u32, deferred: Deferred, task: Box<dyn Task>, settings: Arc<Settings>) {
         let cancel = Cancel::default();
         self.calls.lock().insert(id, (cancel.clone(), None));
         let caller = Arc::new(JsCall { channel: self.clone(), id, deferred: Mutex::new(Some(deferred)) });

@@ -9,7 +9,7 @@ use napi_derive::napi;
 use serde_json::json;
 
 use self::channel::Channel;
-use self::values::{Bytes, Deferred};
+use self::values::{Bytes, Deferred, Reply};
 use crate::catalog::OPERATIONS;
 use crate::dispatch::schema_of;
 use crate::engine::Engine;
@@ -21,7 +21,7 @@ use crate::{answer, write};
 /// Returns this JS thread's own function for each operation, and `abort` and `hold`.
 ///
 /// An operation takes a call's id, its input and its settings as JSON, and its payload. It returns a promise that
-/// never rejects: a failure is the error's JSON.
+/// never rejects: a failure is the error's JSON. `atOnce` holds the reads that can be tried without a thread hop.
 #[napi(catch_unwind)]
 pub fn connect<'env>(
     env: &'env Env,
@@ -35,7 +35,7 @@ pub fn connect<'env>(
         let function =
             env.create_function_from_closure::<(), sys::napi_value, _>(declaration.name, move |context| {
                 let (id, input, settings, payload) = context.args::<(u32, String, String, Option<Bytes>)>()?;
-                let settings: Settings = serde_json::from_str(&settings).map_err(throw)?;
+                let settings = channel.settings(settings).map_err(throw)?;
                 let (deferred, promise) = Deferred::new(context.env)?;
                 match declaration.task(&input, payload.map(|bytes| bytes.0), settings.is_preview) {
                     Ok(task) => channel.start(id, deferred, task, settings),
@@ -45,6 +45,18 @@ pub fn connect<'env>(
             })?;
         functions.set_named_property(declaration.name, function)?;
     }
+    let mut at_once = Object::new(env)?;
+    for declaration in OPERATIONS.iter().filter(|declaration| declaration.may_run_at_once) {
+        let channel = channel.clone();
+        let function = env.create_function_from_closure::<(), Option<Reply>, _>(declaration.name, move |context| {
+            let (input, settings) = context.args::<(String, String)>()?;
+            let settings = channel.settings(settings).map_err(throw)?;
+            let task = declaration.task(&input, None, settings.is_preview).ok();
+            Ok(task.and_then(|task| channel.run_at_once(&*task, &settings)))
+        })?;
+        at_once.set_named_property(declaration.name, function)?;
+    }
+    functions.set_named_property("atOnce", at_once)?;
     let aborting = channel.clone();
     let abort = env.create_function_from_closure::<(), (), _>("abort", move |context| {
         context.first_arg().map(|id| aborting.abort(id))

@@ -16,7 +16,8 @@ static AVAILABLE: LazyLock<bool> =
 
 /// `None` for any failure: the caller then goes name by name, which finds the link or the cause.
 pub fn open_linkless(base: Option<&Dir>, mut path: &[u8], access: Access) -> Option<File> {
-    if !*AVAILABLE {
+    // The first call of a process may wait, and settles this.
+    if (!super::may_wait() && LazyLock::get(&AVAILABLE).is_none()) || !*AVAILABLE {
         return None;
     }
     let base = base.map_or(CWD, |dir| dir.0.as_fd());
@@ -35,6 +36,9 @@ pub fn open_linkless_dir(base: Option<&Dir>, path: &[u8], access: Access) -> Opt
 }
 
 fn open(base: impl AsFd, path: &[u8], access: Access) -> Option<OwnedFd> {
+    if !super::may_wait() {
+        return super::cached::open(base, path, access).ok();
+    }
     openat2(base, path, open_flags(access), Mode::empty(), ResolveFlags::NO_SYMLINKS).ok()
 }
 

@@ -1,7 +1,14 @@
 //! Folder handles and the system calls on them. Each takes one name and never follows a link.
 
 #[cfg(target_os = "linux")]
+mod cached;
+#[cfg(target_os = "linux")]
+mod inotify;
+#[cfg(target_os = "linux")]
 mod linux;
+mod no_wait;
+#[cfg(not(target_os = "linux"))]
+mod no_watch;
 #[cfg(unix)]
 mod unix;
 #[cfg(unix)]
@@ -16,7 +23,12 @@ use std::ops::Deref;
 use std::sync::Arc;
 
 #[cfg(target_os = "linux")]
+pub use inotify::{FolderWatcher, stat_for_watch, sync_file_system};
+#[cfg(target_os = "linux")]
 pub use linux::{generation, open_linkless, open_linkless_dir};
+pub use no_wait::{allow_wait, may_wait, without_waiting};
+#[cfg(not(target_os = "linux"))]
+pub use no_watch::{FolderWatcher, stat_for_watch, sync_file_system};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 #[cfg(unix)]
@@ -75,6 +87,29 @@ pub struct Stat {
     pub modified: i128,
     pub changed: i128,
     pub permissions: u32,
+}
+
+/// A stat, with what decides whether a folder's watch reports all of the entry's changes.
+pub struct Watchable {
+    pub stat: Stat,
+    pub is_mount: bool,
+    /// It means nothing for a folder.
+    pub has_other_names: bool,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+#[cfg_attr(not(target_os = "linux"), allow(dead_code, reason = "only Linux has such a watch"))]
+pub enum FolderEvent {
+    /// Its content or its metadata.
+    Written,
+    Created,
+    Removed,
+    /// The two halves of one rename share the number.
+    MovedOut(u32),
+    MovedIn(u32),
+    WatchEnded,
+    /// Anything may have changed, in any folder.
+    Unknown,
 }
 
 #[derive(Clone, Copy, PartialEq)]

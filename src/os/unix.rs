@@ -5,7 +5,7 @@ use std::os::unix::fs::{FileExt, PermissionsExt};
 use rustix::fs::{self, AtFlags, FileType, Mode, OFlags, RenameFlags};
 use rustix::io::Errno;
 
-use super::{Access, FileId, Kind, Stat, WritableDir, WriteAccess};
+use super::{Access, FileId, Kind, Stat, WritableDir, WriteAccess, allow_wait};
 use crate::path::AbsPath;
 
 pub struct Dir(pub(super) File);
@@ -30,6 +30,7 @@ pub(super) fn open_flags(access: Access) -> OFlags {
 
 impl Dir {
     pub fn open_root(_root: &AbsPath) -> io::Result<Self> {
+        allow_wait()?;
         Ok(Self(fs::open("/", open_flags(Access::Traverse), Mode::empty())?.into()))
     }
 
@@ -38,6 +39,7 @@ impl Dir {
     }
 
     pub fn open(&self, name: &[u8], access: Access) -> io::Result<File> {
+        allow_wait()?;
         Ok(fs::openat(&self.0, name, open_flags(access), Mode::empty())?.into())
     }
 
@@ -46,10 +48,12 @@ impl Dir {
     }
 
     pub fn stat(&self, name: &[u8]) -> io::Result<Stat> {
+        allow_wait()?;
         Ok(convert(&fs::statat(&self.0, name, AtFlags::SYMLINK_NOFOLLOW)?))
     }
 
     pub fn read_link(&self, name: &[u8]) -> io::Result<Vec<u8>> {
+        allow_wait()?;
         Ok(fs::readlinkat(&self.0, name, Vec::new())?.into_bytes())
     }
 
@@ -86,6 +90,7 @@ impl Dir {
 
     /// Reads the names once, until `each` returns false. The handle was opened with [`Access::List`].
     pub fn list(&self, mut each: impl FnMut(&[u8], Kind) -> bool) -> io::Result<()> {
+        allow_wait()?;
         #[cfg(target_os = "linux")]
         let mut buffer = [std::mem::MaybeUninit::uninit(); 32 * 1024];
         #[cfg(target_os = "linux")]
@@ -170,19 +175,29 @@ pub fn stat_file(file: &File) -> io::Result<Stat> {
 }
 
 pub fn stat_path(path: &AbsPath, follows_link: bool) -> io::Result<Stat> {
+    #[cfg(target_os = "linux")]
+    if !super::may_wait() {
+        return super::cached::stat(path.to_native().as_os_str().as_encoded_bytes(), follows_link);
+    }
     let flags = if follows_link { AtFlags::empty() } else { AtFlags::SYMLINK_NOFOLLOW };
     Ok(convert(&fs::statat(fs::CWD, if path.is_root() { b"/" } else { path.bytes() }, flags)?))
 }
 
 pub fn open_path(path: &AbsPath) -> io::Result<File> {
+    allow_wait()?;
     Ok(fs::open(path.bytes(), open_flags(Access::Read) - OFlags::NOFOLLOW, Mode::empty())?.into())
 }
 
 pub fn open_dir_path(path: &AbsPath) -> io::Result<Dir> {
+    allow_wait()?;
     Ok(Dir(fs::open(path.to_native(), open_flags(Access::List) - OFlags::NOFOLLOW, Mode::empty())?.into()))
 }
 
 pub fn read_at(file: &File, buffer: &mut [u8], offset: u64) -> io::Result<usize> {
+    #[cfg(target_os = "linux")]
+    if !super::may_wait() {
+        return super::cached::read_at(file, buffer, offset);
+    }
     Ok(rustix::io::pread(file, buffer, offset)?)
 }
 
@@ -255,7 +270,7 @@ fn convert(stat: &fs::Stat) -> Stat {
     }
 }
 
-fn kind_of(file_type: FileType) -> Kind {
+pub(super) fn kind_of(file_type: FileType) -> Kind {
     match file_type {
         FileType::RegularFile => Kind::File,
         FileType::Directory => Kind::Directory,

@@ -51,6 +51,7 @@ impl Operation for ReadFile {
 
 impl Run for ReadFile {
     const MODE: Mode = Mode::Read;
+    const MAY_RUN_AT_ONCE: bool = true;
 
     fn run(&self, call: &Call) -> Result<Answer<Output>> {
         let (source, _lock) = super::open(call, self.path.as_bytes())?;

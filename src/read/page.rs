@@ -79,6 +79,7 @@ impl Operation for ReadPage {
 
 impl Run for ReadPage {
     const MODE: Mode = Mode::Read;
+    const MAY_RUN_AT_ONCE: bool = true;
 
     fn run(&self, call: &Call) -> Result<Answer<Output>> {
         if self.offset.is_some_and(|offset| offset > 0) && self.cursor.is_some() {

@@ -101,6 +101,12 @@ impl<Job> Queue<Job> {
         ticket
     }
 
+    /// Whether a read that came now would wait for nothing.
+    pub fn is_clear_for(&self, read: impl FnOnce() -> Claim) -> bool {
+        let is_clear = |key: &Key| related(&self.tails, key).all(|tail| tail.change.is_none());
+        self.arrivals.is_empty() && (self.tails.is_empty() || read().keys.iter().all(is_clear))
+    }
+
     /// Without a job, the call only gives up its turn.
     pub fn claim(&mut self, ticket: Ticket, claim: Claim, job: Option<Job>) -> Ready<Job> {
         let queued = self.get(ticket);
@@ -122,9 +128,7 @@ impl<Job> Queue<Job> {
         let Claim { mode, keys } = calls[&ticket].claim.as_ref().expect("only a call with a claim is placed");
         let mut earlier = Vec::new();
         for key in keys {
-            let above = memchr::memchr_iter(b'/', &key[..key.len() - 1]).filter_map(|at| tails.get(&key[..=at]));
-            let inside = || tails.range::<[u8], _>(from(key)).take_while(|(other, _)| other.starts_with(key));
-            for tail in above.chain(inside().map(|(_, tail)| tail)) {
+            for tail in related(tails, key) {
                 earlier.extend(tail.change);
                 if *mode == Mode::Change {
                     earlier.extend(&tail.reads);
@@ -133,7 +137,7 @@ impl<Job> Queue<Job> {
             match mode {
                 Mode::Change => {
                     // This change now stands for all that lies inside, which keeps later searches short.
-                    let replaced: Vec<Key> = inside().map(|(other, _)| other.clone()).collect();
+                    let replaced: Vec<Key> = inside(tails, key).map(|(other, _)| other.clone()).collect();
                     replaced.iter().for_each(|other| drop(tails.remove(other)));
                     tails.insert(key.clone(), Tail { change: Some(ticket), reads: HashSet::default() });
                 }
@@ -222,6 +226,14 @@ impl<Job> Queue<Job> {
     }
 }
 
-fn from(key: &[u8]) -> (Bound<&[u8]>, Bound<&[u8]>) {
-    (Bound::Included(key), Bound::Unbounded)
+fn inside<'a>(tails: &'a BTreeMap<Key, Tail>, key: &'a [u8]) -> impl Iterator<Item = (&'a Key, &'a Tail)> {
+    tails
+        .range::<[u8], _>((Bound::Included(key), Bound::Unbounded))
+        .take_while(move |(other, _)| other.starts_with(key))
+}
+
+/// The tails of the path, of the folders above it and of what lies inside it.
+fn related<'a>(tails: &'a BTreeMap<Key, Tail>, key: &'a [u8]) -> impl Iterator<Item = &'a Tail> {
+    let above = memchr::memchr_iter(b'/', &key[..key.len() - 1]).filter_map(|at| tails.get(&key[..=at]));
+    above.chain(inside(tails, key).map(|(_, tail)| tail))
 }
