@@ -15,6 +15,7 @@ const VALID = {
   read_image: { path: 'f' },
   glob_files: { pattern: '**' },
   grep_files: { pattern: 'keep' },
+  find_files: { query: 'f' },
   git_status: {},
   git_diff: {},
   edit_file: { path: 'f', old_string: 'keep', new_string: 'new' },

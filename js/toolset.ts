@@ -3,6 +3,7 @@ import { applyPatch } from './tools/apply-patch.js';
 import { deleteFile } from './tools/delete-file.js';
 import { deletePath } from './tools/delete-path.js';
 import { editFile } from './tools/edit-file.js';
+import { findFiles } from './tools/find-files.js';
 import { gitDiff } from './tools/git-diff.js';
 import { gitStatus } from './tools/git-status.js';
 import { globFiles } from './tools/glob-files.js';
@@ -24,6 +25,7 @@ const readOnlyTools = {
   list_directory: listDirectory,
   glob_files: globFiles,
   grep_files: grepFiles,
+  find_files: findFiles,
   git_status: gitStatus,
   git_diff: gitDiff,
 };

@@ -28,10 +28,14 @@ pub fn left_out(call: &Call, request: &Request, selection: &Selection, chose_non
             !call.scope.has_rules() && selection.has_skipped_secret(),
             "Hidden files that may hold secrets were left out: name them, or set include_hidden.",
         ),
-        (!options.include_ignored, "Ignored files, if any, need include_ignored."),
     ];
     let notes = notes.into_iter().filter(|(applies, _)| *applies).map(|(_, note)| note);
-    notes.chain(call.scope.note_on_denied_files()).map(Into::into).collect()
+    notes.map(Into::into).chain(left_out_by_rule(call, request)).collect()
+}
+
+pub fn left_out_by_rule(call: &Call, request: &Request) -> Vec<String> {
+    let ignored = (!request.options.include_ignored).then_some("Ignored files, if any, need include_ignored.");
+    ignored.into_iter().chain(call.scope.note_on_denied_files()).map(Into::into).collect()
 }
 
 /// Advice for a glob that chose nothing, if another reading of it does choose something. `field` is the input's name.
