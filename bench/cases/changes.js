@@ -52,7 +52,7 @@ export default [
   patch(50, 2),
   {
     name: 'page of 20 KB',
-    targets: { 'fs.promises': 2.5 },
+    targets: { 'fs.promises': 3 },
     env: NO_CACHES,
     setUp() {
       const { path, tool } = fileOf(20_000);

@@ -104,7 +104,7 @@ const list = (size) => [
 ];
 
 export default [
-  read('4 KB', 4096, 3),
+  read('4 KB', 4096, 6),
   read('4 KB', 4096, 3, false),
   read('100 KB', 100_000, 2),
   read('100 KB', 100_000, 2, false),
@@ -144,7 +144,7 @@ export default [
   },
   {
     name: 'read 4 KB, with the rule provider',
-    targets: { 'fs.promises': 3 },
+    targets: { 'fs.promises': 4 },
     async setUp() {
       const { folder, path, tool } = fileOf(4096);
       await fs.writeFile(join(folder, '.makaioignore'), 'secrets/\n*.key\n!public.key\n');
@@ -156,11 +156,11 @@ export default [
       };
     },
   },
-  change('overwrite 4 KB', 2.5, writeOther, write, fs.writeFile),
+  change('overwrite 4 KB', 2, writeOther, write, fs.writeFile),
   change('create 4 KB', 1.5, (path) => fs.rm(path, { force: true }), write, fs.writeFile),
   change(
     'delete',
-    1.5,
+    1.2,
     fs.writeFile,
     (tool, path) => tool('delete_file', { path }),
     async (path) => {

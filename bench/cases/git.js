@@ -81,5 +81,6 @@ export default [
   status('large', 25, { git: 1.3 }),
   status('large', 25, { git: 2, [CACHED]: 1.2 }, true),
   diff('large', 25, 1.5),
+  diff('large', 25, 2, true),
   diff('large', 1, 3, true),
 ];

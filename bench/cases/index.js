@@ -7,7 +7,8 @@ import changes from './changes.js';
 import files from './files.js';
 import git from './git.js';
 import host from './host.js';
+import live from './live.js';
 import mcp from './mcp.js';
 import search from './search.js';
 
-export default [...files, ...search, ...changes, ...git, ...host, ...mcp];
+export default [...files, ...search, ...live, ...changes, ...git, ...host, ...mcp];

@@ -3,17 +3,17 @@ import fs from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { appendLine, filesToChange, NO_CACHES, toolsIn } from '../inputs.js';
-import { importPeer, requirePeer, ripgrep, spawned, tree } from '../workbench.js';
+import { requirePeer, ripgrep, spawned, tree } from '../workbench.js';
 
 const PI = 'pi-natives';
 /** It passes over a nested node_modules and the end of a large file, so it does a little less work. */
 const isSeenByPi = (root, file) =>
   !file.includes('/node_modules/', root.length) && fs.statSync(file).size <= 4 * 2 ** 20;
 
-function withRipgrep(root, { pattern, case_insensitive }) {
+export function withRipgrep(root, { pattern, case_insensitive }) {
   const [program, flags] = [
     ripgrep(),
-    ['--no-config', '--no-ignore-global', '-n', '--null', case_insensitive ? '-i' : '-s'],
+    ['--no-config', '--no-ignore-global', '--hidden', '--glob=!.git', '-n', '--null', case_insensitive ? '-i' : '-s'],
   ];
   return async () => {
     const output = await spawned(program, [...flags, '-e', pattern, root], {});
@@ -35,50 +35,22 @@ function withRipgrep(root, { pattern, case_insensitive }) {
 function withPi(root, { pattern, case_insensitive }) {
   const addon = requirePeer('@oh-my-pi/pi-natives-linux-x64', 'pi_natives.linux-x64-modern.node');
   addon.__ompInstallTokioRuntime();
-  return () => addon.grep({ pattern, path: root, ignoreCase: case_insensitive, hidden: false, gitignore: true });
+  return () => addon.grep({ pattern, path: root, ignoreCase: case_insensitive, hidden: true, gitignore: true });
 }
 
-/** Also notes its warm-up, its memory, and whether it finds a file that was just written. */
-async function withFff(root, { pattern, case_insensitive }, notes) {
-  const { FileFinder } = await importPeer('@ff-labs/fff-node', 'dist/index.js');
-  const [start, resident] = [performance.now(), process.memoryUsage.rss()];
-  const finder = FileFinder.create({ basePath: root }).value;
-  while (!finder.getScanProgress().value.isWarmupComplete) await sleep(10);
-  const grep = (query, mode) =>
-    finder.grep(query, { mode, smartCase: false, pageSize: 1e6, maxMatchesPerFile: 1e6, maxFileSize: 1e9 }).value.items;
-  notes.push(
-    `fff warms up in ${Math.round(performance.now() - start)} ms and holds ${Math.round((process.memoryUsage.rss() - resident) / 2 ** 20)} MB`,
-  );
-  fs.writeFileSync(join(root, 'just-written.txt'), 'written a moment ago');
-  notes.push(
-    `fff ${grep('written a moment ago', 'plain').length > 0 ? 'finds' : 'misses'} a file that was just written`,
-  );
-  fs.rmSync(join(root, 'just-written.txt'));
-  const [query, mode] = case_insensitive
-    ? [`(?i)${pattern}`, 'regex']
-    : [pattern, /^\w+$/.test(pattern) ? 'plain' : 'regex'];
-  return () => ({
-    matches: grep(query, mode).map(({ relativePath, lineNumber }) => ({ path: relativePath, lineNumber })),
-  });
-}
-
-/** Repeats a call until indexing has made the process go quiet, and notes what that took. */
-async function warmUp(call, notes) {
-  const [start, resident] = [performance.now(), process.memoryUsage.rss()];
+/** Repeats a call until indexing has made the process go quiet. */
+async function warmUp(call) {
   for (let round = 0; round < 2; round++) await call();
   for (let used = Number.POSITIVE_INFINITY; used > 5000; ) {
     const before = process.cpuUsage();
     await sleep(50);
     used = process.cpuUsage(before).user;
   }
-  notes?.push(
-    `ours warms up in ${Math.round(performance.now() - start)} ms and holds ${Math.round((process.memoryUsage.rss() - resident) / 2 ** 20)} MB`,
-  );
 }
 
 /** A repeated call follows a change to three files. */
-async function repeating(root, ours, notes) {
-  await warmUp(ours, notes);
+async function repeating(root, ours) {
+  await warmUp(ours);
   const names = filesToChange(root, 3);
   return () => appendLine(root, names);
 }
@@ -89,32 +61,26 @@ function dropPageCache() {
 }
 
 const grep = (size, label, input, targets, { isRepeated, isCold } = {}) => ({
-  name: `grep ${size}, ${label}${isRepeated ? ', repeated' : ''}${'fff' in targets ? ', beside fff' : ''}`,
+  name: `grep ${size}, ${label}${isRepeated ? ', repeated' : ''}`,
   targets,
   env: isRepeated ? {} : NO_CACHES,
   leastRounds: isCold ? 3 : 7,
   async setUp() {
     // pi-natives passes over any node_modules below its root.
-    const [root, notes] = [join(tree(size), size === 'medium' ? 'node_modules' : ''), []];
+    const root = join(tree(size), size === 'medium' ? 'node_modules' : '');
     const tool = toolsIn(root);
     const ours = () => tool('grep_files', input);
     return {
       ours,
-      before: isRepeated
-        ? await repeating(root, ours, 'fff' in targets ? notes : undefined)
-        : isCold
-          ? dropPageCache
-          : undefined,
+      before: isRepeated ? await repeating(root, ours) : isCold ? dropPageCache : undefined,
       ripgrep: withRipgrep(root, input),
       [PI]: PI in targets && withPi(root, input),
-      fff: 'fff' in targets && (await withFff(root, input, notes)),
       comparable: ({ matches }) =>
         matches
           .map(({ file, path, line, lineNumber }) => [file ?? join(root, path), lineNumber ?? line])
           .filter(([file]) => !(PI in targets) || isSeenByPi(root, file))
           .map(String)
           .sort(),
-      notes,
     };
   },
 });
@@ -126,7 +92,7 @@ const glob = (size, extension, target, isRepeated) => ({
   async setUp() {
     const root = tree(size);
     const [tool, { fdir }, program] = [toolsIn(root), requirePeer('fdir'), ripgrep()];
-    const ours = async () => (await tool('glob_files', { pattern: `**/*.${extension}` })).paths;
+    const ours = async () => (await tool('glob_files', { pattern: `**/*.${extension}`, include_hidden: false })).paths;
     const crawler = () => new fdir({ excludeSymlinks: true }).withFullPaths().exclude((name) => name[0] === '.');
     return {
       ours,
@@ -169,10 +135,6 @@ export default [
   grep('large', 'rare literal', RARE, { ripgrep: 5 }, { isRepeated }),
   grep('large', 'regex with a literal', WITH_LITERAL, { ripgrep: 4 }, { isRepeated }),
   grep('large', 'any case', ANY_CASE, { ripgrep: 3 }, { isRepeated }),
-  // Its background work and its memory slow whatever shares its process, so it has cases of its own.
-  grep('large', 'rare literal', RARE, { fff: null }, { isRepeated }),
-  grep('large', 'regex with a literal', WITH_LITERAL, { fff: null }, { isRepeated }),
-  grep('large', 'any case', ANY_CASE, { fff: null }, { isRepeated }),
   glob('medium', 'js', 1.7),
   glob('large', 'c', 1.7),
   glob('medium', 'js', 4, isRepeated),
