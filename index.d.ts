@@ -17,6 +17,561 @@ type Preview = {
     token: string;
     truncated?: boolean | undefined;
 };
+interface Operations {
+    read_file: {
+        input: {
+            encoding?: "utf-8" | "base64" | undefined;
+            limit?: number | undefined;
+            offset?: number | undefined;
+            path: string;
+        };
+        output: {
+            content: string;
+            path: string;
+            size: number;
+            totalLines?: number | undefined;
+            truncated: boolean;
+        };
+    };
+    read_page: {
+        input: {
+            cursor?: string | undefined;
+            encoding?: string | undefined;
+            limit?: number | undefined;
+            line_numbers?: boolean | undefined;
+            offset?: number | undefined;
+            path: string;
+        };
+        output: {
+            content: string;
+            digest: string;
+            invalidBytes?: boolean | undefined;
+            next: string | null;
+            offset: number;
+            partialLine?: boolean | undefined;
+            path: string;
+            returnedLines: number;
+            size: number;
+            totalLines: number;
+        };
+    };
+    read_image: {
+        input: {
+            path: string;
+        };
+        output: {
+            data: string;
+            height: number;
+            mimeType: "image/png" | "image/jpeg" | "image/gif" | "image/webp";
+            path: string;
+            size: number;
+            width: number;
+        };
+    };
+    list_directory: {
+        input: {
+            includeHidden?: boolean | undefined;
+            path: string;
+            pattern?: string | undefined;
+            recursive?: boolean | undefined;
+        };
+        output: {
+            entries: Array<{
+                name: string;
+                path: string;
+                size?: number | undefined;
+                type: "file" | "directory" | "symlink" | "other";
+            }>;
+            path: string;
+            totalCount: number;
+        };
+    };
+    glob_files: {
+        input: {
+            case_insensitive?: boolean | undefined;
+            cwd?: string | undefined;
+            exclude?: Array<string> | undefined;
+            follow_symlinks?: boolean | undefined;
+            include_hidden?: boolean | undefined;
+            include_ignored?: boolean | undefined;
+            limit?: number | undefined;
+            offset?: number | undefined;
+            pattern: string;
+            sort?: "path" | "modified" | undefined;
+            type?: "file" | "directory" | "any" | undefined;
+        };
+        output: {
+            note?: string | undefined;
+            paths: Array<string>;
+            skipped?: Array<{
+                path: string;
+                reason: string;
+            }> | undefined;
+            totalIsLowerBound?: boolean | undefined;
+            totalMatches: number;
+            truncated: boolean;
+        };
+    };
+    grep_files: {
+        input: {
+            case_insensitive?: boolean | undefined;
+            context?: number | undefined;
+            encoding?: string | undefined;
+            exclude?: Array<string> | undefined;
+            follow_symlinks?: boolean | undefined;
+            glob?: string | undefined;
+            include_hidden?: boolean | undefined;
+            include_ignored?: boolean | undefined;
+            limit?: number | undefined;
+            literal?: boolean | undefined;
+            mode?: "lines" | "files" | undefined;
+            multiline?: boolean | undefined;
+            offset?: number | undefined;
+            path?: string | undefined;
+            pattern: string;
+        };
+        output: {
+            files?: Array<{
+                count: number;
+                file: string;
+            }> | undefined;
+            matches: Array<{
+                after?: Array<string> | undefined;
+                before?: Array<string> | undefined;
+                clipped?: boolean | undefined;
+                file: string;
+                line: number;
+                text: string;
+            }>;
+            note?: string | undefined;
+            skipped?: Array<{
+                path: string;
+                reason: string;
+            }> | undefined;
+            totalIsLowerBound?: boolean | undefined;
+            totalMatches: number;
+            truncated: boolean;
+        };
+    };
+    find_files: {
+        input: {
+            include_ignored?: boolean | undefined;
+            limit?: number | undefined;
+            path?: string | undefined;
+            query: string;
+            type?: "file" | "directory" | "any" | undefined;
+        };
+        output: {
+            note?: string | undefined;
+            paths: Array<string>;
+            skipped?: Array<{
+                path: string;
+                reason: string;
+            }> | undefined;
+            totalIsLowerBound?: boolean | undefined;
+            totalMatches: number;
+            truncated: boolean;
+        };
+    };
+    git_status: {
+        input: {
+            limit?: number | undefined;
+            offset?: number | undefined;
+            path?: string | undefined;
+        };
+        output: {
+            branch: string | null;
+            entries: Array<{
+                area: "staged" | "worktree" | "untracked";
+                bytesBase64?: string | undefined;
+                kind: "added" | "modified" | "deleted" | "type_changed" | "conflicted" | "unverified";
+                path: string;
+            }>;
+            head: string | null;
+            note?: string | undefined;
+            root: string;
+            skipped?: Array<{
+                path: string;
+                reason: string;
+            }> | undefined;
+            totalCount: number;
+            truncated: boolean;
+        };
+    };
+    git_diff: {
+        input: {
+            area?: "staged" | "worktree" | "untracked" | "all" | undefined;
+            base?: string | undefined;
+            bytesBase64?: string | undefined;
+            context?: number | undefined;
+            hunk_offset?: number | undefined;
+            limit?: number | undefined;
+            offset?: number | undefined;
+            path?: string | undefined;
+            stat_only?: boolean | undefined;
+        };
+        output: {
+            files: Array<{
+                additions: number;
+                bytesBase64?: string | undefined;
+                deletions: number;
+                kind: "text" | "binary" | "conflicted" | "unverified";
+                patch?: string | undefined;
+                path: string;
+            }>;
+            nextHunk?: number | undefined;
+            note?: string | undefined;
+            skipped?: Array<{
+                path: string;
+                reason: string;
+            }> | undefined;
+            totalFiles: number;
+            truncated: boolean;
+        };
+    };
+    write_file: {
+        input: {
+            append?: boolean | undefined;
+            content: string;
+            createDirectories?: boolean | undefined;
+            path: string;
+        };
+        output: {
+            bytesWritten: number;
+            created: boolean;
+            path: string;
+        };
+    };
+    edit_file: {
+        input: {
+            dry_run?: boolean | undefined;
+            encoding?: string | undefined;
+            expected_digest?: string | undefined;
+            new_string: string;
+            old_string: string;
+            path: string;
+            replace_all?: boolean | undefined;
+        };
+        output: {
+            diff?: string | undefined;
+            digest: string;
+            matchedVia: "exact" | "whitespace";
+            path: string;
+            previousDigest?: string | undefined;
+            replacements: number;
+            startLine: number;
+            truncated?: boolean | undefined;
+        };
+    };
+    apply_patch: {
+        input: {
+            dry_run?: boolean | undefined;
+            encoding?: string | undefined;
+            patch: string;
+        };
+        output: {
+            files: Array<{
+                action: "added" | "updated" | "deleted" | "moved";
+                additions: number;
+                deletions: number;
+                from?: string | undefined;
+                hunkLines?: Array<number> | undefined;
+                path: string;
+            }>;
+            truncated?: boolean | undefined;
+        };
+    };
+    move_file: {
+        input: {
+            destination: string;
+            source: string;
+        };
+        output: {
+            destination: string;
+            source: string;
+        };
+    };
+    delete_file: {
+        input: {
+            path: string;
+        };
+        output: {
+            path: string;
+        };
+    };
+    delete_path: {
+        input: {
+            dry_run?: boolean | undefined;
+            path: string;
+            recursive?: boolean | undefined;
+        };
+        output: {
+            directories: number;
+            files: number;
+            path: string;
+        };
+    };
+    workspace_open: {
+        input: {
+            binding?: {
+                baseCommit: string;
+                branch: string;
+                directory: string;
+                gitDirectory: string;
+                id: string;
+                schemaVersion: number;
+                source: string;
+            } | undefined;
+            directory: string;
+            expectedIdentity?: string | undefined;
+            privatePaths: Array<string>;
+            stateRoot?: string | undefined;
+        };
+        output: {
+            config: {
+                directory: string;
+                identity: string;
+                privatePaths: Array<string>;
+            };
+            handle: number;
+        };
+    };
+    workspace_identity: {
+        input: Record<never, never>;
+        output: string;
+    };
+    workspace_list: {
+        input: {
+            cursor?: string | undefined;
+            path: {
+                bytesBase64?: string | undefined;
+                path?: string | undefined;
+            };
+        };
+        output: {
+            entries: Array<{
+                bytesBase64?: string | undefined;
+                ignored: boolean;
+                kind: "file" | "directory" | "symlink" | "other";
+                path: string;
+            }>;
+            next: string | null;
+        };
+    };
+    workspace_capture: {
+        input: {
+            expectedVersion?: string | undefined;
+            path: {
+                bytesBase64?: string | undefined;
+                path?: string | undefined;
+            };
+        };
+        output: {
+            content: string;
+            digest: string;
+            kind: "text";
+            version: string;
+        } | {
+            data: string;
+            digest: string;
+            kind: "image";
+            mimeType: "image/png" | "image/jpeg" | "image/gif" | "image/webp";
+            version: string;
+        } | {
+            digest: string;
+            kind: "binary";
+            size: number;
+            version: string;
+        } | {
+            kind: "absent";
+        } | {
+            kind: "changed";
+        } | {
+            kind: "unsupported";
+        };
+    };
+    workspace_write: {
+        input: {
+            content: string;
+            expectedVersion?: string | undefined;
+            isText: boolean;
+            path: {
+                bytesBase64?: string | undefined;
+                path?: string | undefined;
+            };
+        };
+        output: {
+            bytesWritten: number;
+            created: boolean;
+            previousContent?: string | undefined;
+            version: string;
+        };
+    };
+    workspace_patch: {
+        input: {
+            dry_run?: boolean | undefined;
+            encoding?: string | undefined;
+            patch: string;
+        };
+        output: {
+            files: Array<{
+                action: "added" | "updated" | "deleted" | "moved";
+                additions: number;
+                deletions: number;
+                from?: string | undefined;
+                hunkLines?: Array<number> | undefined;
+                path: string;
+            }>;
+            truncated?: boolean | undefined;
+        };
+    };
+    index_open: {
+        input: Record<never, never>;
+        output: number;
+    };
+    index_build: {
+        input: {
+            handle: number;
+            maxMemoryBytes: number;
+            stateRoot?: string | undefined;
+        };
+        output: null;
+    };
+    index_status: {
+        input: {
+            handle: number;
+        };
+        output: {
+            degraded: "watch_limit" | "memory_limit" | "unwatchable" | null;
+            files: number;
+            memoryBytes: number;
+        };
+    };
+    watch_open: {
+        input: {
+            path: {
+                bytesBase64?: string | undefined;
+                path?: string | undefined;
+            };
+            recursive: boolean;
+        };
+        output: number;
+    };
+    watch_next: {
+        input: {
+            handle: number;
+        };
+        output: {
+            kind: "changed";
+            paths: Array<string | {
+                bytesBase64: string;
+                path: string;
+            }>;
+            rescan: boolean;
+        } | {
+            kind: "unavailable";
+            reason: "aborted" | "absolute_glob" | "already_exists" | "ambiguous" | "binary" | "closed" | "content_changed" | "cross_device" | "denied_by_rule" | "directory_changed" | "disk_full" | "file_size_limit" | "file_too_large" | "git_unsupported" | "invalid_base" | "invalid_binding" | "invalid_context" | "invalid_cursor" | "invalid_encoding" | "invalid_glob" | "invalid_input" | "invalid_marker" | "invalid_patch" | "invalid_path" | "invalid_pattern" | "invalid_scope" | "io_error" | "is_directory" | "is_symlink" | "lone_surrogate" | "mount_point" | "nested_repository" | "no_match" | "not_a_directory" | "not_a_repository" | "not_an_image" | "not_empty" | "not_found" | "not_utf8" | "os_denied" | "out_of_memory" | "outcome_unknown" | "outside_scope" | "panic" | "parent_glob" | "parent_not_found" | "partly_deleted" | "private_path" | "protected_path" | "response_too_large" | "result_too_large" | "rules_unreadable" | "special_file" | "too_many_open_files" | "uncommitted_work" | "unencodable" | "unsupported_mode" | "watch_limit" | "worktree_locked";
+        };
+    };
+    release: {
+        input: {
+            handle: number;
+        };
+        output: null;
+    };
+    worktree_list: {
+        input: {
+            stateRoot: string;
+        };
+        output: Array<{
+            baseCommit: string;
+            branch: string;
+            directory: string;
+            gitDirectory: string;
+            id: string;
+            schemaVersion: number;
+            source: string;
+        }>;
+    };
+    worktree_create: {
+        input: {
+            base?: string | undefined;
+            source: string;
+            stateRoot: string;
+        };
+        output: {
+            baseCommit: string;
+            branch: string;
+            directory: string;
+            gitDirectory: string;
+            id: string;
+            schemaVersion: number;
+            source: string;
+        };
+    };
+    worktree_reopen: {
+        input: {
+            binding: {
+                baseCommit: string;
+                branch: string;
+                directory: string;
+                gitDirectory: string;
+                id: string;
+                schemaVersion: number;
+                source: string;
+            };
+            stateRoot: string;
+        };
+        output: {
+            baseCommit: string;
+            branch: string;
+            directory: string;
+            gitDirectory: string;
+            id: string;
+            schemaVersion: number;
+            source: string;
+        };
+    };
+    worktree_capture: {
+        input: {
+            binding: {
+                baseCommit: string;
+                branch: string;
+                directory: string;
+                gitDirectory: string;
+                id: string;
+                schemaVersion: number;
+                source: string;
+            };
+            stateRoot: string;
+        };
+        output: {
+            digest: string;
+            files: Array<{
+                bytesBase64?: string | undefined;
+                kind: "added" | "modified" | "deleted" | "type_changed";
+                path: string;
+            }>;
+        };
+    };
+    worktree_remove: {
+        input: {
+            binding: {
+                baseCommit: string;
+                branch: string;
+                directory: string;
+                gitDirectory: string;
+                id: string;
+                schemaVersion: number;
+                source: string;
+            };
+            capturedDigest?: string | undefined;
+            force?: boolean | undefined;
+            stateRoot: string;
+        };
+        output: null;
+    };
+}
 
 declare const FILE_ACCESS_RULES_KEY = "fileAccessRules";
 /** Secrets that the `.makaioignore` provider denies unless a rule file says otherwise. */
@@ -51,6 +606,8 @@ interface Constraints {
     readonly maxFileSize?: number | undefined;
     /** The most bytes of JSON in an answer. */
     readonly maxResponseBytes?: number | undefined;
+    /** A search may stop counting at this many matches, once its page is settled. */
+    readonly maxCountedMatches?: number | undefined;
     /** The token from `previewToolCall`. A change is made only if it is still exactly that one. */
     readonly expectedPreview?: string | undefined;
 }
@@ -202,6 +759,7 @@ declare const readOnlyTools: {
         }, zod_v4_core.$strip>>>;
         note: zod.ZodOptional<zod.ZodString>;
         totalMatches: zod.ZodNumber;
+        totalIsLowerBound: zod.ZodOptional<zod.ZodBoolean>;
         truncated: zod.ZodBoolean;
         paths: zod.ZodArray<zod.ZodString>;
     }, zod_v4_core.$strip>>;
@@ -231,6 +789,7 @@ declare const readOnlyTools: {
         }, zod_v4_core.$strip>>>;
         note: zod.ZodOptional<zod.ZodString>;
         totalMatches: zod.ZodNumber;
+        totalIsLowerBound: zod.ZodOptional<zod.ZodBoolean>;
         truncated: zod.ZodBoolean;
         matches: zod.ZodArray<zod.ZodObject<{
             file: zod.ZodString;
@@ -244,6 +803,27 @@ declare const readOnlyTools: {
             file: zod.ZodString;
             count: zod.ZodNumber;
         }, zod_v4_core.$strip>>>;
+    }, zod_v4_core.$strip>>;
+    find_files: Tool<"find_files", zod.ZodObject<{
+        query: zod.ZodString;
+        path: zod.ZodOptional<zod.ZodString>;
+        limit: zod.ZodOptional<zod.ZodNumber>;
+        type: zod.ZodOptional<zod.ZodEnum<{
+            file: "file";
+            directory: "directory";
+            any: "any";
+        }>>;
+        include_ignored: zod.ZodOptional<zod.ZodBoolean>;
+    }, zod_v4_core.$strict>, zod.ZodObject<{
+        skipped: zod.ZodOptional<zod.ZodArray<zod.ZodObject<{
+            path: zod.ZodString;
+            reason: zod.ZodString;
+        }, zod_v4_core.$strip>>>;
+        note: zod.ZodOptional<zod.ZodString>;
+        totalMatches: zod.ZodNumber;
+        totalIsLowerBound: zod.ZodOptional<zod.ZodBoolean>;
+        truncated: zod.ZodBoolean;
+        paths: zod.ZodArray<zod.ZodString>;
     }, zod_v4_core.$strip>>;
     git_status: Tool<"git_status", zod.ZodObject<{
         limit: zod.ZodOptional<zod.ZodNumber>;
@@ -485,6 +1065,7 @@ declare const allTools: {
         }, zod_v4_core.$strip>>>;
         note: zod.ZodOptional<zod.ZodString>;
         totalMatches: zod.ZodNumber;
+        totalIsLowerBound: zod.ZodOptional<zod.ZodBoolean>;
         truncated: zod.ZodBoolean;
         paths: zod.ZodArray<zod.ZodString>;
     }, zod_v4_core.$strip>>;
@@ -514,6 +1095,7 @@ declare const allTools: {
         }, zod_v4_core.$strip>>>;
         note: zod.ZodOptional<zod.ZodString>;
         totalMatches: zod.ZodNumber;
+        totalIsLowerBound: zod.ZodOptional<zod.ZodBoolean>;
         truncated: zod.ZodBoolean;
         matches: zod.ZodArray<zod.ZodObject<{
             file: zod.ZodString;
@@ -527,6 +1109,27 @@ declare const allTools: {
             file: zod.ZodString;
             count: zod.ZodNumber;
         }, zod_v4_core.$strip>>>;
+    }, zod_v4_core.$strip>>;
+    find_files: Tool<"find_files", zod.ZodObject<{
+        query: zod.ZodString;
+        path: zod.ZodOptional<zod.ZodString>;
+        limit: zod.ZodOptional<zod.ZodNumber>;
+        type: zod.ZodOptional<zod.ZodEnum<{
+            file: "file";
+            directory: "directory";
+            any: "any";
+        }>>;
+        include_ignored: zod.ZodOptional<zod.ZodBoolean>;
+    }, zod_v4_core.$strict>, zod.ZodObject<{
+        skipped: zod.ZodOptional<zod.ZodArray<zod.ZodObject<{
+            path: zod.ZodString;
+            reason: zod.ZodString;
+        }, zod_v4_core.$strip>>>;
+        note: zod.ZodOptional<zod.ZodString>;
+        totalMatches: zod.ZodNumber;
+        totalIsLowerBound: zod.ZodOptional<zod.ZodBoolean>;
+        truncated: zod.ZodBoolean;
+        paths: zod.ZodArray<zod.ZodString>;
     }, zod_v4_core.$strip>>;
     git_status: Tool<"git_status", zod.ZodObject<{
         limit: zod.ZodOptional<zod.ZodNumber>;
@@ -657,6 +1260,23 @@ interface Watch extends AsyncIterableIterator<WatchEvent> {
 
 type EntryType = (typeof ENTRY_TYPES)[number];
 
+type IndexStatus = Operations['index_status']['output'];
+interface IndexOptions extends CallOptions {
+    /** Called about ten times a second, and once when the index is ready. */
+    onProgress?: ((progress: {
+        files: number;
+    }) => void) | undefined;
+    /** Past this, further files are read and further folders listed by each call. The default is 1 GiB. */
+    maxMemoryBytes?: number | undefined;
+}
+/** Its fields are as of the moment that it became ready. */
+interface LiveIndex extends Readonly<IndexStatus> {
+    /** The same fields, as they are now. */
+    status(): Promise<IndexStatus>;
+    close(): Promise<void>;
+    [Symbol.asyncDispose](): Promise<void>;
+}
+
 /** Plain JSON. Store it whole: every field is checked against the worktree's record. */
 interface WorktreeBinding {
     readonly schemaVersion: 1;
@@ -767,7 +1387,9 @@ interface Workspace {
     watch(path?: WorkspacePath, options?: CallOptions & {
         recursive?: boolean | undefined;
     }): Promise<Watch>;
-    /** Closes its watches, and waits for the calls under way. */
+    /** Makes the folder live: searches, listings and git calls in it then answer from memory, and are never stale. */
+    index(options?: IndexOptions): Promise<LiveIndex>;
+    /** Closes its watches and indexes, and waits for the calls under way. */
     close(): Promise<void>;
     [Symbol.asyncDispose](): Promise<void>;
 }
@@ -785,4 +1407,4 @@ declare function extractToolFilePath(toolName: string | undefined, args: unknown
 declare function extractToolFilePaths(toolName: string | undefined, args: unknown, cwd: string): string[];
 
 export { DEFAULT_DENIED_PATTERNS, FILE_ACCESS_RULES_KEY, FilesystemError, createFilesystemToolset, createMakaioIgnoreProvider, extractToolFilePath, extractToolFilePaths, filesystemToolset, formatToolResult, openWorkspace, openWorktrees, previewToolCall, readOnlyFilesystemToolset };
-export type { CallOptions, Constraints, ErrorCode, FileAccessRuleProvider, FileAccessRules, FileCapture, FilesystemTools, FormattedResult, NamedPath, Preview, Tool, ToolContext, ToolData, ToolError, ToolMetadata, ToolName, ToolResult, Toolset, Watch, WatchEvent, Workspace, WorkspaceEntry, WorkspaceOptions, WorkspacePage, WorkspacePath, WorktreeBinding, WorktreeCapture, Worktrees, WriteOutcome };
+export type { CallOptions, Constraints, ErrorCode, FileAccessRuleProvider, FileAccessRules, FileCapture, FilesystemTools, FormattedResult, IndexOptions, IndexStatus, LiveIndex, NamedPath, Preview, Tool, ToolContext, ToolData, ToolError, ToolMetadata, ToolName, ToolResult, Toolset, Watch, WatchEvent, Workspace, WorkspaceEntry, WorkspaceOptions, WorkspacePage, WorkspacePath, WorktreeBinding, WorktreeCapture, Worktrees, WriteOutcome };

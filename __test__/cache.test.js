@@ -10,7 +10,7 @@ import { force } from './support/changes.js';
 import { inChild } from './support/child.js';
 import { committed } from './support/git.js';
 import { random } from './support/random.js';
-import { callsIn, linuxOnly, plant, raw, sandbox, tools, unixOnly, utf16 } from './support/sandbox.js';
+import { callsIn, linuxOnly, opened, plant, raw, sandbox, tools, unixOnly, utf16 } from './support/sandbox.js';
 
 const STEPS = Number(process.env.MODEL_STEPS ?? 1500);
 /** Long enough for a file to be at rest, or for the indexer to get through a small tree. */
@@ -29,7 +29,8 @@ function uncached(t) {
   };
 }
 
-test('after every step, a cached answer equals the uncached one', unixOnly, async (t) => {
+/** Changes a tree at random, and after every step compares an answer with that of a process that has no caches. */
+async function compareWithUncached(t, isLive) {
   const dice = random(7);
   const words = ['alpha', 'gamma', 'delta', 'omega', 'Kappa'];
   const names = ['a', 'b', 'c'];
@@ -38,10 +39,13 @@ test('after every step, a cached answer equals the uncached one', unixOnly, asyn
   const git = committed(box.root);
   const firstCommit = git('rev-parse', 'HEAD').trim();
   const other = uncached(t);
+  if (isLive) await (await opened(t, box.root)).index();
   const path = () => box.path(dice.path(names));
+  const isFile = (name) => fs.existsSync(name) && fs.statSync(name).isFile();
+  const someFile = () => Array.from({ length: 8 }, path).find(isFile) ?? path();
   const steps = [
     () => box.call('write_file', { path: path(), content: content(), createDirectories: true }),
-    () => box.call('edit_file', { path: path(), old_string: dice.pick(words), new_string: dice.pick(words) }),
+    () => box.call('edit_file', { path: someFile(), old_string: dice.pick(words), new_string: dice.pick(words) }),
     () => other('write_file', { path: path(), content: content() }, box.context),
     () => force(box.root, dice.path(names), dice.maybe(content)),
     (file = path()) => [1, 2].map(() => fs.writeFileSync(file, content())),
@@ -57,7 +61,16 @@ test('after every step, a cached answer equals the uncached one', unixOnly, asyn
       fs.renameSync(spare, two),
     ],
     () => force(box.root, 'spare'),
-    () => fs.linkSync(path(), path()),
+    () => fs.linkSync(someFile(), path()),
+    (name = box.path('link')) => [
+      fs.linkSync(someFile(), name),
+      fs.writeFileSync(name, content()),
+      fs.unlinkSync(name),
+    ],
+    () => fs.renameSync(path(), join(box.outside, dice.pick(names))),
+    () => fs.renameSync(join(box.outside, dice.pick(names)), path()),
+    () => force(box.outside, dice.pick(names)),
+    () => fs.mkdirSync(path()),
     () => fs.chmodSync(path(), dice.pick([0o755, 0o700, 0o744])),
     () =>
       fs.writeFileSync(
@@ -77,7 +90,8 @@ test('after every step, a cached answer equals the uncached one', unixOnly, asyn
   const queries = [
     () => ['grep_files', { pattern: dice.pick(words), case_insensitive: dice.chance(0.3) }],
     () => ['grep_files', { pattern: dice.pick(words), mode: 'files', include_ignored: true }],
-    () => ['glob_files', { pattern: '**', type: 'any' }],
+    () => ['glob_files', { pattern: dice.pick(['**', '**/b']), type: 'any' }],
+    () => ['find_files', { query: dice.pick(['a', 'b c', 'a/b']) }],
     () => ['list_directory', { path: '.', recursive: true }],
     () => ['read_page', { path: path(), offset: 1 }],
     () => [dice.pick(['git_status', 'git_diff']), {}],
@@ -110,7 +124,11 @@ test('after every step, a cached answer equals the uncached one', unixOnly, asyn
     }
   }
   assert.equal(succeeded.size, steps.length, 'some kind of step never worked');
-});
+}
+
+test('after every step, a cached answer equals the uncached one', unixOnly, (t) => compareWithUncached(t, false));
+
+test('after every step, a live answer equals the uncached one', linuxOnly, (t) => compareWithUncached(t, true));
 
 test('the content filter never drops a match', async (t) => {
   const dice = random(3);

@@ -22,6 +22,8 @@ export interface Constraints {
   readonly maxFileSize?: number | undefined;
   /** The most bytes of JSON in an answer. */
   readonly maxResponseBytes?: number | undefined;
+  /** A search may stop counting at this many matches, once its page is settled. */
+  readonly maxCountedMatches?: number | undefined;
   /** The token from `previewToolCall`. A change is made only if it is still exactly that one. */
   readonly expectedPreview?: string | undefined;
 }
@@ -33,6 +35,7 @@ export interface Limits {
   expectedPreview?: string | undefined;
   signal?: AbortSignal | undefined;
   maxResponseBytes?: number | undefined;
+  maxCountedMatches?: number | undefined;
   denies?: ((path: string) => boolean) | undefined;
 }
 
@@ -51,11 +54,11 @@ export function readSignal(signal: unknown): AbortSignal | undefined {
   throw refusal('VALIDATION_FAILED', 'invalid_context', 'signal must be an AbortSignal.');
 }
 
-function readByteCount(constraints: Record<string, unknown>, name: string): number | undefined {
+function readCount(constraints: Record<string, unknown>, name: string): number | undefined {
   const value = constraints[name];
   if (value === undefined || value === null) return undefined;
   if (typeof value === 'number' && value >= 0) return value > Number.MAX_SAFE_INTEGER ? undefined : Math.floor(value);
-  throw refusal('VALIDATION_FAILED', 'invalid_context', `constraints.${name} must be a number of bytes.`);
+  throw refusal('VALIDATION_FAILED', 'invalid_context', `constraints.${name} must be a number, and not negative.`);
 }
 
 function readToken(token: unknown): string | undefined {
@@ -89,6 +92,7 @@ const CONSTRAINT_KEYS = [
   WORKSPACE_KEY,
   'maxFileSize',
   'maxResponseBytes',
+  'maxCountedMatches',
   'expectedPreview',
 ];
 
@@ -128,11 +132,12 @@ export function readContext(context: unknown, isForHost = false): Limits {
       workspace: (constraints[WORKSPACE_KEY] === null ? false : constraints[WORKSPACE_KEY]) as
         | WorkspaceConfig
         | undefined,
-      maxFileSize: readByteCount(constraints, 'maxFileSize'),
+      maxFileSize: readCount(constraints, 'maxFileSize'),
     },
     expectedPreview: readToken(constraints.expectedPreview),
     signal: readSignal(context.signal),
-    maxResponseBytes: readByteCount(constraints, 'maxResponseBytes'),
+    maxResponseBytes: readCount(constraints, 'maxResponseBytes'),
+    maxCountedMatches: readCount(constraints, 'maxCountedMatches'),
     denies,
   };
 }

@@ -8,7 +8,7 @@ export const HAS_CONTEXT = 4 as const;
 export type ErrorCode = "VALIDATION_FAILED" | "PERMISSION_DENIED" | "RESOURCE_NOT_FOUND" | "RESOURCE_EXHAUSTED" | "ABORTED" | "EXECUTION_ERROR" | "INTERNAL_ERROR";
 export type Preview = { files: Array<{ action: "added" | "updated" | "deleted" | "moved"; additions: number; deletions: number; from?: string | undefined; patch?: string | undefined; path: string }>; token: string; truncated?: boolean | undefined };
 export type Reason = "aborted" | "absolute_glob" | "already_exists" | "ambiguous" | "binary" | "closed" | "content_changed" | "cross_device" | "denied_by_rule" | "directory_changed" | "disk_full" | "file_size_limit" | "file_too_large" | "git_unsupported" | "invalid_base" | "invalid_binding" | "invalid_context" | "invalid_cursor" | "invalid_encoding" | "invalid_glob" | "invalid_input" | "invalid_marker" | "invalid_patch" | "invalid_path" | "invalid_pattern" | "invalid_scope" | "io_error" | "is_directory" | "is_symlink" | "lone_surrogate" | "mount_point" | "nested_repository" | "no_match" | "not_a_directory" | "not_a_repository" | "not_an_image" | "not_empty" | "not_found" | "not_utf8" | "os_denied" | "out_of_memory" | "outcome_unknown" | "outside_scope" | "panic" | "parent_glob" | "parent_not_found" | "partly_deleted" | "private_path" | "protected_path" | "response_too_large" | "result_too_large" | "rules_unreadable" | "special_file" | "too_many_open_files" | "uncommitted_work" | "unencodable" | "unsupported_mode" | "watch_limit" | "worktree_locked";
-export type Settings = { budget: { heapBytes: number; responseBytes?: number | undefined }; expectedPreview?: string | undefined; hasPredicate: boolean; isPreview?: boolean | undefined; scope: { allowed?: Array<string> | undefined; cwd: string; maxFileSize?: number | undefined; ruleFiles?: Array<string> | undefined; rules?: { cwd: string; globalPath?: string | undefined } | undefined; workspace?: { directory: string; identity: string; privatePaths: Array<string> } | undefined } };
+export type Settings = { budget: { countedMatches?: number | undefined; heapBytes: number; responseBytes?: number | undefined }; expectedPreview?: string | undefined; hasPredicate: boolean; isPreview?: boolean | undefined; scope: { allowed?: Array<string> | undefined; cwd: string; maxFileSize?: number | undefined; ruleFiles?: Array<string> | undefined; rules?: { cwd: string; globalPath?: string | undefined } | undefined; workspace?: { directory: string; identity: string; privatePaths: Array<string> } | undefined } };
 export interface Operations {
   read_file: {
     input: { encoding?: "utf-8" | "base64" | undefined; limit?: number | undefined; offset?: number | undefined; path: string };
@@ -28,11 +28,15 @@ export interface Operations {
   };
   glob_files: {
     input: { case_insensitive?: boolean | undefined; cwd?: string | undefined; exclude?: Array<string> | undefined; follow_symlinks?: boolean | undefined; include_hidden?: boolean | undefined; include_ignored?: boolean | undefined; limit?: number | undefined; offset?: number | undefined; pattern: string; sort?: "path" | "modified" | undefined; type?: "file" | "directory" | "any" | undefined };
-    output: { note?: string | undefined; paths: Array<string>; skipped?: Array<{ path: string; reason: string }> | undefined; totalMatches: number; truncated: boolean };
+    output: { note?: string | undefined; paths: Array<string>; skipped?: Array<{ path: string; reason: string }> | undefined; totalIsLowerBound?: boolean | undefined; totalMatches: number; truncated: boolean };
   };
   grep_files: {
     input: { case_insensitive?: boolean | undefined; context?: number | undefined; encoding?: string | undefined; exclude?: Array<string> | undefined; follow_symlinks?: boolean | undefined; glob?: string | undefined; include_hidden?: boolean | undefined; include_ignored?: boolean | undefined; limit?: number | undefined; literal?: boolean | undefined; mode?: "lines" | "files" | undefined; multiline?: boolean | undefined; offset?: number | undefined; path?: string | undefined; pattern: string };
-    output: { files?: Array<{ count: number; file: string }> | undefined; matches: Array<{ after?: Array<string> | undefined; before?: Array<string> | undefined; clipped?: boolean | undefined; file: string; line: number; text: string }>; note?: string | undefined; skipped?: Array<{ path: string; reason: string }> | undefined; totalMatches: number; truncated: boolean };
+    output: { files?: Array<{ count: number; file: string }> | undefined; matches: Array<{ after?: Array<string> | undefined; before?: Array<string> | undefined; clipped?: boolean | undefined; file: string; line: number; text: string }>; note?: string | undefined; skipped?: Array<{ path: string; reason: string }> | undefined; totalIsLowerBound?: boolean | undefined; totalMatches: number; truncated: boolean };
+  };
+  find_files: {
+    input: { include_ignored?: boolean | undefined; limit?: number | undefined; path?: string | undefined; query: string; type?: "file" | "directory" | "any" | undefined };
+    output: { note?: string | undefined; paths: Array<string>; skipped?: Array<{ path: string; reason: string }> | undefined; totalIsLowerBound?: boolean | undefined; totalMatches: number; truncated: boolean };
   };
   git_status: {
     input: { limit?: number | undefined; offset?: number | undefined; path?: string | undefined };
@@ -89,6 +93,18 @@ export interface Operations {
   workspace_patch: {
     input: { dry_run?: boolean | undefined; encoding?: string | undefined; patch: string };
     output: { files: Array<{ action: "added" | "updated" | "deleted" | "moved"; additions: number; deletions: number; from?: string | undefined; hunkLines?: Array<number> | undefined; path: string }>; truncated?: boolean | undefined };
+  };
+  index_open: {
+    input: Record<never, never>;
+    output: number;
+  };
+  index_build: {
+    input: { handle: number; maxMemoryBytes: number; stateRoot?: string | undefined };
+    output: null;
+  };
+  index_status: {
+    input: { handle: number };
+    output: { degraded: "watch_limit" | "memory_limit" | "unwatchable" | null; files: number; memoryBytes: number };
   };
   watch_open: {
     input: { path: { bytesBase64?: string | undefined; path?: string | undefined }; recursive: boolean };

@@ -4,6 +4,7 @@ export { FilesystemError } from './errors.js';
 export type { ToolData } from './format.js';
 export { formatToolResult } from './format.js';
 export type { Preview } from './generated.js';
+export type { IndexOptions, IndexStatus, LiveIndex } from './host/live-index.js';
 export type { CallOptions, NamedPath, WorkspacePath } from './host/request.js';
 export type { Watch, WatchEvent } from './host/watch.js';
 export type {

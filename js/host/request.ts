@@ -47,7 +47,9 @@ export async function request<Name extends keyof Operations>(
   }
 }
 
-type Expected<Options> = { [Key in Exclude<keyof Options, 'signal'>]-?: 'string' | 'boolean' | 'object' };
+type Expected<Options> = {
+  [Key in Exclude<keyof Options, 'signal'>]-?: 'string' | 'boolean' | 'number' | 'function' | 'object';
+};
 
 /** Refuses unknown keys, so that a misspelled `dryRun` cannot become a write. `null` is absent. */
 export function checked<Options extends CallOptions>(

@@ -2,6 +2,7 @@ import { readSignal, WORKSPACE_KEY, type WorkspaceConfig } from '../context.js';
 import { aborted } from '../errors.js';
 import type { ToolData } from '../format.js';
 import type { EntryType } from '../tools/list-directory.js';
+import { type IndexOptions, type LiveIndex, openIndex } from './live-index.js';
 import {
   ASYNC_DISPOSE,
   absolutePath,
@@ -74,7 +75,9 @@ export interface Workspace {
   ): Promise<ToolData<'apply_patch'>>;
   /** Resolves once every later change is sure to be seen. */
   watch(path?: WorkspacePath, options?: CallOptions & { recursive?: boolean | undefined }): Promise<Watch>;
-  /** Closes its watches, and waits for the calls under way. */
+  /** Makes the folder live: searches, listings and git calls in it then answer from memory, and are never stale. */
+  index(options?: IndexOptions): Promise<LiveIndex>;
+  /** Closes its watches and indexes, and waits for the calls under way. */
   close(): Promise<void>;
   [Symbol.asyncDispose](): Promise<void>;
 }
@@ -96,18 +99,18 @@ export async function openWorkspace(directory: string, options?: WorkspaceOption
     expectedIdentity,
   };
   const { handle, config } = await request('workspace_open', input, UNRESTRICTED, signal);
-  return workspaceOn(handle, config);
+  return workspaceOn(handle, config, input.stateRoot);
 }
 
-function workspaceOn(handle: number, config: WorkspaceConfig): Workspace {
+function workspaceOn(handle: number, config: WorkspaceConfig, stateRoot: string | undefined): Workspace {
   const contextOf = (held: WorkspaceConfig) => ({ cwd: held.directory, constraints: { [WORKSPACE_KEY]: held } });
   // The caller gets a copy, which it may change.
   const context = contextOf(config);
   const lifetime = new Lifetime();
-  const watches = new Set<Watch>();
+  const children = new Set<Watch | LiveIndex>();
   const close = (): Promise<void> =>
     lifetime.close(async () => {
-      await Promise.all(Array.from(watches, (watch) => watch.close()));
+      await Promise.all(Array.from(children, (child) => child.close()));
       await release(handle);
     });
 
@@ -163,11 +166,17 @@ function workspaceOn(handle: number, config: WorkspaceConfig): Workspace {
       lifetime.track(async () => {
         const { recursive = false, signal } = checked(options, { recursive: 'boolean' });
         const held = await request('watch_open', { path: workspacePath(path ?? ''), recursive }, context, signal);
-        const watch = watchOn(held, readSignal(signal), () => watches.delete(watch));
-        watches.add(watch);
+        const watch = watchOn(held, readSignal(signal), () => children.delete(watch));
+        children.add(watch);
         if (!signal?.aborted) return watch;
         await watch.close();
         throw aborted();
+      }),
+    index: (options) =>
+      lifetime.track(async () => {
+        const index = await openIndex(context, stateRoot, options, (closed) => children.delete(closed));
+        children.add(index);
+        return index;
       }),
     close,
     [ASYNC_DISPOSE]: close,

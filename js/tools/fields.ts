@@ -40,6 +40,7 @@ export const reach = () => ({
 
 export const searchSummary = () => ({
   totalMatches: z.number(),
+  totalIsLowerBound: z.boolean().optional().describe('Counting stopped early'),
   truncated: z.boolean().describe('More results follow these'),
   ...omissions(),
 });

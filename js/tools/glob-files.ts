@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { defineTool } from '../tool.js';
 import { flag, paging, reach, searchSummary, text } from './fields.js';
-import { more, plural, searchNotes, underSharedFolder } from './text.js';
+import { atLeast, more, plural, searchNotes, underSharedFolder } from './text.js';
 
 export const globFiles = defineTool({
   name: 'glob_files',
@@ -27,7 +27,7 @@ export const globFiles = defineTool({
     return [
       heading,
       ...data.paths.map(shorten),
-      data.truncated && more(data.paths.length, plural(data.totalMatches, 'path')),
+      data.truncated && more(data.paths.length, atLeast(data) + plural(data.totalMatches, 'path')),
       ...searchNotes(data),
     ];
   },

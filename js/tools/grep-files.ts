@@ -3,7 +3,7 @@ import { HAS_CONTEXT, IS_CLIPPED, IS_NEW_FILE, type Operations } from '../genera
 import type { Rows } from '../rows.js';
 import { defineTool } from '../tool.js';
 import { count, encoding, flag, paging, reach, searchSummary, text } from './fields.js';
-import { type Line, more, plural, searchNotes, underSharedFolder } from './text.js';
+import { atLeast, type Line, more, plural, searchNotes, underSharedFolder } from './text.js';
 
 type Match = Operations['grep_files']['output']['matches'][number];
 
@@ -89,7 +89,7 @@ export const grepFiles = defineTool({
     const found = files
       ? [heading, ...files.map(({ file, count }) => `${shorten(file)}: ${count}`)]
       : matchLines(matches);
-    const total = `${files ? 'the files with ' : ''}${plural(totalMatches, 'match', 'matches')}`;
+    const total = `${files ? 'the files with ' : ''}${atLeast(data)}${plural(totalMatches, 'match', 'matches')}`;
     return [...found, truncated && more((files ?? matches).length, total), ...searchNotes(data)];
   },
 });

@@ -10,6 +10,8 @@ export const plural = (count: number, one: string, many = `${one}s`): string => 
 export const more = (shown: number, total: string): string =>
   `[${shown} shown of ${total}. Use offset for more, or narrow the call.]`;
 
+export const atLeast = ({ totalIsLowerBound }: Summary): string => (totalIsLowerBound ? 'at least ' : '');
+
 export const lineCounts = ({ additions, deletions }: { additions: number; deletions: number }): string =>
   `+${additions} -${deletions}`;
 

@@ -58,6 +58,8 @@ impl<Output: Serialize> Answer<Output> {
 pub struct Budget {
     /// The host's `maxResponseBytes`.
     pub response_bytes: Option<usize>,
+    /// The host's `maxCountedMatches`.
+    pub counted_matches: Option<u64>,
     /// Half of the free JS heap.
     pub heap_bytes: usize,
 }

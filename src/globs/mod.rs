@@ -118,6 +118,11 @@ impl Glob {
         step
     }
 
+    /// Whether a path that ends in `name` could match.
+    pub fn may_end_with(&self, name: &[u8]) -> bool {
+        self.nodes.iter().any(|node| node.is_end && node.pattern.as_ref().is_some_and(|pattern| pattern.matches(name)))
+    }
+
     /// Adds each `**` that follows a reached node, since it may match no folder at all.
     pub fn with_folder_stars(&self, mut reached: Vec<usize>) -> Vec<usize> {
         let is_stars = |&&index: &&usize| self.nodes[index].pattern.is_none();

@@ -74,7 +74,11 @@ impl NamePattern {
     fn matches_as_is(&self, name: &[u8]) -> bool {
         match &self.matcher {
             Matcher::Literal(literal) => name == literal,
-            Matcher::Suffix(suffix) => name.ends_with(suffix),
+            // Comparing a byte or two in place is quicker than a call to `memcmp`.
+            Matcher::Suffix(suffix) => {
+                name.len() >= suffix.len()
+                    && name.iter().rev().zip(suffix.iter().rev()).all(|(one, other)| one == other)
+            }
             Matcher::Other(regex) => regex.is_match(&name.to_str_lossy()),
         }
     }

@@ -156,6 +156,11 @@ impl Visitor for Lister<'_> {
     type State = usize;
     type Worker = ();
 
+    /// One folder is read sooner than an index may catch up.
+    fn uses_index(&self) -> bool {
+        self.input.recursive
+    }
+
     fn choose(&self, _: &mut (), _: &Folder, depth: &usize, entry: &Entry) -> Choice<usize> {
         if entry.name.starts_with(b".") && !self.input.include_hidden {
             return Choice::SKIP;
@@ -176,7 +181,7 @@ impl Visitor for Lister<'_> {
             batch.names.push_str(&name);
             batch.keys.push(u8::from(entry.kind != Kind::Directory));
             let Ok(()) = ENGLISH.write_sort_key_to(&name, &mut batch.keys);
-            let size = (entry.kind == Kind::File).then(|| folder.stat(entry.name).ok()).flatten().map(|stat| stat.size);
+            let size = (entry.kind == Kind::File).then(|| folder.stat(entry).ok()).flatten().map(|stat| stat.size);
             spans.push((name_start..batch.names.len() as u32, key_start..batch.keys.len() as u32, entry.kind, size));
         }
         let text_bytes = batch.names.len() + entries.len() * batch.shown.len();

@@ -12,6 +12,7 @@ use crate::call::Call;
 use crate::engine::{Lane, Mode};
 use crate::error::{Error, Result};
 use crate::globs::Syntax;
+use crate::index::Snapshot;
 use crate::json::json_len;
 use crate::operation::{Operation, Run, path_or_cwd};
 use crate::path::{self, AbsPath};
@@ -32,7 +33,7 @@ pub struct GlobFiles {
     options: Options,
 }
 
-#[derive(JsonSchema, Serialize)]
+#[derive(Default, JsonSchema, Serialize)]
 pub struct Lists {
     paths: InRows<String>,
 }
@@ -75,6 +76,7 @@ impl Run for GlobFiles {
         folder.require_folder()?;
         let (offset, most) = (self.window.offset(), self.window.most(&call.budget, folder.given().len() + 4));
         let finder = Finder {
+            call,
             selection,
             wanted,
             is_by_time: self.sort == Some(Sort::Modified),
@@ -92,7 +94,7 @@ impl Run for GlobFiles {
                 None => notes::left_out(call, &request, &finder.selection, true),
             };
         }
-        let mut summary = Summary::new(&call.budget, Lists { paths: InRows::default() }, finder.totals, notes);
+        let mut summary = Summary::new(&call.budget, Lists::default(), finder.totals, notes);
         let groups: Vec<Group> = finder.ranking.into_groups().map(|(_, group)| group).collect();
         let paths = groups
             .iter()
@@ -109,6 +111,7 @@ impl Run for GlobFiles {
 }
 
 struct Finder<'a> {
+    call: &'a Call,
     selection: Selection,
     wanted: Type,
     is_by_time: bool,
@@ -144,6 +147,20 @@ impl Visitor for Finder<'_> {
     type State = State;
     type Worker = Vec<u8>;
 
+    fn may_want(&self, _: &AbsPath, snapshot: &Snapshot) -> bool {
+        self.selection.may_explain(snapshot)
+            || snapshot.has_symlinks
+            || snapshot.listing.iter().any(|(name, _)| self.selection.may_match_name(name))
+    }
+
+    fn is_needless(&self, given: impl FnOnce() -> AbsPath) -> bool {
+        !self.is_by_time && self.totals.stops(self.call, || self.ranking.wanted_at(given().bytes()) == 0)
+    }
+
+    fn may_pass_over(&self, state: &State) -> bool {
+        state.may_pass_over()
+    }
+
     fn enter(&self, folder: &Folder, state: &mut State) -> Result<()> {
         self.selection.enter(folder, state)
     }
@@ -159,7 +176,7 @@ impl Visitor for Finder<'_> {
             return self.keep(path_of(&entries[0]), folder, entries);
         }
         entries.chunks(1).try_for_each(|one| {
-            let stat = one[0].link.and_then(|target| target.stat).or_else(|| folder.stat(one[0].name).ok());
+            let stat = one[0].link.and_then(|target| target.stat).or_else(|| folder.stat(&one[0]).ok());
             let newest_first = i128::MAX.abs_diff(stat.map_or(0, |stat| stat.modified)).to_be_bytes();
             self.keep([&newest_first[..], &path_of(&one[0])].concat(), folder, one)
         })

@@ -20,17 +20,19 @@ use super::ranking::{Ranking, Weight};
 use super::selection::{Options, Request, Selection, State, Type};
 use super::summary::{Fields, Met, Summary, Totals};
 use crate::answer::{Answer, InRows, Rows, Window};
+use crate::cache::trigrams::Query;
 use crate::call::Call;
 use crate::engine::{Lane, Mode};
 use crate::error::{Error, Result};
 use crate::globs::Syntax as GlobSyntax;
+use crate::index::Snapshot;
 use crate::json::{digits, json_len};
 use crate::operation::{Operation, Run, path_or_cwd};
 use crate::os::{Kind, has_reliable_times, shows_mapped_writes};
 use crate::path::{self, AbsPath};
 use crate::scope::Links;
 use crate::text::encoding_for;
-use crate::walk::{self, Choice, Entry, Folder, Visitor};
+use crate::walk::{self, Choice, Entry, Folder, LinkPolicy, Visitor};
 
 /// Past this offset, counting first costs less than holding every match before the page.
 const LARGEST_HELD_OFFSET: u64 = 50_000;
@@ -147,6 +149,8 @@ impl Run for GrepFiles {
                 ranking,
                 totals: Totals::default(),
             };
+            // With no glob, there is none to blame.
+            search.totals.met.any_file.store(request.glob == "**", Relaxed);
             search.run(request.folder.as_bytes()).map(|()| (search.ranking, search.totals))
         };
         let lists = Lists { matches: InRows::default(), files: lists_files.then(InRows::default) };
@@ -183,7 +187,7 @@ impl GrepFiles {
     ) -> Result<Vec<String>> {
         let mut notes = Vec::new();
         if !met.named_file.load(Relaxed) {
-            let chose_none = request.glob != "**" && !met.any_file.load(Relaxed);
+            let chose_none = !met.any_file.load(Relaxed);
             if chose_none && let Some(advice) = notes::other_glob(call, request, "glob")? {
                 return Ok(vec![advice]);
             }
@@ -354,6 +358,26 @@ impl Search<'_> {
         if weight.items > 0 { ranking.add(path, sink.hits, weight) } else { Ok(()) }
     }
 
+    /// Filters are of a file's bytes as they are read without an encoding.
+    fn query(&self) -> Option<&Query> {
+        self.pattern.query.as_ref().filter(|_| self.encoding.is_none())
+    }
+
+    /// Whether the index shows that a file can add nothing, not even to the note of an empty answer.
+    fn is_ruled_out(&self, snapshot: &Snapshot, index: usize) -> bool {
+        let met = &self.totals.met;
+        match snapshot.filter(index).zip(self.query()).map(|(filter, query)| indexer::judge(filter, query)) {
+            Some(Verdict::CannotMatch) => met.any_file.load(Relaxed),
+            Some(Verdict::Binary) => met.binary_file.load(Relaxed),
+            _ => false,
+        }
+    }
+
+    /// Whether enough matches are counted, and nothing from `path` on can be on the page.
+    fn is_late(&self, path: impl FnOnce() -> Vec<u8>) -> bool {
+        self.totals.stops(self.call, || self.ranking.wanted_at(&path()) == 0)
+    }
+
     fn kept_in(&self, path: &AbsPath) -> Range<u64> {
         match &self.goal {
             Goal::Lines { first } if path.bytes() >= &first.0[..] => {
@@ -374,29 +398,52 @@ impl Visitor for Search<'_> {
         self.selection.enter(folder, state)
     }
 
-    fn choose(&self, worker: &mut Worker, _: &Folder, state: &State, entry: &Entry) -> Choice<State> {
+    fn may_want(&self, _: &AbsPath, snapshot: &Snapshot) -> bool {
+        let mut entries = snapshot.listing.iter().enumerate();
+        self.selection.may_explain(snapshot)
+            || (snapshot.has_symlinks && self.selection.link_policy(false) != LinkPolicy::Ignore)
+            || entries.any(|(index, (_, kind))| kind == Kind::File && !self.is_ruled_out(snapshot, index))
+    }
+
+    fn is_needless(&self, given: impl FnOnce() -> AbsPath) -> bool {
+        self.is_late(|| given().into_bytes())
+    }
+
+    fn may_pass_over(&self, state: &State) -> bool {
+        state.may_pass_over()
+    }
+
+    fn choose(&self, worker: &mut Worker, folder: &Folder, state: &State, entry: &Entry) -> Choice<State> {
+        if folder.live.as_ref().is_some_and(|live| self.is_ruled_out(&live.snapshot, entry.index)) {
+            return Choice::SKIP;
+        }
         self.selection.choose(&mut worker.scratch, state, entry, |may_be_link| {
             entry.kind == Kind::File || (may_be_link && entry.target_kind() == Kind::File)
         })
     }
 
     fn visit(&self, worker: &mut Worker, folder: &Folder, _: &State, entries: &[Entry]) -> Result<()> {
-        let query = self.pattern.query.as_ref().filter(|_| folder.uses_caches && self.encoding.is_none());
+        let query = self.query().filter(|_| folder.uses_caches);
         self.totals.met.any_file.store(true, Relaxed);
         let mut unindexed = Vec::new();
-        let is_local =
-            LazyCell::new(|| entries.len() > 2 && folder.dir().is_ok_and(|dir| has_reliable_times(dir.as_file())));
+        let is_local = LazyCell::new(|| {
+            folder.live.is_some()
+                || (entries.len() > 2 && folder.dir().is_ok_and(|dir| has_reliable_times(dir.as_file())))
+        });
         for entry in entries {
+            if self.is_late(|| folder.access.given().join(entry.name).into_bytes()) {
+                break;
+            }
             match query
                 .filter(|_| entry.link.is_none())
-                .map(|query| indexer::consult(&self.call.engine.cache, folder.stat(entry.name), query))
+                .map(|query| indexer::consult(&self.call.engine.cache, folder, entry, query))
             {
                 Some(Verdict::Binary) => {
                     self.totals.met.binary_file.store(true, Relaxed);
                     continue;
                 }
                 Some(Verdict::CannotMatch) => continue,
-                Some(Verdict::WorthIndexing) => unindexed.push(entry.name.to_vec()),
+                Some(Verdict::WorthIndexing) => unindexed.push(entry.index),
                 Some(Verdict::MayMatch) | None => {}
             }
             let path = || folder.access.given().join(entry.name);
@@ -412,8 +459,8 @@ impl Visitor for Search<'_> {
             file.and_then(|file| self.search(worker, &file, reading, &path))
                 .or_else(|error| self.totals.skip(&path(), error))?;
         }
-        if !unindexed.is_empty() && shows_mapped_writes(folder.dir()?.as_file()) {
-            indexer::request(self.call.engine, folder.access.real(), unindexed);
+        if !unindexed.is_empty() && (folder.live.is_some() || shows_mapped_writes(folder.dir()?.as_file())) {
+            indexer::request(self.call.engine, folder, unindexed);
         }
         Ok(())
     }

@@ -1,21 +1,24 @@
-//! Builds trigram filters in the background, for the files that a repeated search found none for.
+//! Builds trigram filters in the background, for the files that a search found none for.
 
+use std::fs::File;
 use std::io::{self, Read};
 use std::sync::Arc;
 
 use super::content::{self, Content, Reading};
-use crate::cache::Cache;
 use crate::cache::trigrams::{Builder, Filter, Query};
+use crate::cache::{Cache, is_at_rest};
 use crate::cancel::Cancel;
-use crate::engine::{Engine, Pace};
-use crate::os::{Access, Dir, Kind, Stat, stat_file};
-use crate::path::AbsPath;
+use crate::engine::Engine;
+use crate::index::{IndexedFilter, Snapshot};
+use crate::os::{Access, Dir, Kind, stat_file};
 use crate::scope::host;
+use crate::walk::{Entry, Folder};
 
 /// A larger file holds most trigrams anyway.
 const LARGEST_FILE: u64 = 64 << 20;
 const CHUNK: usize = 64 * 1024;
 
+#[derive(PartialEq)]
 pub enum Verdict {
     Binary,
     CannotMatch,
@@ -23,62 +26,110 @@ pub enum Verdict {
     WorthIndexing,
 }
 
-pub fn consult(cache: &'static Cache, stat: crate::error::Result<Stat>, query: &Query) -> Verdict {
-    let Ok(stat) = stat else { return Verdict::MayMatch };
-    match cache.peek(&stat, |filter: &Filter| (!filter.is_of_binary()).then(|| query.may_match(filter))) {
-        Some(None) => Verdict::Binary,
-        Some(Some(false)) => Verdict::CannotMatch,
-        None if stat.size <= LARGEST_FILE && cache.stamp(&stat).is_some() => Verdict::WorthIndexing,
-        _ => Verdict::MayMatch,
+pub fn judge(filter: &Filter, query: &Query) -> Verdict {
+    match filter.is_of_binary() {
+        true => Verdict::Binary,
+        false if query.may_match(filter) => Verdict::MayMatch,
+        false => Verdict::CannotMatch,
     }
 }
 
-pub fn request(engine: &'static Engine, folder: &AbsPath, names: Vec<Vec<u8>>) {
-    let cache = &engine.cache;
-    let Some(first) = names.first().filter(|_| cache.has_room()) else { return };
-    let (key, folder) = (folder.join(first).into_bytes(), folder.clone());
-    engine.in_background(key, move |pace| {
+pub fn consult(cache: &'static Cache, folder: &Folder, entry: &Entry, query: &Query) -> Verdict {
+    let live = folder.live.as_ref().map(|live| &live.snapshot).filter(|snapshot| snapshot.stat(entry.index).is_some());
+    let Ok(stat) = folder.stat(entry) else { return Verdict::MayMatch };
+    let (known, can_keep) = match live {
+        Some(snapshot) => (snapshot.filter(entry.index).map(|filter| judge(filter, query)), true),
+        None => (cache.peek(&stat, |filter| judge(filter, query)), false),
+    };
+    known.unwrap_or_else(|| match stat.size <= LARGEST_FILE && (can_keep || cache.stamp(&stat).is_some()) {
+        true if is_at_rest(&stat) => Verdict::WorthIndexing,
+        _ => Verdict::MayMatch,
+    })
+}
+
+/// `entries` are positions in the folder's listing.
+pub fn request(engine: &'static Engine, folder: &Folder, entries: Vec<usize>) {
+    let (cache, listing, real) = (&engine.cache, folder.listing.clone(), folder.access.real().clone());
+    let Some(&first) = entries.first() else { return };
+    let snapshot = folder.live.as_ref().map(|live| Arc::downgrade(&live.snapshot));
+    engine.in_background(real.join(listing.get(first).0).into_bytes(), move |pace| {
         // The search was allowed this real path, and no link can lead elsewhere.
-        let Ok(dir) = host::open_real_folder(&folder, Access::Traverse) else { return };
-        let mut buffer = Vec::new();
-        for name in names.iter().take_while(|_| cache.has_room()) {
-            // A file that cannot be indexed is simply read by each search.
-            let _ = index(cache, &dir, name, &mut buffer, pace);
+        let Ok(dir) = host::open_real_folder(&real, Access::Traverse) else { return };
+        let (snapshot, cancel) = (snapshot.and_then(|snapshot| snapshot.upgrade()), &Cancel::default());
+        let (mut buffer, rest) = (Vec::new(), &mut || pace.give_way());
+        for index in entries {
+            match snapshot.as_ref().filter(|snapshot| snapshot.stat(index).is_some()) {
+                Some(snapshot) => {
+                    if let Some(filter) = filter_for_index(snapshot, index, &dir, &mut buffer, cancel, rest) {
+                        snapshot.keep_filter(index, IndexedFilter { filter, is_provable: false });
+                    }
+                }
+                None if cache.has_room() => add_to_cache(cache, &dir, listing.get(index).0, &mut buffer, cancel, rest),
+                None => {}
+            }
         }
     });
 }
 
-fn index(cache: &'static Cache, dir: &Dir, name: &[u8], buffer: &mut Vec<u8>, pace: &mut Pace) -> io::Result<()> {
-    let file = dir.open(name, Access::Read)?;
-    let stat = stat_file(&file)?;
+/// A file that cannot be indexed is simply read by each search. `rest` is called often.
+pub fn add_to_cache(
+    cache: &'static Cache,
+    dir: &Dir,
+    name: &[u8],
+    buffer: &mut Vec<u8>,
+    cancel: &Cancel,
+    rest: &mut dyn FnMut(),
+) {
+    let Ok((stat, file)) = dir.open(name, Access::Read).and_then(|file| Ok((stat_file(&file)?, file))) else { return };
     let is_wanted =
         stat.kind == Kind::File && stat.size <= LARGEST_FILE && cache.peek(&stat, |_: &Filter| ()).is_none();
-    let Some(stamp) = cache.stamp(&stat).filter(|_| is_wanted) else { return Ok(()) };
-    let stamp = stamp.after_sync(&file);
-    let mut builder = Builder::new(stat.size);
-    let mut add = |bytes: &[u8]| {
-        builder.add(bytes);
-        pace.give_way();
-    };
-    let read = content::read(&file, Reading::default(), buffer, &Cancel::default()).and_then(|content| match content {
-        Content::Whole(bytes) => {
-            add(bytes);
-            Ok(())
-        }
-        Content::Stream(mut reader) => {
-            let mut chunk = vec![0; CHUNK];
-            loop {
-                match reader.read(&mut chunk)? {
-                    0 => break Ok(()),
-                    count => add(&chunk[..count]),
+    let Some(stamp) = cache.stamp(&stat).filter(|_| is_wanted).map(|stamp| stamp.after_sync(&file)) else { return };
+    if stamp.can_prove_content(&file)
+        && let Ok(filter) = build(&file, stat.size, buffer, cancel, rest)
+    {
+        stamp.keep(&file, Arc::new(filter));
+    }
+}
+
+/// `None` unless the file is still as the snapshot shows it.
+pub fn filter_for_index(
+    snapshot: &Snapshot,
+    index: usize,
+    dir: &Dir,
+    buffer: &mut Vec<u8>,
+    cancel: &Cancel,
+    rest: &mut dyn FnMut(),
+) -> Option<Filter> {
+    let stat =
+        snapshot.stat(index).filter(|stat| stat.size <= LARGEST_FILE && is_at_rest(stat) && snapshot.has_room())?;
+    let file = dir.open(snapshot.listing.get(index).0, Access::Read).ok()?;
+    build(&file, stat.size, buffer, cancel, rest).ok().filter(|_| stat_file(&file).is_ok_and(|after| after == *stat))
+}
+
+fn build(file: &File, size: u64, buffer: &mut Vec<u8>, cancel: &Cancel, rest: &mut dyn FnMut()) -> io::Result<Filter> {
+    let mut builder = Builder::new(size);
+    let read =
+        content::read(file, Reading { is_local: true, ..Reading::default() }, buffer, cancel).and_then(|content| {
+            match content {
+                Content::Whole(bytes) => {
+                    builder.add(bytes);
+                    Ok(())
+                }
+                Content::Stream(mut reader) => {
+                    let mut chunk = vec![0; CHUNK];
+                    loop {
+                        rest();
+                        match reader.read(&mut chunk)? {
+                            0 => break Ok(()),
+                            count => builder.add(&chunk[..count]),
+                        }
+                    }
                 }
             }
-        }
-    });
-    let filter = match read {
-        Err(error) if error.kind() == content::BINARY => Filter::of_binary(),
-        read => read.map(|()| builder.finish())?,
-    };
-    stamp.keep(&file, Arc::new(filter));
-    Ok(())
+        });
+    rest();
+    match read {
+        Err(error) if error.kind() == content::BINARY => Ok(Filter::of_binary()),
+        read => read.map(|()| builder.finish()),
+    }
 }

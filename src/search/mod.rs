@@ -4,6 +4,8 @@
 //! For grep, `pattern` compiles the regex and `hits` searches one file, unless its `trigrams` rule that out.
 
 mod content;
+pub mod find;
+mod fuzzy;
 pub mod glob;
 pub mod grep;
 mod hits;
@@ -11,6 +13,7 @@ mod indexer;
 mod matcher;
 mod notes;
 mod pattern;
+pub mod prefill;
 mod ranking;
 mod selection;
 mod summary;

@@ -1,5 +1,6 @@
 //! Which entries a search sees: those that its glob matches, unless they are excluded, ignored or secret.
 
+use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 
@@ -9,6 +10,7 @@ use serde::Deserialize;
 use crate::call::Call;
 use crate::error::{Reason, Result};
 use crate::globs::{Glob, Syntax};
+use crate::index::Snapshot;
 use crate::os::Kind;
 use crate::scope::{Links, ResolvedPath, is_denied_by_default};
 use crate::walk::{Choice, Entry, Folder, Ignores, LinkPolicy};
@@ -70,6 +72,15 @@ pub struct State {
     ignores: Option<Ignores>,
     /// The path from the first hidden folder that the glob did not name, with a final slash. Empty outside one.
     below_hidden: Vec<u8>,
+    /// For a folder of a live index, what the ignore lists say about each entry.
+    ignored: Option<Arc<[bool]>>,
+}
+
+impl State {
+    /// Below a hidden folder, any name may be a secret that an empty answer should mention.
+    pub fn may_pass_over(&self) -> bool {
+        self.below_hidden.is_empty()
+    }
 }
 
 impl Selection {
@@ -111,7 +122,7 @@ impl Selection {
         };
         let ignores = (!self.include_ignored).then(|| Ignores::above(&call.engine.cache, root.real()).0);
         let reached = self.glob.with_folder_stars(vec![node]);
-        Ok(Some((root, State { reached, reached_in_excluded, ignores, below_hidden: Vec::new() })))
+        Ok(Some((root, State { reached, reached_in_excluded, ignores, below_hidden: Vec::new(), ignored: None })))
     }
 
     /// Targets are looked up only if `shows_links`, or if a link may be followed or named.
@@ -129,7 +140,31 @@ impl Selection {
     }
 
     pub fn enter(&self, folder: &Folder, state: &mut State) -> Result<()> {
-        state.ignores.as_mut().map_or(Ok(()), |ignores| folder.add_ignores_to(ignores))
+        let Some(ignores) = &mut state.ignores else { return Ok(()) };
+        folder.add_ignores_to(ignores)?;
+        if let Some(live) = &folder.live
+            && let Some(fingerprint) = ignores.fingerprint()
+        {
+            let mut scratch = Vec::new();
+            let decide = || {
+                folder
+                    .listing
+                    .iter()
+                    .map(|(name, kind)| ignores.covers(&mut scratch, name, kind == Kind::Directory))
+                    .collect()
+            };
+            state.ignored = Some(live.snapshot.ignored_or(fingerprint, decide));
+        }
+        Ok(())
+    }
+
+    pub fn may_match_name(&self, name: &[u8]) -> bool {
+        self.glob.may_end_with(name)
+    }
+
+    /// Whether a walk of the folder could add to the note of an empty answer.
+    pub fn may_explain(&self, snapshot: &Snapshot) -> bool {
+        snapshot.may_hide_secrets && !self.has_skipped_secret()
     }
 
     /// `wants` says whether the entry is of a kind to be a result, and is told whether a link is named or followed.
@@ -168,7 +203,12 @@ impl Selection {
         }
         let counts_as_folder = entry.kind == Kind::Directory || (is_folder && self.follow_symlinks);
         let is_ignored = entry.name == b".git"
-            || state.ignores.as_ref().is_some_and(|ignores| ignores.covers(scratch, entry.name, counts_as_folder));
+            || match &state.ignored {
+                Some(ignored) if entry.kind != Kind::Symlink => ignored[entry.index],
+                _ => {
+                    state.ignores.as_ref().is_some_and(|ignores| ignores.covers(scratch, entry.name, counts_as_folder))
+                }
+            };
         if is_ignored || (entry.kind == Kind::Symlink && !self.follow_symlinks) {
             step.onward.retain(|&index| self.glob.nodes[index].is_named);
             visit &= step.is_named_match || !is_ignored;
@@ -180,6 +220,7 @@ impl Selection {
                 reached_in_excluded,
                 ignores: if is_ignored { ignores.map(Ignores::without_lists) } else { ignores },
                 below_hidden,
+                ignored: None,
             }
         });
         Choice { visit, enter }

@@ -9,14 +9,16 @@ use serde::Serialize;
 
 use super::ranking::WAY_OUT;
 use crate::answer::{Answer, Budget, Rows};
+use crate::call::Call;
 use crate::error::{Code, Error, Reason, Result};
-use crate::json::fitting;
+use crate::json::{digits, fitting, is_false};
 use crate::path::AbsPath;
 
 #[derive(Default)]
 pub struct Totals {
     total: AtomicU64,
     skipped: Mutex<Vec<Skipped>>,
+    is_lower_bound: AtomicBool,
     pub met: Met,
 }
 
@@ -38,6 +40,15 @@ struct Skipped {
 impl Totals {
     pub fn total(&self) -> u64 {
         self.total.load(Relaxed)
+    }
+
+    /// Whether to leave out a part of the tree, which takes enough matches and `is_past_page`.
+    pub fn stops(&self, call: &Call, is_past_page: impl FnOnce() -> bool) -> bool {
+        let stops = call.budget.counted_matches.is_some_and(|enough| self.total() >= enough.max(1)) && is_past_page();
+        if stops {
+            self.is_lower_bound.store(true, Relaxed);
+        }
+        stops
     }
 
     pub fn count(&self, matches: u64) {
@@ -62,6 +73,8 @@ pub struct Fields<Lists> {
     #[serde(flatten)]
     lists: Lists,
     total_matches: u64,
+    #[serde(skip_serializing_if = "is_false")]
+    total_is_lower_bound: bool,
     truncated: bool,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     skipped: Vec<Skipped>,
@@ -89,12 +102,18 @@ impl<'a, Lists: Serialize> Summary<'a, Lists> {
         let fields = Fields {
             lists,
             total_matches,
+            total_is_lower_bound: totals.is_lower_bound.into_inner(),
             truncated: skipped.len() < all,
             skipped,
             note: (!notes.is_empty()).then(|| notes.join(" ")),
         };
         // The last item needs no comma.
-        let left = budget.left_beside(&fields).map(|left| left + 1);
+        // Room is kept for the widest total, so that the page is the same whenever counting stops.
+        let unused = {
+            let flag = if fields.total_is_lower_bound { 0 } else { r#","totalIsLowerBound":true"#.len() };
+            flag + digits(u64::MAX) - digits(total_matches)
+        };
+        let left = budget.left_beside(&fields).map(|left| (left + 1).saturating_sub(unused));
         Self { budget, fields, left, shown: 0, rows: Rows::default() }
     }
 
@@ -120,7 +139,7 @@ impl<'a, Lists: Serialize> Summary<'a, Lists> {
 
     /// `available` is the number of items from the page's first on.
     pub fn finish(mut self, available: u64) -> Result<Answer<Fields<Lists>>> {
-        self.fields.truncated |= self.shown < available;
+        self.fields.truncated |= self.shown < available || self.fields.total_is_lower_bound;
         self.budget.check_heap(self.rows.heap_cost(), WAY_OUT)?;
         Ok(self.budget.fit(&self.fields)?.with_rows(self.rows.counted(self.shown)))
     }

@@ -5,8 +5,9 @@ use std::sync::Arc;
 
 use super::source::LazyDir;
 use super::work_queue::Permit;
-use super::{Entry, Folder, LinkPolicy, Listing, Visitor, Walk};
+use super::{Entry, Folder, LinkPolicy, Listing, Live, Visitor, Walk};
 use crate::error::{IoContext, Result};
+use crate::index::Node;
 use crate::os::{Dir, FileId, Kind, stat_file};
 use crate::scope::{Candidate, DirAccess, Intent, LinkTarget};
 
@@ -14,8 +15,8 @@ use crate::scope::{Candidate, DirAccess, Intent, LinkTarget};
 const MOST_OPEN_PARENTS: usize = 48;
 
 pub enum Task<State> {
-    Root { dir: LazyDir, access: DirAccess, state: State },
-    Enter { parent: Arc<Parent>, index: usize, link: Option<LinkTarget>, state: State },
+    Root { dir: LazyDir, access: DirAccess, node: Option<Arc<Node>>, state: State },
+    Enter { parent: Arc<Parent>, index: usize, link: Option<Box<LinkTarget>>, state: State },
     Visit { selected: Arc<Selected<State>>, run: Range<usize> },
 }
 
@@ -24,6 +25,7 @@ pub struct Parent {
     dir: Option<(Arc<Dir>, Permit)>,
     access: Arc<DirAccess>,
     listing: Arc<Listing>,
+    node: Option<Arc<Node>>,
     /// The folders on the way here, when links could lead back to one.
     ancestry: Vec<FileId>,
 }
@@ -34,6 +36,12 @@ pub struct Selected<State> {
     visited: Vec<Pick>,
 }
 
+struct Chosen<State> {
+    visited: Vec<Pick>,
+    entered: Vec<(Pick, State)>,
+}
+
+#[derive(Clone)]
 struct Pick {
     index: usize,
     link: Option<Box<LinkTarget>>,
@@ -42,7 +50,7 @@ struct Pick {
 impl Pick {
     fn entry<'a>(&'a self, listing: &'a Listing) -> Entry<'a> {
         let (name, kind) = listing.get(self.index);
-        Entry { name, kind, link: self.link.as_deref() }
+        Entry { index: self.index, name, kind, link: self.link.as_deref() }
     }
 }
 
@@ -50,12 +58,24 @@ impl<V: Visitor> Walk<'_, V> {
     pub(super) fn perform(&self, worker: &mut V::Worker, task: Task<V::State>) -> Result<()> {
         self.call.cancel.check()?;
         match task {
-            Task::Root { dir, access, state } => {
-                let listing = self.source.list(self.call, &access, &dir)?;
-                self.select(worker, dir, access, listing, Vec::new(), state)
+            Task::Root { dir, access, node, state } => {
+                let listed = self.list(&access, &dir, node)?;
+                self.select(worker, dir, access, listed, Vec::new(), state)
             }
             Task::Enter { parent, index, link, state } => {
                 let name = parent.listing.get(index).0;
+                if self.visitor.is_needless(|| parent.access.given().join(name)) {
+                    return Ok(());
+                }
+                let above_in_index = parent.node.clone().filter(|_| link.is_none());
+                let node = above_in_index.as_ref().and_then(|above| above.child(name));
+                let wants = |real: &_, snapshot: &_| self.visitor.may_want(real, snapshot);
+                if self.visitor.may_pass_over(&state)
+                    && node.as_ref().is_some_and(|node| !node.is_wanted(self.number, &wants))
+                {
+                    self.visitor.passed_over(&state);
+                    return Ok(());
+                }
                 let access = match &link {
                     Some(target) => self.call.scope.dir_access_through(&parent.access, name, target)?,
                     None => parent.access.child(name),
@@ -64,14 +84,32 @@ impl<V: Visitor> Walk<'_, V> {
                 let dir = LazyDir::below(self.call, above);
                 let ancestry = parent.ancestry.clone();
                 drop(parent);
-                match self.source.list(self.call, &access, &dir) {
-                    Ok(listing) => self.select(worker, dir, access, listing, ancestry, state),
+                let node = match above_in_index.filter(|_| self.adopts) {
+                    Some(above) => node
+                        .filter(|node| self.live(node.clone(), &access, &dir).is_some())
+                        .or_else(|| above.adopt(access.real(), dir.open(&access).ok()?)),
+                    None => node,
+                };
+                match self.list(&access, &dir, node) {
+                    Ok(listed) => self.select(worker, dir, access, listed, ancestry, state),
                     Err(error) => {
                         self.call.cancel.check().and_then(|()| self.visitor.unreadable(access.given(), error))
                     }
                 }
             }
             Task::Visit { selected, run } => self.visit(worker, &selected, run),
+        }
+    }
+
+    fn live(&self, node: Arc<Node>, access: &DirAccess, dir: &LazyDir) -> Option<Live> {
+        let snapshot = node.snapshot(|| dir.open(access).ok().map(Arc::as_ref), &self.call.cancel)?;
+        Some(Live { node, snapshot })
+    }
+
+    fn list(&self, access: &DirAccess, dir: &LazyDir, node: Option<Arc<Node>>) -> Result<(Arc<Listing>, Option<Live>)> {
+        match node.and_then(|node| self.live(node, access, dir)) {
+            Some(live) => Ok((live.snapshot.listing.clone(), Some(live))),
+            None => Ok((self.source.list(self.call, access, dir)?, None)),
         }
     }
 
@@ -86,7 +124,7 @@ impl<V: Visitor> Walk<'_, V> {
         worker: &mut V::Worker,
         dir: LazyDir,
         mut access: DirAccess,
-        listing: Arc<Listing>,
+        (listing, live): (Arc<Listing>, Option<Live>),
         mut ancestry: Vec<FileId>,
         mut state: V::State,
     ) -> Result<()> {
@@ -102,27 +140,27 @@ impl<V: Visitor> Walk<'_, V> {
             |name| listing.kind_of(name).is_some(),
             |access| dir.open(access).map(Arc::as_ref),
         )?;
-        let folder = Folder { dir, access: Arc::new(access), listing, uses_caches: self.source.uses_caches() };
+        let folder = Folder { dir, access: Arc::new(access), listing, uses_caches: self.source.uses_caches(), live };
         self.visitor.enter(&folder, &mut state)?;
 
-        let (mut visited, mut entered) = (Vec::new(), Vec::new());
-        for (pick, choice) in self.admitted(worker, &folder, &state)? {
-            let is_sealed = V::INTENT == Intent::Read && self.call.scope.is_sealed(folder.listing.get(pick.index).0);
-            if let Some(state) = choice.enter.filter(|_| !is_sealed) {
-                entered.push((pick.index, pick.link.as_deref().cloned(), state));
-            }
-            if choice.visit {
-                visited.push(pick);
-            }
-        }
-        let runs = runs(&folder.listing, &visited, entered.iter().map(|(index, ..)| *index), V::LONGEST_RUN);
+        let Chosen { visited, entered } = self.admitted(worker, &folder, &state)?;
+        let runs = runs(&folder.listing, &visited, entered.iter().map(|(pick, _)| pick.index), V::LONGEST_RUN);
 
         if !entered.is_empty() {
-            let permit = Permit::take(&self.call.engine.open_parents, MOST_OPEN_PARENTS);
+            let node = folder.live.as_ref().map(|live| live.node.clone());
+            // Most subfolders of an indexed folder are never opened.
+            let is_worth_holding = node.is_none() || folder.dir.is_open();
+            let permit =
+                is_worth_holding.then(|| Permit::take(&self.call.engine.open_parents, MOST_OPEN_PARENTS)).flatten();
             let dir = permit.and_then(|permit| Some((folder.dir().ok()?.clone(), permit)));
-            let parent =
-                Arc::new(Parent { dir, access: folder.access.clone(), listing: folder.listing.clone(), ancestry });
-            let enter = |(index, link, state)| Task::Enter { parent: parent.clone(), index, link, state };
+            let parent = Arc::new(Parent {
+                dir,
+                access: folder.access.clone(),
+                listing: folder.listing.clone(),
+                node,
+                ancestry,
+            });
+            let enter = |(Pick { index, link }, state)| Task::Enter { parent: parent.clone(), index, link, state };
             self.work_queue.push_later(entered.into_iter().rev().map(enter));
         }
         let selected = Selected { folder, state, visited };
@@ -135,44 +173,48 @@ impl<V: Visitor> Walk<'_, V> {
     }
 
     /// The entries that the visitor wants and the scope allows.
-    fn admitted(
-        &self,
-        worker: &mut V::Worker,
-        folder: &Folder,
-        state: &V::State,
-    ) -> Result<Vec<(Pick, super::Choice<V::State>)>> {
+    fn admitted(&self, worker: &mut V::Worker, folder: &Folder, state: &V::State) -> Result<Chosen<V::State>> {
         let scope = &self.call.scope;
-        let mut chosen = Vec::with_capacity(folder.listing.len());
-        for index in 0..folder.listing.len() {
+        let (mut visited, mut entered) = (Vec::with_capacity(folder.listing.len()), Vec::new());
+        let (may_deny, mut chosen) = (scope.may_deny_entries(&folder.access, V::INTENT), Vec::new());
+        for (index, (name, kind)) in folder.listing.iter().enumerate() {
             self.call.cancel.check()?;
-            let (name, kind) = folder.listing.get(index);
             let mut pick = Pick { index, link: None };
             if kind == Kind::Symlink && self.links != LinkPolicy::Ignore {
                 let Some(target) = scope.link_target(&folder.access, folder.dir()?, name)? else { continue };
                 pick.link = Some(Box::new(target));
             }
-            let choice = self.visitor.choose(worker, folder, state, &Entry { name, kind, link: pick.link.as_deref() });
-            if choice.visit || choice.enter.is_some() {
-                chosen.push((pick, choice));
+            let choice = self.visitor.choose(worker, folder, state, &pick.entry(&folder.listing));
+            if may_deny && (choice.visit || choice.enter.is_some()) {
+                chosen.push((pick.clone(), kind == Kind::Directory || choice.enter.is_some()));
+            }
+            if let Some(state) = choice.enter.filter(|_| V::INTENT != Intent::Read || !scope.is_sealed(name)) {
+                entered.push((pick.clone(), state));
+            }
+            if choice.visit {
+                visited.push(pick);
             }
         }
-        if !scope.may_deny_entries(&folder.access, V::INTENT) {
-            return Ok(chosen);
+        if !chosen.is_empty() {
+            let candidates = chosen.iter().map(|(pick, is_folder)| Candidate {
+                name: folder.listing.get(pick.index).0,
+                is_folder: *is_folder,
+                link: pick.link.as_deref(),
+            });
+            let verdicts = scope.deny_entries(&folder.access, &candidates.collect::<Vec<_>>(), V::INTENT)?;
+            let denied: Vec<usize> = chosen
+                .iter()
+                .zip(verdicts)
+                .filter(|(_, is_denied)| *is_denied)
+                .map(|((pick, _), _)| pick.index)
+                .collect();
+            if !denied.is_empty() {
+                self.visitor.denied(folder)?;
+                visited.retain(|pick| denied.binary_search(&pick.index).is_err());
+                entered.retain(|(pick, _)| denied.binary_search(&pick.index).is_err());
+            }
         }
-        let candidates: Vec<Candidate> = chosen
-            .iter()
-            .map(|(pick, choice)| {
-                let Entry { name, kind, link } = pick.entry(&folder.listing);
-                Candidate { name, is_folder: kind == Kind::Directory || choice.enter.is_some(), link }
-            })
-            .collect();
-        let denied = scope.deny_entries(&folder.access, &candidates, V::INTENT)?;
-        if denied.contains(&true) {
-            self.visitor.denied(folder)?;
-            let mut denied = denied.into_iter();
-            chosen.retain(|_| denied.next() == Some(false));
-        }
-        Ok(chosen)
+        Ok(Chosen { visited, entered })
     }
 }
 

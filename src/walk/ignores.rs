@@ -8,10 +8,10 @@ use gix_glob::pattern::Case;
 use crate::cache::Cache;
 use crate::discovery;
 use crate::error::{Code, Error, IoContext, Result};
-use crate::os::Dir;
 use crate::path::{self, AbsPath};
 use crate::patterns::{Layers, Patterns, fold_case};
 use crate::scope::{Descent, Links, PatternFile, PatternLoader};
+use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Dialect {
@@ -26,6 +26,12 @@ pub enum Verdict {
     Kept,
     Ignored,
     InIgnoredFolder,
+}
+
+type Loaded = Result<Option<Arc<Patterns>>>;
+
+pub fn patterns_of(file: std::io::Result<Option<PatternFile>>, path: &AbsPath) -> Loaded {
+    Ok(file.at(path)?.map(|file| file.patterns))
 }
 
 /// The lists that apply in one folder.
@@ -74,9 +80,7 @@ impl Ignores {
                 self.start_repository(descent.folder());
                 verdict = Verdict::Kept;
             }
-            self.add_own_files(|loader, name| {
-                descent.load(loader, name).map_err(|error| Error::io(&error, descent.folder()))
-            });
+            self.add_own_files(|loader, name| patterns_of(descent.load(loader, name), descent.folder()));
             descent.step(name);
             if self.covers(&mut scratch, name, is_folder || descent.folder().len() < target.len()) {
                 // Lists above an ignored folder do not reach into it.
@@ -92,34 +96,38 @@ impl Ignores {
         (self, verdict)
     }
 
-    /// Adds the files of the folder that the lists have reached. `open` is asked only for a name that it has.
-    pub fn enter<'a>(
+    /// Adds the files of the folder that the lists have reached. `load` is asked only for a name that it has.
+    pub fn enter(
         &mut self,
         folder: &AbsPath,
         has: impl Fn(&[u8]) -> bool,
-        open: impl Fn() -> Result<&'a Dir>,
+        load: impl Fn(PatternLoader, &[u8]) -> Loaded,
     ) -> Result<()> {
         if self.dialect == Dialect::Search && has(b".git") {
             self.start_repository(folder);
         }
-        self.add_own_files(|loader, name| {
-            if has(name) { loader.load(Some(open()?), &folder.join(name)).at(folder) } else { Ok(None) }
-        });
+        self.add_own_files(|loader, name| if has(name) { load(loader, name) } else { Ok(None) });
         self.shortage.clone().map_or(Ok(()), Err)
     }
 
+    /// Equal for lists that say the same about each entry of the folder. `None` if there are none.
+    pub fn fingerprint(&self) -> Option<u64> {
+        let lists = self.dot_ignore.fingerprint().rotate_left(1) ^ self.git.fingerprint();
+        (!self.dot_ignore.is_empty() || !self.git.is_empty()).then(|| xxh3_64_with_seed(&self.path, lists))
+    }
+
     /// As for git, a file that cannot be read ignores nothing.
-    fn accept(&mut self, loaded: Result<Option<PatternFile>>) -> Option<Arc<Patterns>> {
+    fn accept(&mut self, loaded: Loaded) -> Option<Arc<Patterns>> {
         match loaded {
             Err(error) if error.code == Code::ResourceExhausted => {
                 self.shortage = Some(error);
                 None
             }
-            loaded => Some(loaded.ok()??.patterns),
+            loaded => loaded.ok()?,
         }
     }
 
-    fn add_own_files(&mut self, load: impl Fn(PatternLoader, &[u8]) -> Result<Option<PatternFile>>) {
+    fn add_own_files(&mut self, load: impl Fn(PatternLoader, &[u8]) -> Loaded) {
         if let Some(patterns) = self.accept(load(self.loader, b".gitignore")) {
             self.git.push(patterns, self.path.len(), ());
         }
@@ -140,7 +148,7 @@ impl Ignores {
     /// Adds a list from outside the tree. It is relative to this folder, and outranks those before it.
     pub fn add_excludes(&mut self, path: &AbsPath) {
         if let Some(patterns) =
-            self.accept(PatternLoader { links: Links::Follow, ..self.loader }.load(None, path).at(path))
+            self.accept(patterns_of(PatternLoader { links: Links::Follow, ..self.loader }.load(None, path), path))
         {
             self.git.push(patterns, self.path.len(), ());
         }

@@ -6,18 +6,21 @@
 mod folder;
 mod ignores;
 mod source;
+mod survey;
 mod work_queue;
 
 use std::fs::File;
 use std::sync::Arc;
 
 use self::folder::Task;
-pub use self::ignores::{Dialect, Ignores, Verdict};
+pub use self::ignores::{Dialect, Ignores, Verdict, patterns_of};
 use self::source::{CachedDisk, Disk, LazyDir, TreeSource};
+pub use self::survey::catch_up;
 use self::work_queue::WorkQueue;
 pub use crate::cache::Listing;
 use crate::call::Call;
 use crate::error::{Error, IoContext, Result};
+use crate::index::{Index, Node, Snapshot};
 use crate::os::{Access, Dir, Kind, Stat, has_reliable_times};
 use crate::path::AbsPath;
 use crate::scope::{DirAccess, Intent, LinkTarget, ResolvedPath};
@@ -32,6 +35,29 @@ pub trait Visitor: Sync + Sized {
     const INTENT: Intent = Intent::Read;
     /// Threads share a folder in runs of at most this many entries.
     const LONGEST_RUN: usize = 64;
+
+    /// Whether a live index may stand in for the disk. Whatever guards a change must look for itself.
+    fn uses_index(&self) -> bool {
+        Self::INTENT == Intent::Read
+    }
+
+    /// Whether anything in a folder of a live index could matter, apart from what lies in its subfolders.
+    /// A tree in which nothing does is passed over without a walk.
+    fn may_want(&self, _real: &AbsPath, _snapshot: &Snapshot) -> bool {
+        true
+    }
+
+    /// Whether a subfolder may be passed over in that way.
+    fn may_pass_over(&self, _state: &Self::State) -> bool {
+        false
+    }
+
+    fn passed_over(&self, _state: &Self::State) {}
+
+    /// Whether the walk has found so much by now that a subfolder need not be entered after all.
+    fn is_needless(&self, _given: impl FnOnce() -> AbsPath) -> bool {
+        false
+    }
 
     /// Called once the folder is listed.
     fn enter(&self, _folder: &Folder, _state: &mut Self::State) -> Result<()> {
@@ -83,9 +109,18 @@ pub struct Folder {
     pub listing: Arc<Listing>,
     /// Whether this tree was walked before, so that facts about it are worth looking up and keeping.
     pub uses_caches: bool,
+    pub live: Option<Live>,
+}
+
+/// A folder in a live index.
+pub struct Live {
+    node: Arc<Node>,
+    pub snapshot: Arc<Snapshot>,
 }
 
 pub struct Entry<'a> {
+    /// Its position in the folder's listing.
+    pub index: usize,
     pub name: &'a [u8],
     pub kind: Kind,
     pub link: Option<&'a LinkTarget>,
@@ -103,7 +138,10 @@ impl Folder {
         self.dir.open(&self.access)
     }
 
-    pub fn stat(&self, name: &[u8]) -> Result<Stat> {
+    pub fn stat(&self, &Entry { index, name, .. }: &Entry) -> Result<Stat> {
+        if let Some(known) = self.live.as_ref().and_then(|live| live.snapshot.stat(index)) {
+            return Ok(*known);
+        }
         self.dir()?.stat(name).or_else(|error| Err(error).at(&self.access.given().join(name)))
     }
 
@@ -113,7 +151,18 @@ impl Folder {
 
     /// Adds the folder's own ignore files.
     pub fn add_ignores_to(&self, ignores: &mut Ignores) -> Result<()> {
-        ignores.enter(self.access.real(), |name| self.listing.kind_of(name).is_some(), || self.dir().map(Arc::as_ref))
+        let (real, may_have_any) = (self.access.real(), self.listing.may_have_hidden());
+        ignores.enter(
+            real,
+            |name| may_have_any && self.listing.kind_of(name).is_some(),
+            |loader, name| {
+                let load = || patterns_of(loader.load(Some(self.dir()?), &real.join(name)), real);
+                match self.live.as_ref().zip(self.listing.index_of(name)) {
+                    Some((live, index)) => live.snapshot.patterns_or(index, loader.case, load),
+                    None => load(),
+                }
+            },
+        )
     }
 
     /// What goes before a name in a result's path.
@@ -132,6 +181,22 @@ struct Walk<'a, V: Visitor> {
     links: LinkPolicy,
     source: &'a dyn TreeSource,
     work_queue: WorkQueue<Task<V::State>>,
+    number: u64,
+    /// Whether it adds the folders that it enters to the index.
+    adopts: bool,
+}
+
+impl<'a, V: Visitor> Walk<'a, V> {
+    fn new(call: &'a Call, visitor: &'a V, links: LinkPolicy, source: &'a dyn TreeSource) -> Self {
+        let (work_queue, number) = (WorkQueue::new(call.engine), call.engine.indexes.next_walk());
+        Self { call, visitor, links, source, work_queue, number, adopts: false }
+    }
+
+    fn run(&self, root: &ResolvedPath, node: Option<Arc<Node>>, dir: Dir, state: V::State) -> Result<()> {
+        let (dir, access) = (LazyDir::opened(self.call, dir), self.call.scope.dir_access(root)?);
+        self.work_queue.push_next([Task::Root { dir, access, node, state }].into_iter());
+        self.work_queue.run(|worker, task| self.perform(worker, task))
+    }
 }
 
 /// Walks the folder at `root`. It returns once every thread has stopped and every handle is closed.
@@ -142,13 +207,27 @@ pub fn walk<V: Visitor>(
     visitor: &V,
     state: V::State,
 ) -> Result<()> {
+    let index = visitor.uses_index().then(|| call.engine.indexes.holding(root.real())).flatten();
+    // An index that cannot catch up is left aside.
+    let index = index.filter(|index| catch_up(call, index).is_ok());
+    walk_over(call, root, index.as_deref(), links, visitor, state)
+}
+
+/// As [`walk`], with an index that has caught up.
+pub fn walk_over<V: Visitor>(
+    call: &Call,
+    root: &ResolvedPath,
+    index: Option<&Index>,
+    links: LinkPolicy,
+    visitor: &V,
+    state: V::State,
+) -> Result<()> {
     let dir = root.open_dir(Access::List)?;
-    let uses_caches = V::INTENT == Intent::Read
-        && call.engine.cache.was_walked_before(root.real())
-        && has_reliable_times(dir.as_file());
+    let node = index.and_then(|index| index.node_of(root.real(), &dir));
+    let uses_caches = node.is_some()
+        || (V::INTENT == Intent::Read
+            && call.engine.cache.was_walked_before(root.real())
+            && has_reliable_times(dir.as_file()));
     let source: &dyn TreeSource = if uses_caches { &CachedDisk } else { &Disk };
-    let walk = Walk { call, visitor, links, source, work_queue: WorkQueue::new(call.engine) };
-    let first = Task::Root { dir: LazyDir::opened(call, dir), access: call.scope.dir_access(root)?, state };
-    walk.work_queue.push_next([first].into_iter());
-    walk.work_queue.run(|worker, task| walk.perform(worker, task))
+    Walk::new(call, visitor, links, source).run(root, node, dir, state)
 }

@@ -42,7 +42,7 @@ impl TreeSource for CachedDisk {
         }
         let dir = dir.open(folder)?;
         let stat = stat_file(dir.as_file()).at(folder.given())?;
-        cache.recall_or(dir.as_file(), &stat, || Listing::read(dir, folder.given(), &call.cancel))
+        cache.recall_or(dir.as_file(), &stat, false, || Listing::read(dir, folder.given(), &call.cancel))
     }
 
     fn uses_caches(&self) -> bool {
@@ -65,6 +65,10 @@ impl LazyDir {
 
     pub fn opened(call: &Call, dir: Dir) -> Self {
         Self { opened: OnceLock::from(Ok(Arc::new(dir))), ..Self::below(call, None) }
+    }
+
+    pub fn is_open(&self) -> bool {
+        self.opened.get().is_some()
     }
 
     pub fn open(&self, folder: &DirAccess) -> Result<&Arc<Dir>> {

@@ -87,7 +87,12 @@ impl Run for List {
         listed.at(resolved.given()).and_then(|()| call.cancel.check())?;
 
         let (mut ignores, verdict) = Ignores::above(&call.engine.cache, resolved.real());
-        ignores.enter(resolved.real(), |name| dir.stat(name).is_ok(), || Ok(&dir))?;
+        let folder = resolved.real();
+        ignores.enter(
+            folder,
+            |name| dir.stat(name).is_ok(),
+            |loader, name| crate::walk::patterns_of(loader.load(Some(&dir), &folder.join(name)), folder),
+        )?;
         let (root_len, mut scratch) = (call.scope.cwd().len(), Vec::new());
         let entries = first.iter().take(MOST_ENTRIES).map(|(name, &kind)| Entry {
             name: Named::new(resolved.given().join(name).after(root_len)),

@@ -1,6 +1,7 @@
 //! The host's calls on a workspace. Each runs under a scope that holds the workspace's folder by its identity.
 
 pub mod capture;
+pub mod index;
 pub mod list;
 pub mod marker;
 pub mod open;

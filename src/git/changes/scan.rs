@@ -4,13 +4,16 @@ use std::ops::Range;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 
+use crate::index::Snapshot;
 use foldhash::HashSet;
+use foldhash::quality::FixedState;
 use gix::index::entry::Flags;
 use gix::index::entry::stat::Time;
 use gix_glob::pattern::Case;
 use icu_normalizer::ComposingNormalizerBorrowed;
 use makaio_patch::Mode;
 use parking_lot::Mutex;
+use std::hash::BuildHasher;
 
 use crate::cache;
 use crate::call::Call;
@@ -50,6 +53,8 @@ struct Scan<'a> {
     is_sparse: bool,
     checks_executable_bit: bool,
     index_written: i128,
+    /// Stands for the index and the settings that decide what is unchanged. `None` while the index is too young.
+    fingerprint: Option<u64>,
     /// For each entry of the index from `first` on, whether the disk has anything by its name.
     seen: Vec<AtomicBool>,
     first: usize,
@@ -83,6 +88,12 @@ pub fn scan(
         is_sparse: repository.flag("core.sparseCheckout", false),
         checks_executable_bit: repository.flag("core.fileMode", true),
         index_written: index.source.as_ref().map_or(0, |source| source.stat.modified),
+        fingerprint: index.stamp.and(index.source.as_ref()).map(|source| {
+            let Stat { id, size, modified, changed, .. } = source.stat;
+            let settings =
+                ["core.sparseCheckout", "core.fileMode"].map(|key| repository.gix.config_snapshot().boolean(key));
+            FixedState::default().hash_one((id, size, modified, changed, settings, root.len()))
+        }),
         seen: inside.clone().map(|_| AtomicBool::new(false)).collect(),
         first: inside.start,
         findings: Mutex::new(Findings::default()),
@@ -175,6 +186,22 @@ impl Scan<'_> {
         folder.access.real().len() - self.root.len()
     }
 
+    /// Whether the folder's files are all tracked and unchanged, and every tracked path in it starts with one of its
+    /// entries. No ignore rule can then matter.
+    fn is_clean(&self, real: &AbsPath, snapshot: &Snapshot) -> bool {
+        let tracked = self.index.inside(&self.index.all(), 0, real.after(self.root.len()));
+        let (shared, mut covered) = (real.len() - self.root.len(), 0);
+        for (index, (name, kind)) in snapshot.listing.iter().enumerate() {
+            let is_unchanged = |position| snapshot.stat(index).is_some_and(|stat| !self.is_suspect(position, stat));
+            covered += match kind {
+                Kind::Directory if !is_git_name(name) => self.index.inside(&tracked, shared, name).len(),
+                _ if self.index.find(&tracked, shared, name).is_some_and(is_unchanged) => 1,
+                _ => return false,
+            };
+        }
+        covered == tracked.len()
+    }
+
     /// Whether the index tells git not to miss the file.
     fn may_be_absent(&self, position: usize) -> bool {
         let flags = self.index.entries()[position].flags;
@@ -220,6 +247,29 @@ impl Scan<'_> {
 impl Visitor for Scan<'_> {
     type State = State;
     type Worker = Vec<u8>;
+
+    fn uses_index(&self) -> bool {
+        self.trust == Trust::StatOrFlags
+    }
+
+    fn may_want(&self, real: &AbsPath, snapshot: &Snapshot) -> bool {
+        if self.fingerprint == Some(snapshot.clean_under.load(Relaxed)) {
+            return false;
+        }
+        let is_clean = self.is_clean(real, snapshot);
+        if let Some(fingerprint) = self.fingerprint.filter(|_| is_clean) {
+            snapshot.clean_under.store(fingerprint, Relaxed);
+        }
+        !is_clean
+    }
+
+    fn may_pass_over(&self, _: &State) -> bool {
+        true
+    }
+
+    fn passed_over(&self, state: &State) {
+        state.tracked.clone().for_each(|position| self.seen[position - self.first].store(true, Relaxed));
+    }
 
     fn enter(&self, folder: &Folder, state: &mut State) -> Result<()> {
         // An untracked repository shows as one entry, and nothing in it does.
@@ -270,7 +320,7 @@ impl Visitor for Scan<'_> {
 
     fn visit(&self, scratch: &mut Vec<u8>, folder: &Folder, state: &State, entries: &[Entry]) -> Result<()> {
         let (shared, mut rest) = (self.shared(folder), state.tracked.clone());
-        for Entry { name, kind, .. } in entries {
+        for entry @ Entry { name, kind, .. } in entries {
             // Both lists are in order, so the next entry is usually the one.
             let next = Some(rest.start).filter(|&next| next < rest.end && self.index.path(next)[shared..] == **name);
             let Some(position) = next.or_else(|| self.index.find(&rest, shared, name)) else {
@@ -286,7 +336,7 @@ impl Visitor for Scan<'_> {
             };
             rest.start = position + 1;
             self.seen[position - self.first].store(true, Relaxed);
-            let is_suspect = match folder.stat(name) {
+            let is_suspect = match folder.stat(entry) {
                 Err(error) if error.code == Code::ResourceNotFound => true,
                 Err(error) => return self.unreadable(folder.access.given(), error),
                 Ok(stat) => self.is_suspect(position, &stat),

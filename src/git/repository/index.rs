@@ -56,7 +56,7 @@ impl Index {
         let (file, stat) = host::resolve(&path, Links::Keep)?.open()?;
         let source = Source { file, stat };
         let stamp = cache.stamp(&source.stat);
-        let state = cache.recall_or(&source.file, &source.stat, || {
+        let state = cache.recall_or(&source.file, &source.stat, false, || {
             let file = gix::index::File::at(path.to_native(), hash, false, Default::default());
             let mut state = file
                 .map_err(|error| Error::git_unsupported(format_args!("The git index is corrupt: {error}")))?

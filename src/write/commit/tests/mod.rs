@@ -109,7 +109,7 @@ fn call_in(root: &Path, state: &Path) -> Call {
     Call {
         engine,
         scope: engine.scope(&config, None).unwrap(),
-        budget: Budget { response_bytes: None, heap_bytes: usize::MAX },
+        budget: Budget { counted_matches: None, response_bytes: None, heap_bytes: usize::MAX },
         cancel: Default::default(),
         ticket: None,
         expected_preview: None,

@@ -1,0 +1,52 @@
+//! Gives a live index a node for each folder that is not ignored, and takes away the others.
+
+use std::sync::Arc;
+
+use super::source::Disk;
+use super::{Choice, Entry, Folder, Ignores, LinkPolicy, Visitor, Walk};
+use crate::call::Call;
+use crate::error::{Error, Result};
+use crate::index::Index;
+use crate::os::{Access, Kind};
+use crate::path::AbsPath;
+use crate::scope::Links;
+
+/// Brings the index up to date with every change that has finished.
+pub fn catch_up(call: &Call, index: &Index) -> Result<()> {
+    index.catch_up(|| {
+        let call = &Call { scope: Arc::clone(&index.scope), ..call.clone() };
+        let root = call.scope.resolve(index.root.real.bytes(), Links::Keep)?;
+        let dir = root.open_dir(Access::List)?;
+        let ignores = Ignores::above(&call.engine.cache, root.real()).0;
+        let walk = Walk { adopts: true, ..Walk::new(call, &Survey, LinkPolicy::Ignore, &Disk) };
+        walk.run(&root, index.node_of(root.real(), &dir), dir, ignores)
+    })
+}
+
+struct Survey;
+
+impl Visitor for Survey {
+    type State = Ignores;
+    type Worker = Vec<u8>;
+
+    fn enter(&self, folder: &Folder, ignores: &mut Ignores) -> Result<()> {
+        folder.add_ignores_to(ignores)
+    }
+
+    fn choose(&self, scratch: &mut Vec<u8>, folder: &Folder, ignores: &Ignores, entry: &Entry) -> Choice<Ignores> {
+        let Some(live) = folder.live.as_ref().filter(|_| entry.kind == Kind::Directory) else { return Choice::SKIP };
+        if entry.name == b".git" || ignores.covers(scratch, entry.name, true) {
+            live.node.forget(entry.name);
+            return Choice::SKIP;
+        }
+        Choice { visit: false, enter: Some(ignores.child(entry.name)) }
+    }
+
+    fn visit(&self, _: &mut Vec<u8>, _: &Folder, _: &Ignores, _: &[Entry]) -> Result<()> {
+        Ok(())
+    }
+
+    fn unreadable(&self, _: &AbsPath, _: Error) -> Result<()> {
+        Ok(())
+    }
+}
