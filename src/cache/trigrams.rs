@@ -1,6 +1,9 @@
-//! A small filter of the three-byte sequences in a file, and what a regex needs of it.
+//! A small filter of the four-byte sequences, or grams, in a file, and what a regex needs of it.
 //!
-//! Both sides lower ASCII letters. The filter may claim a trigram that is not there, but never misses one.
+//! A large source file holds nearly every three letters of an identifier. Four rule out several times as many files in
+//! the same memory, at the price that a pattern of three letters rules out none.
+//!
+//! Both sides lower ASCII letters. The filter may claim a gram that is not there, but never misses one.
 
 use std::sync::Arc;
 
@@ -8,6 +11,7 @@ use regex_syntax::hir::{Class, Hir, HirKind};
 
 use super::Fact;
 
+const GRAM: usize = 4;
 const MOST_BITS: usize = 1 << 22;
 /// A class with more members than this says too little.
 const MOST_MEMBERS: usize = 8;
@@ -45,8 +49,8 @@ impl Fact for Filter {
     }
 }
 
-fn hash(trigram: u32) -> u32 {
-    (u64::from(trigram & 0xFF_FFFF).wrapping_mul(0x9E37_79B9_7F4A_7C15) >> 32) as u32
+fn hash(gram: u32) -> u32 {
+    (u64::from(gram).wrapping_mul(0x9E37_79B9_7F4A_7C15) >> 40) as u32
 }
 
 fn roll(recent: u32, byte: u8) -> u32 {
@@ -60,7 +64,7 @@ pub struct Builder {
 
 impl Builder {
     pub fn new(size: u64) -> Self {
-        let bits = (size.saturating_mul(4).min(MOST_BITS as u64) as usize).next_power_of_two();
+        let bits = (size.saturating_mul(2).min(MOST_BITS as u64) as usize).next_power_of_two();
         Self { words: vec![0; bits.div_ceil(64)], recent: 0 }
     }
 
@@ -79,9 +83,9 @@ impl Builder {
         self.words.iter().map(|word| word.count_ones() as usize).sum()
     }
 
-    /// Folds the table in half for as long as that leaves at most about a third of it set.
+    /// Folds the table in half for as long as that leaves at most about half of it set.
     pub fn finish(mut self) -> Filter {
-        while self.words.len() > 1 && 5 * self.bits_set() <= 64 * self.words.len() {
+        while self.words.len() > 1 && 10 * self.bits_set() <= 3 * 64 * self.words.len() {
             let high = self.words.split_off(self.words.len() / 2);
             self.words.iter_mut().zip(high).for_each(|(low, high)| *low |= high);
         }
@@ -117,8 +121,8 @@ impl Query {
     }
 
     fn holding(text: &[u8]) -> Self {
-        let has = |trigram: &[u8]| Self::Has(hash(trigram.iter().fold(0, |recent, &byte| roll(recent, byte))));
-        if text.len() == 3 { has(text) } else { Self::All(text.windows(3).map(has).collect()) }
+        let has = |gram: &[u8]| Self::Has(hash(gram.iter().fold(0, |recent, &byte| roll(recent, byte))));
+        if text.len() == GRAM { has(text) } else { Self::All(text.windows(GRAM).map(has).collect()) }
     }
 }
 
@@ -163,7 +167,7 @@ fn members(class: &Class) -> Option<Step> {
     Some(members)
 }
 
-/// From each step on, takes just enough steps for every spelling to hold a trigram.
+/// From each step on, takes just enough steps for every spelling to hold a gram.
 fn close(run: &mut Vec<Step>, clauses: &mut Vec<Query>) {
     for start in 0..run.len().min(MOST_CLAUSES) {
         let mut spellings = vec![Vec::new()];
@@ -173,7 +177,7 @@ fn close(run: &mut Vec<Step>, clauses: &mut Vec<Query>) {
             if spellings.len() > MOST_SPELLINGS {
                 break;
             }
-            if spellings.iter().all(|spelling| spelling.len() >= 3) {
+            if spellings.iter().all(|spelling| spelling.len() >= GRAM) {
                 clauses.push(match &spellings[..] {
                     [only] => Query::holding(only),
                     _ => Query::Any(spellings.iter().map(|spelling| Query::holding(spelling)).collect()),

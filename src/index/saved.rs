@@ -2,7 +2,7 @@
 //!
 //! Version 1, in little-endian order: the 8 bytes of `MAGIC`, the number of records as a u64, the records, and the
 //! XXH3 of all before it. A record is a file's inode and size as u64s, its mtime and ctime in nanoseconds as i64s, the
-//! number of its filter's words as a u64, and those words. The version also stands for the way that trigrams are hashed.
+//! number of its filter's words as a u64, and those words. The version also stands for the way that grams are hashed.
 
 use std::io::{self, BufReader, BufWriter, Read, Write};
 
@@ -96,4 +96,20 @@ fn write(index: &Index, mut file: impl Write) -> io::Result<()> {
     }
     file.write_all(&hasher.digest().to_le_bytes())?;
     file.flush()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::cache::trigrams::Query;
+
+    /// A change to the hash that kept the version would make every saved filter rule out its own file.
+    #[test]
+    fn a_version_1_file_still_tells_what_its_file_holds() {
+        let sample = include_bytes!("../../__test__/stored/v1/index");
+        let Saved(filters) = Saved::read(&sample[..], &Cancel::default()).unwrap();
+        let filter = filters.values().next().unwrap();
+        let may_match = |text| Query::of(&regex_syntax::parse(text).unwrap()).unwrap().may_match(filter);
+        assert_eq!(["a needle in a haystack", "something else entirely"].map(may_match), [true, false]);
+    }
 }

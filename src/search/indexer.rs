@@ -1,4 +1,4 @@
-//! Builds trigram filters in the background, for the files that a search found none for.
+//! Builds content filters in the background, for the files that a search found none for.
 
 use std::fs::File;
 use std::io::{self, Read};
