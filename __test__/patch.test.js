@@ -129,7 +129,7 @@ test('a patch that fails anywhere changes nothing, and says why', unixOnly, asyn
     ],
     ['', 'invalid_patch', /line 1: the patch is empty/],
     ['hello', 'invalid_patch', /line 1/],
-    [`${unified('@@ -2 +2 @@|-y|+z')}*** Delete File: a\n`, 'invalid_patch', /line 6.*mixed/],
+    [`${unified('@@ -2 +2 @@|-y|+z')}*** Delete File: a\n`, 'invalid_patch', /line 6.*nor a unified diff/],
     ['*** Begin Patch\n*** End Patch', 'invalid_patch', /line 2.*empty/],
     ['*** Begin Patch\n*** Delete File: a\n', 'invalid_patch', /line 3.*End Patch/],
     [envelope('*** Rename File: a'), 'invalid_patch', /line 2/],

@@ -103,6 +103,10 @@ test('a miss names the difference that is hard to see', async (t) => {
 
 test('CR is the line ending of a file that has no other', async (t) => {
   const box = sandbox(t, { f: 'a\rb\rc\r' });
+  const page = await box.ok('read_page', { path: 'f', offset: 1, limit: 1, line_numbers: true });
+  assert.deepEqual([page.content, page.totalLines], ['2\tb\r', 4]);
+  assert.equal((await box.ok('grep_files', { pattern: '^b$' })).matches[0].line, 2);
+  assert.equal((await box.ok('grep_files', { pattern: 'a\\rb' })).totalMatches, 1);
   await box.ok('edit_file', { path: 'f', old_string: 'a\nb', new_string: 'a\nx\nb' });
   assert.equal(box.read('f'), 'a\rx\rb\rc\r');
 });
@@ -112,4 +116,15 @@ test('a dry run gives the digest that the real edit expects', async (t) => {
   const input = { path: 'f', old_string: 'a', new_string: 'b' };
   const dry = await box.ok('edit_file', { ...input, dry_run: true });
   assert.equal((await box.ok('edit_file', { ...input, expected_digest: dry.previousDigest })).digest, dry.digest);
+});
+
+test('a hunk never strays from the block of its anchor into the next', async (t) => {
+  const box = sandbox(t, { f: 'def a():\n    return 0\n\ndef b():\n    return 1\n' });
+  await box.fails(
+    'apply_patch',
+    { patch: update('@@ def a():|-    return 1|+    return 2') },
+    'no_match',
+    /outside the block/,
+  );
+  await box.ok('apply_patch', { patch: update('@@ def a():| def b():|-    return 1|+    return 2') });
 });

@@ -30,7 +30,9 @@ pub fn parse<'a>(reader: &mut Reader<'a>) -> Result<Vec<Vec<FilePatch<'a>>>> {
         } else if line.starts_with(b"Binary files ") {
             return Err(reader.malformed(NO_BINARY_DATA));
         } else if line.starts_with(b"*** ") && (!is_in_message || line.contains_str(" File:")) {
-            return Err(reader.malformed("a unified diff cannot be mixed with the *** Begin Patch format"));
+            return Err(reader.malformed(
+                "nothing may stand around a patch in the *** Begin Patch format, neither prose nor a unified diff",
+            ));
         } else if line.starts_with(b"@@") && is_in_message {
             return Err(reader.malformed("this hunk has no --- and +++ lines above it"));
         } else if !is_in_message && line != b"-- " {

@@ -22,6 +22,13 @@ pub fn no_match<'a>(lines: &Lines, anchors: &Anchors<'a>, hunk: &Hunk<'a>, index
     Ok(Error::NoMatch { hunk: Some(index + 1), closest })
 }
 
+pub fn in_another_block(lines: &Lines, placed: &super::Placed, index: usize) -> Error {
+    let sentences = "The text is there, but outside the block that the hunk's @@ line opens. \
+        If this is the place meant, send it again with a bare @@.";
+    let closest = miss::at(lines, &placed.pattern.wanted, placed.found.start, Some(sentences.into()));
+    Error::NoMatch { hunk: Some(index + 1), closest: Some(closest) }
+}
+
 fn explain_anchor(lines: &Lines, hunk: &Hunk, anchor: &[u8]) -> Result<Option<Closest>> {
     let mut closest = miss::explain(lines, &[anchor], Source::Hunk)?;
     if closest.is_none() {

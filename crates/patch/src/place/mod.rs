@@ -13,6 +13,7 @@ mod section;
 use std::ops::Range;
 
 use self::anchors::{Anchors, Chain};
+use crate::indentation::{indentation, is_blank};
 use crate::lines::{Level, Lines};
 use crate::patch::{Hunk, Role};
 use crate::pattern::{Match, Pattern};
@@ -41,9 +42,13 @@ enum Basis {
 
 pub fn place<'a>(lines: &'a Lines<'a>, hunks: &'a [Hunk<'a>], is_unified: bool) -> Result<Vec<Placed<'a>>> {
     let placer = Placer { lines, hunks, is_unified, anchors: Anchors::new(lines, hunks) };
-    match placer.in_order()? {
-        Some(placements) => Ok(placements),
-        None => placer.in_any_order(),
+    let placements = match placer.in_order()? {
+        Some(placements) => placements,
+        None => placer.in_any_order()?,
+    };
+    match placements.iter().position(|placed| placer.is_in_another_block(placed)) {
+        Some(index) => Err(explain::in_another_block(lines, &placements[index], index)),
+        None => Ok(placements),
     }
 }
 
@@ -241,6 +246,27 @@ impl<'a> Placer<'a> {
         let is_enclosed = |line| self.anchors.encloses(chain, line);
         let level = if found.level < Level::Space { Level::Space } else { found.level };
         Ok(!self.find(pattern, chain, level, 0..from, 1, is_enclosed)?.is_empty())
+    }
+
+    /// Whether the anchor opens an indented block, and the hunk lies inside a later one, such as the next function.
+    /// A hunk between blocks is let pass, since git's own headers name the block before it.
+    fn is_in_another_block(&self, placed: &Placed) -> bool {
+        let (start, copies) = (placed.found.start, placed.chain.innermost());
+        let Some(&heading) = copies[..copies.partition_point(|&copy| copy <= start)].last() else { return false };
+        if placed.basis != Basis::Searched
+            || self.is_enclosed(placed)
+            || self.anchors.section_end(heading, start + 1) > start
+        {
+            return false;
+        }
+        let depth = indentation(self.lines.line(heading)).len();
+        let starts_deeper = |lines: Range<usize>| {
+            let mut lines = lines.map(|line| self.lines.line(line));
+            lines
+                .find(|line| !is_blank(line) && line.trim_ascii() != b"{")
+                .is_some_and(|line| indentation(line).len() > depth)
+        };
+        starts_deeper(heading + 1..start) && starts_deeper(start..start + placed.pattern.wanted.len())
     }
 
     /// A hunk with no anchor counts as enclosed.
