@@ -320,3 +320,9 @@ test('a base never tells whether a denied file is tracked', async (t) => {
   for (const base of ['HEAD:.env', ':.env', 'HEAD^{tree}:.env'])
     assert.equal(await refusal(base), await refusal('HEAD:absent'));
 });
+
+test('a working folder inside a folder of secrets does not lift their rules', async (t) => {
+  const box = await sandbox(t, { 'gh/hosts.yml': '', 'nvim/init.lua': '' }, '.config').withRules();
+  await box.fails('read_file', { path: 'gh/hosts.yml' }, 'denied_by_rule');
+  assert.deepEqual(await listed(box), ['nvim/init.lua']);
+});

@@ -33,3 +33,12 @@ pub static DEFAULT_PATTERNS: LazyLock<Vec<String>> = LazyLock::new(|| {
         words(TEMPLATE_EXTENSIONS).flat_map(|extension| [format!("!.env.{extension}"), format!("!.env.*.{extension}")]);
     words(CREDENTIALS).chain(sources).chain(words(".env .env.*")).chain(templates).chain(words(SECRETS)).collect()
 });
+
+/// The hidden folders in which those patterns look for secrets.
+const SECRET_FOLDERS: &str = ".aws .azure .cargo .config .docker .gcloud .gnupg .kube .ssh";
+
+/// The length of the path before the first such folder in it. A call that starts inside one must not get past its rules.
+pub fn len_above_secret_folder(folded: &[u8]) -> Option<usize> {
+    let is_secret = |rest: &[u8]| SECRET_FOLDERS.split(' ').any(|name| crate::path::holds(name.as_bytes(), rest));
+    memchr::memmem::find_iter(folded, b"/.").find(|at| is_secret(&folded[at + 1..]))
+}

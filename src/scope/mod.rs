@@ -26,7 +26,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use self::bounds::Bounds;
-pub use self::default_patterns::DEFAULT_PATTERNS;
+pub use self::default_patterns::{DEFAULT_PATTERNS, len_above_secret_folder};
 pub use self::dir_access::{Candidate, DirAccess, LinkTarget};
 pub use self::pattern_file::{Descent, PatternFile, PatternLoader};
 pub use self::policy::{Intent, is_git_name};

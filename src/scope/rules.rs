@@ -9,7 +9,7 @@ use parking_lot::Mutex;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::default_patterns::DEFAULT_PATTERNS;
+use super::default_patterns::{DEFAULT_PATTERNS, len_above_secret_folder};
 use super::pattern_file::{Descent, PatternFile, PatternLoader};
 use super::{Links, host};
 use crate::cache::Cache;
@@ -42,6 +42,7 @@ pub struct Rules {
     loader: PatternLoader,
     cwd: AbsPath,
     folded_cwd: Vec<u8>,
+    above_secret_folder: Option<usize>,
     folded_real_cwd: OnceLock<Vec<u8>>,
     global_path: Option<AbsPath>,
     global: OnceLock<Result<Option<RuleList>>>,
@@ -80,6 +81,7 @@ impl Rules {
         Ok(Self {
             loader: PatternLoader { cache, case: Case::Fold, links: Links::Follow },
             folded_cwd: fold_case(cwd.bytes()).into_owned(),
+            above_secret_folder: len_above_secret_folder(&fold_case(cwd.bytes())),
             global_path: config.global_path.as_ref().map(|path| cwd.resolve(path.as_bytes())).transpose()?,
             cwd,
             folded_real_cwd: OnceLock::new(),
@@ -160,13 +162,20 @@ impl Rules {
     fn last_denial(&self, layers: &Layers<Arc<AbsPath>>, folded: &[u8], is_folder: bool) -> Result<Option<Match>> {
         let name_len = folded.len() - memchr::memrchr(b'/', folded).map_or(0, |at| at + 1);
         let relative = folded.get(self.base_len(folded) + 1..).unwrap_or_default();
+        // Only the rules about such a folder reach above the working folder, so a project may still lie in a `venv`.
+        let from_secret_folder = || {
+            let above = self.above_secret_folder.filter(|_| !is_folder)?;
+            DEFAULTS
+                .last_match(folded.get(above + 1..)?, name_len, false)
+                .filter(|rule| rule.text.starts_with("**/.") && !rule.text.contains("venv"))
+        };
         let (rule, file) = if let Some((rule, layer)) = layers.last_match(folded, name_len, is_folder) {
             (rule, Some(&layer.label))
         } else if let Some(global) = self.global()?
             && let Some(rule) = global.patterns.last_match(relative, name_len, is_folder)
         {
             (rule, Some(&global.file))
-        } else if let Some(rule) = DEFAULTS.last_match(relative, name_len, is_folder) {
+        } else if let Some(rule) = DEFAULTS.last_match(relative, name_len, is_folder).or_else(from_secret_folder) {
             (rule, None)
         } else {
             return Ok(None);

@@ -12,7 +12,8 @@ use crate::error::{Reason, Result};
 use crate::globs::{Glob, Syntax};
 use crate::index::Snapshot;
 use crate::os::Kind;
-use crate::scope::{Links, ResolvedPath, is_denied_by_default};
+use crate::patterns::fold_case;
+use crate::scope::{Links, ResolvedPath, is_denied_by_default, len_above_secret_folder};
 use crate::walk::{Choice, Entry, Folder, Ignores, LinkPolicy};
 
 #[derive(Default, Deserialize, JsonSchema)]
@@ -122,7 +123,13 @@ impl Selection {
         };
         let ignores = (!self.include_ignored).then(|| Ignores::above(&call.engine.cache, root.real()).0);
         let reached = self.glob.with_folder_stars(vec![node]);
-        Ok(Some((root, State { reached, reached_in_excluded, ignores, below_hidden: Vec::new(), ignored: None })))
+        // To name `.config` is not to name the secrets in it, but to name `.ssh` is.
+        let path = [&fold_case(root.real().bytes()), &b"/"[..]].concat();
+        let below_hidden = len_above_secret_folder(&path).map(|above| path[above + 1..].to_vec());
+        let below_hidden = below_hidden
+            .filter(|folder| !is_denied_by_default(&[folder, &b"any"[..]].concat(), false))
+            .unwrap_or_default();
+        Ok(Some((root, State { reached, reached_in_excluded, ignores, below_hidden, ignored: None })))
     }
 
     /// Targets are looked up only if `shows_links`, or if a link may be followed or named.
