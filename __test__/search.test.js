@@ -177,7 +177,7 @@ test('globs know wildcards, classes, braces and escapes', unixOnly, async (t) =>
     ['.eslintrc*', ['.eslintrc.js']],
     ['**/*.yml', ['.github/w/ci.yml']],
     ['*', ['.github', 'app', 'empty', 'src'], { type: 'directory' }],
-    ['src/*/', ['src/x']],
+    ['src/*/', ['src/.github', 'src/x']],
     ['*.js', ['src/a.js'], { cwd: 'src' }],
     ['absent/*', []],
     ['a.js/*', []],

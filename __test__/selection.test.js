@@ -29,6 +29,7 @@ test('hidden names are searched, but .git and secrets only when they are named',
     '.aws/config .aws/credentials .env .github/workflows/ci.yml .ssh/key src/a.ts',
   );
   assert.equal(await grep({ glob: '.env*' }), '.env');
+  assert.equal(await grep({ path: '.aws' }), '.aws/config');
   assert.equal(await grep({ path: '.ssh' }), '.ssh/key');
   assert.equal(await glob('**/credentials'), '.aws/credentials');
   assert.match((await box.ok('glob_files', { pattern: '**/k*' })).note, /secrets were left out/);
@@ -46,6 +47,7 @@ test('a glob that chooses no file names the one that would', async (t) => {
     ['*.(go|s)', '.', 'a.go b.s'],
     ['f{1..3}', '.', 'f1 f2'],
     ['src/*.ts', 'src', 'src/x.ts'],
+    ['src/y', '.', 'src/y/z.ts'],
     ['deep/*.ts', '.', 'lib/deep/name.ts'],
   ]) {
     const byGrep = advised(await box.ok('grep_files', { pattern: 'word', glob: pattern, path: folder }));
@@ -58,8 +60,12 @@ test('a glob that chooses no file names the one that would', async (t) => {
 });
 
 test('brackets, either Unicode form and any case can be matched', async (t) => {
-  const box = sandbox(t, filesOf('README.md app/[id]/page.ts app/[slug].ts cafe\u0301.md e\u0301te\u0301/x \u00F1.md'));
+  const box = sandbox(
+    t,
+    filesOf('README.md [post-id]/x app/[id]/page.ts app/[slug].ts cafe\u0301.md e\u0301te\u0301/x \u00F1.md'),
+  );
   const { glob, grep } = searches(box);
+  assert.equal(await glob('[post-id]/*'), '[post-id]/x');
   assert.equal(await glob('app/[id]/*.ts'), 'app/[id]/page.ts');
   assert.equal(await grep({ glob: '[slug].*' }), 'app/[slug].ts');
   for (const pattern of ['caf\u00E9*', 'caf\u00E9.md', 'caf?.md', '*\u00E9.md', 'cafe\u0301.md'])

@@ -45,6 +45,7 @@ export const gitDiff = defineTool({
     nextHunk !== undefined
       ? `[The patch goes on. Repeat the call with hunk_offset ${nextHunk}.]`
       : truncated &&
+        (totalFiles > 1 || !omitted.skipped) &&
         `[${files.length} of ${plural(totalFiles, 'file')}, some perhaps without their patch. Pass one file as path, or an offset.]`,
     ...omissionNotes(omitted),
   ],

@@ -156,7 +156,10 @@ impl GitDiff {
             return Ok(None);
         }
         let (page, next) = Hunks::split(&patch, left).page(self.hunk_offset).ok_or_else(|| {
-            Error::invalid(Reason::InvalidInput, "hunk_offset is past the file's last hunk. Pass a result's nextHunk.")
+            Error::invalid(
+                Reason::InvalidInput,
+                "hunk_offset is past the last hunk. Pass one file as path, and the nextHunk of its result.",
+            )
         })?;
         file.patch = Some(page);
         Ok(next)
@@ -197,7 +200,10 @@ impl Differ<'_> {
         };
         if let Some(kind) = unread_kind {
             let is_real = comparison.is_real(disk)?;
-            self.is_cut |= is_real && kind == Kind::Text;
+            if is_real && kind == Kind::Text {
+                self.is_cut = true;
+                view.skip_too_large(path);
+            }
             return Ok(is_real.then(|| without_patch(kind)));
         }
         let versions = comparison.load(disk, false)?;

@@ -38,16 +38,24 @@ impl NamePattern {
         if let Some((kind, text)) = simple.filter(|_| !ignores_case) {
             return Ok(Self { matcher: kind(compose(&text).as_bytes().to_vec()), composes: !text.is_ascii() });
         }
-        let mut source = translate(&atoms.iter().map(spell).collect::<String>()).map_err(|error| {
-            let culprit = atoms.iter().find(|atom| translate(&spell(atom)).is_err()).unwrap_or(&atoms[0]);
-            fault(&error.kind().to_string(), culprit.position)
-        })?;
-        // Web frameworks name files and folders `[id]`, so a class also matches its own spelling.
-        if atoms.iter().any(|atom| atom.text.starts_with('[')) {
-            let spell =
-                |atom: &Atom| if atom.text.starts_with('[') { escape(atom.text, &[]) } else { atom.text.into() };
-            source.extend(translate(&atoms.iter().map(spell).collect::<String>()).map(|own| format!("|{own}")));
-        }
+        // Web frameworks name files and folders `[id]`, so a class also matches its own spelling. One such as
+        // `[post-id]` is no valid class, and matches only that.
+        let as_name = |atom: &Atom| if atom.text.starts_with('[') { escape(atom.text, &[]) } else { atom.text.into() };
+        let own = atoms
+            .iter()
+            .any(|atom| atom.text.starts_with('['))
+            .then(|| translate(&atoms.iter().map(as_name).collect::<String>()));
+        let is_word = |atom: &Atom| atom.text.len() > "[z-a]".len() && !atom.text.contains(':');
+        let source = match (translate(&atoms.iter().map(spell).collect::<String>()), own) {
+            (Ok(source), Some(Ok(own))) => format!("{source}|{own}"),
+            (Ok(source), _) => source,
+            (Err(error), own) => {
+                let culprit = atoms.iter().find(|atom| translate(&spell(atom)).is_err()).unwrap_or(&atoms[0]);
+                own.and_then(std::result::Result::ok)
+                    .filter(|_| is_word(culprit))
+                    .ok_or_else(|| fault(&error.kind().to_string(), culprit.position))?
+            }
+        };
         let too_long = || Error::invalid(Reason::InvalidGlob, "A part of the glob is too long for a file name.");
         build(&source, ignores_case).ok_or_else(too_long)
     }

@@ -9,6 +9,7 @@ use regex::{Captures, Regex};
 use super::selection::{Request, Selection, State, Type};
 use crate::call::Call;
 use crate::error::{Error, Result};
+use crate::globs::Syntax;
 use crate::json::to_json;
 use crate::path::{self, AbsPath};
 use crate::scope::Links;
@@ -23,6 +24,7 @@ pub fn left_out(call: &Call, request: &Request, selection: &Selection, chose_non
     let options = request.options;
     let notes = [
         (chose_none, "The glob chose no file."),
+        (!options.exclude.is_empty() || request.negated.is_some(), "The exclusions may have left matches out."),
         (options.include_hidden == Some(false), "Hidden files were left out: set include_hidden to search them."),
         (
             !call.scope.has_rules() && selection.has_skipped_secret(),
@@ -40,10 +42,20 @@ pub fn left_out_by_rule(call: &Call, request: &Request) -> Vec<String> {
 
 /// Advice for a glob that chose nothing, if another reading of it does choose something. `field` is the input's name.
 pub fn other_glob(call: &Call, request: &Request, field: &str) -> Result<Option<String>> {
-    for glob in readings(call, request) {
+    let mut readings = readings(call, request);
+    readings.dedup();
+    for glob in readings {
         if chooses_any(call, &Request { glob: &glob, ..*request }) {
             return Ok(Some(format!("The glob chose no file, but this one would: {field}: {}", to_json(&glob))));
         }
+    }
+    let in_any_case = Request { syntax: Syntax { ignores_case: true, ..request.syntax }, ..*request };
+    if !request.syntax.is_filter
+        && !request.syntax.ignores_case
+        && !request.glob.contains("**")
+        && chooses_any(call, &in_any_case)
+    {
+        return Ok(Some("The glob chose no file, but it would with case_insensitive.".into()));
     }
     call.cancel.check().map(|()| None)
 }
@@ -62,7 +74,14 @@ fn readings(call: &Call, request: &Request) -> Vec<String> {
         });
     let is_anchored = !plain.starts_with("**/") && (!request.syntax.is_filter || plain.contains('/'));
     let at_any_depth = is_anchored.then(|| format!("**/{plain}"));
-    [Some(glob.clone()), below_folder, at_any_depth].into_iter().flatten().filter(|glob| glob != request.glob).collect()
+    let is_plain = !plain.contains(['*', '?', '[', '{']);
+    let inside = is_plain.then(|| format!("{}/**", plain.trim_end_matches('/')));
+    let as_extension = (is_plain && request.syntax.is_filter).then(|| format!("*.{}", plain.trim_start_matches('.')));
+    [Some(glob.clone()), Some(glob.replace('\\', "/")), below_folder, inside, at_any_depth, as_extension]
+        .into_iter()
+        .flatten()
+        .filter(|glob| glob != request.glob)
+        .collect()
 }
 
 /// Spells with braces what a shell or another tool spells as `(a|b)`, `{1..3}` or `a,b`.

@@ -1,7 +1,7 @@
 //! The state of a working tree, limited to one path and to what the scope admits.
 
 use std::cell::RefCell;
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 use std::path::Path;
 
 use gix::ObjectId;
@@ -32,8 +32,8 @@ pub struct RepoView<'a> {
     pub index: Index,
     pub resolved: ResolvedPath,
     depth: usize,
-    /// What the system would not let it read, as shown.
-    unreadable: RefCell<BTreeSet<String>>,
+    /// What it could not read, as shown.
+    unreadable: RefCell<BTreeMap<String, Reason>>,
 }
 
 /// What an answer says about the things that it leaves out.
@@ -131,7 +131,7 @@ impl<'a> RepoView<'a> {
                     if items.len() == count {
                         return Err(error);
                     }
-                    self.unreadable.borrow_mut().insert(folder);
+                    self.unreadable.borrow_mut().insert(folder, Reason::OsDenied);
                 }
             }
         };
@@ -149,18 +149,21 @@ impl<'a> RepoView<'a> {
             return Err(error);
         }
         let (shown, mut unreadable) = (self.shown(path), self.unreadable.borrow_mut());
-        if !Path::new(&shown).ancestors().any(|above| unreadable.contains(&*above.to_string_lossy())) {
-            unreadable.insert(shown);
+        if !Path::new(&shown).ancestors().any(|above| unreadable.contains_key(&*above.to_string_lossy())) {
+            unreadable.insert(shown, Reason::OsDenied);
         }
         Ok(())
+    }
+
+    pub fn skip_too_large(&self, path: &[u8]) {
+        self.unreadable.borrow_mut().insert(self.shown(path), Reason::FileTooLarge);
     }
 
     pub fn omissions(&self, is_empty: bool) -> Omissions {
         let Call { scope, budget, .. } = self.call;
         let relative =
             |path: &String| path::relative(scope.cwd(), &AbsPath::parse(path.as_bytes()).unwrap_or_default());
-        let skipped =
-            |path| Skipped { path: String::from_utf8_lossy(&relative(path)).into(), reason: Reason::OsDenied };
+        let skipped = |(path, &reason)| Skipped { path: String::from_utf8_lossy(&relative(path)).into(), reason };
         let unreadable = self.unreadable.borrow();
         let mut skipped: Vec<_> = unreadable.iter().map(skipped).collect();
         skipped
@@ -184,7 +187,7 @@ impl<'a> RepoView<'a> {
     pub fn unstaged(&self, disk: &mut Disk, trust: Trust) -> Result<Unstaged> {
         let Findings { suspects, untracked, unreadable } =
             scan(self.call, &self.repository, &self.index, &self.resolved, trust)?;
-        self.unreadable.borrow_mut().extend(unreadable.iter().map(AbsPath::shown));
+        self.unreadable.borrow_mut().extend(unreadable.iter().map(|path| (path.shown(), Reason::OsDenied)));
         let suspects = suspects.into_iter().map(|position| (position, self.index.state.path(position))).collect();
         let mut changed = BTreeMap::new();
         for (position, path) in
