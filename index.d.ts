@@ -1237,6 +1237,23 @@ type WorkspacePath = string | NamedPath | {
     bytesBase64: string;
 };
 
+type IndexStatus = Operations['index_status']['output'];
+interface IndexOptions extends CallOptions {
+    /** Called about ten times a second, and once when the index is ready. */
+    onProgress?: ((progress: {
+        files: number;
+    }) => void) | undefined;
+    /** Past this, further files are read and further folders listed by each call. The default is 1 GiB. */
+    maxMemoryBytes?: number | undefined;
+}
+/** Its fields are as of the moment that it became ready. */
+interface LiveIndex extends Readonly<IndexStatus> {
+    /** The same fields, as they are now. */
+    status(): Promise<IndexStatus>;
+    close(): Promise<void>;
+    [Symbol.asyncDispose](): Promise<void>;
+}
+
 /**
  * A hint to look again. A path is a string unless it is not UTF-8. With `rescan`, anything may have changed.
  * `unavailable` is the last event.
@@ -1259,23 +1276,6 @@ interface Watch extends AsyncIterableIterator<WatchEvent> {
 }
 
 type EntryType = (typeof ENTRY_TYPES)[number];
-
-type IndexStatus = Operations['index_status']['output'];
-interface IndexOptions extends CallOptions {
-    /** Called about ten times a second, and once when the index is ready. */
-    onProgress?: ((progress: {
-        files: number;
-    }) => void) | undefined;
-    /** Past this, further files are read and further folders listed by each call. The default is 1 GiB. */
-    maxMemoryBytes?: number | undefined;
-}
-/** Its fields are as of the moment that it became ready. */
-interface LiveIndex extends Readonly<IndexStatus> {
-    /** The same fields, as they are now. */
-    status(): Promise<IndexStatus>;
-    close(): Promise<void>;
-    [Symbol.asyncDispose](): Promise<void>;
-}
 
 /** Plain JSON. Store it whole: every field is checked against the worktree's record. */
 interface WorktreeBinding {

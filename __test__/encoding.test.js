@@ -111,7 +111,12 @@ test('a character that Shift_JIS spells in two ways keeps its spelling', async (
 });
 
 test('a UTF-16 file stays UTF-16 when its text is written back or added to', async (t) => {
-  const box = sandbox(t, { le: utf16('é\r\n'), be: utf16('é\r\n').swap16(), binary: hex('fffe0000') });
+  const box = sandbox(t, {
+    le: utf16('é\r\n'),
+    be: utf16('é\r\n').swap16(),
+    binary: hex('fffe0000'),
+    cut: hex('fffe6100000062'),
+  });
   for (const path of ['le', 'be']) {
     const before = box.read(path, null);
     const { content } = await box.ok('read_file', { path });
@@ -120,6 +125,9 @@ test('a UTF-16 file stays UTF-16 when its text is written back or added to', asy
     await box.ok('write_file', { path, content: '😀', append: true });
     assert.equal((await box.ok('read_file', { path })).content, 'é\r\n😀');
   }
+  await box.fails('write_file', { path: 'cut', content: 'x', append: true }, 'invalid_encoding', /half a character/);
+  await box.ok('write_file', { path: 'cut', content: 'x' });
+  assert.deepEqual(box.read('cut', null), utf16('x'));
   await box.ok('write_file', { path: 'binary', content: 'text' });
   assert.equal(box.read('binary'), 'text');
   const workspace = await opened(t, box.root);
@@ -138,5 +146,6 @@ test('a file with a NUL is searched when it is named, or when an encoding is', a
     (await box.ok('grep_files', { pattern: 'needle', encoding: 'utf-16le' })).matches[0].file,
     box.path('wide'),
   );
+  assert.match((await box.ok('grep_files', { pattern: 'needle', path: 'wide' })).note, /utf-16le/);
   assert.doesNotMatch((await sandbox(t, { f: 'x' }).ok('grep_files', { pattern: 'needle' })).note, /binary/i);
 });

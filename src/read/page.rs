@@ -131,6 +131,7 @@ impl Run for ReadPage {
             output,
             &excerpt.text,
             start,
+            outline.form,
         )
     }
 }
@@ -166,19 +167,34 @@ fn scan(
     let stamp = call.engine.cache.stamp(&source.stat);
     let stamp =
         stamp.map(|stamp| if source.stat.size > LARGEST_RESCANNED { stamp.after_sync(&source.file) } else { stamp });
-    let (mut hasher, mut marks) = (Sha256::new(), Vec::new());
-    let (mut form, mut has_invalid_bytes) = (TextEncoding::of(b"", asked), false);
-    let extent = scan_text(call, source, asked, |piece| {
-        hasher.update(piece.bytes);
-        if piece.can_resume {
-            marks.push(piece.start);
-        }
-        form = piece.form;
-        has_invalid_bytes |= piece.has_invalid_bytes;
-        excerpt.take(piece);
-        Ok(())
-    })?;
-    let outline = Arc::new(Outline { asked, form, has_invalid_bytes, extent, digest: hex(&hasher.finalize()), marks });
+    let (wanted, mut has_cr) = (excerpt.clone(), false);
+    let mut pass = |known: Option<TextEncoding>| {
+        let (mut hasher, mut marks) = (Sha256::new(), Vec::new());
+        let (mut form, mut has_invalid_bytes) = (TextEncoding::of(b"", asked), false);
+        excerpt = wanted.clone();
+        let mut each = |piece: &Piece| {
+            hasher.update(piece.bytes);
+            if piece.can_resume {
+                marks.push(piece.start);
+            }
+            form = piece.form;
+            has_invalid_bytes |= piece.has_invalid_bytes;
+            has_cr |= piece.start.line_feeds + piece.line_feeds == 0 && piece.text.contains('\r');
+            excerpt.take(piece);
+            Ok(())
+        };
+        let extent = match known {
+            Some(form) => scan_text_from(call, source, Position::default(), form, |piece| each(piece).map(|()| true))?,
+            None => scan_text(call, source, asked, each)?,
+        };
+        let outline = Outline { asked, form, has_invalid_bytes, extent, digest: hex(&hasher.finalize()), marks };
+        Ok::<_, Error>((has_cr && extent.lines == 1, outline))
+    };
+    // Only the whole file can show that CR is its one line ending.
+    let outline = Arc::new(match pass(None)? {
+        (true, Outline { form, .. }) => pass(Some(TextEncoding { ends_lines_with_cr: true, ..form }))?.1,
+        (false, outline) => outline,
+    });
     if let Some(stamp) = stamp {
         stamp.keep(&source.file, outline.clone());
     }
@@ -216,7 +232,7 @@ fn recall(
 }
 
 /// Takes as many whole lines of `text` as fit, or else a part of the first.
-fn fill(budget: &Budget, mut output: Output, text: &str, start: Cursor) -> Result<Answer<Output>> {
+fn fill(budget: &Budget, mut output: Output, text: &str, start: Cursor, form: TextEncoding) -> Result<Answer<Output>> {
     let widest = Cursor { line: output.total_lines, column: 3 * output.size, ..start };
     let framing = Output {
         path: output.path.clone(),
@@ -262,5 +278,6 @@ fn fill(budget: &Budget, mut output: Output, text: &str, start: Cursor) -> Resul
     output.partial_line |= ends_mid_line && !is_last;
     let column = if ends_mid_line { start.column + taken as u64 } else { 0 };
     output.next = (!is_last).then(|| Cursor { line: start.line + line_feeds, column, ..start }.to_string());
-    Ok(budget.fit(&output)?.with_text(if start.numbers_lines { &numbered } else { page }))
+    let (answer, page) = (budget.fit(&output)?, if start.numbers_lines { &numbered } else { page });
+    Ok(if form.ends_lines_with_cr { answer.with_text(&*page.replace('\n', "\r")) } else { answer.with_text(page) })
 }

@@ -31,11 +31,13 @@ pub struct Reading {
     /// Whether the caller has said that the file is text, by naming it or its encoding.
     pub is_text: bool,
     pub encoding: Option<&'static Encoding>,
+    /// Whether CRs stay even in a file that has no other line ending, since the pattern asks for one.
+    pub keeps_cr: bool,
 }
 
 pub fn read<'a>(
     file: &'a File,
-    Reading { is_local, is_text, encoding }: Reading,
+    Reading { is_local, is_text, encoding, keeps_cr }: Reading,
     buffer: &'a mut Vec<u8>,
     cancel: &'a Cancel,
 ) -> io::Result<Content<'a>> {
@@ -44,13 +46,19 @@ pub fn read<'a>(
     }
     let mut rest = Positioned { file, offset: 0 };
     while (rest.offset as usize) < HEAD && rest.read(&mut buffer[rest.offset as usize..])? > 0 && !is_local {}
-    let head = &buffer[..rest.offset as usize];
+    let head = &mut buffer[..rest.offset as usize];
     let form = TextEncoding::of(head, encoding);
-    let head = &head[form.bom_len..];
+    let head = &mut head[form.bom_len..];
+    let ends_lines_with_cr =
+        !keeps_cr && memchr::memchr(b'\n', head).is_none() && memchr::memchr(b'\r', head).is_some();
+    if ends_lines_with_cr && form.encoding == UTF_8 {
+        replace_crs(head);
+    }
+    let head = &*head;
     if form.encoding != UTF_8 {
         let decoded =
             DecodeReaderBytesBuilder::new().encoding(Some(form.encoding)).bom_sniffing(false).build(head.chain(rest));
-        return Ok(Content::Stream(Box::new(Guarded { inner: decoded, is_text, cancel })));
+        return Ok(Content::Stream(Box::new(Guarded { inner: decoded, is_text, ends_lines_with_cr, cancel })));
     }
     if !is_text {
         refuse_nul(&head[..head.len().min(SNIFFED)])?;
@@ -58,8 +66,12 @@ pub fn read<'a>(
     Ok(if (rest.offset as usize) < HEAD {
         Content::Whole(head)
     } else {
-        Content::Stream(Box::new(Guarded { inner: head.chain(rest), is_text, cancel }))
+        Content::Stream(Box::new(Guarded { inner: head.chain(rest), is_text, ends_lines_with_cr, cancel }))
     })
+}
+
+fn replace_crs(bytes: &mut [u8]) {
+    bytes.iter_mut().filter(|byte| **byte == b'\r').for_each(|byte| *byte = b'\n');
 }
 
 pub fn refuse_nul(bytes: &[u8]) -> io::Result<()> {
@@ -81,6 +93,7 @@ impl Read for Positioned<'_> {
 struct Guarded<'a, Inner> {
     inner: Inner,
     is_text: bool,
+    ends_lines_with_cr: bool,
     cancel: &'a Cancel,
 }
 
@@ -91,6 +104,9 @@ impl<Inner: Read> Read for Guarded<'_, Inner> {
         }
         let len = buffer.len().min(HEAD);
         let count = self.inner.read(&mut buffer[..len])?;
+        if self.ends_lines_with_cr {
+            replace_crs(&mut buffer[..count]);
+        }
         if self.is_text { Ok(count) } else { refuse_nul(&buffer[..count]).map(|()| count) }
     }
 }

@@ -28,7 +28,7 @@ use crate::globs::Syntax as GlobSyntax;
 use crate::index::Snapshot;
 use crate::json::{digits, json_len};
 use crate::operation::{Operation, Run, path_or_cwd};
-use crate::os::{Kind, has_reliable_times, shows_mapped_writes};
+use crate::os::{Kind, has_reliable_times, read_range, shows_mapped_writes};
 use crate::path::{self, AbsPath};
 use crate::scope::Links;
 use crate::text::encoding_for;
@@ -193,8 +193,11 @@ impl GrepFiles {
             }
             notes = notes::left_out(call, request, selection, chose_none);
         }
-        if met.binary_file.load(Relaxed) {
-            notes.push("Binary files were skipped. To search one, pass it as path, or pass an encoding.".into());
+        if met.binary_file.load(Relaxed) && self.encoding.is_none() {
+            notes.push(match met.named_file.load(Relaxed) {
+                true => "The file holds NULs. If it is UTF-16, pass encoding \"utf-16le\".".into(),
+                false => "Binary files were skipped. To search one, pass it as path, or pass an encoding.".into(),
+            });
         }
         if self.encoding.is_none() && !self.syntax.pattern.is_ascii() {
             notes.push("Text that is not UTF-8 matches only with its encoding.".into());
@@ -307,9 +310,13 @@ impl Search<'_> {
     fn run(&self, path: &[u8]) -> Result<()> {
         let resolved = self.call.scope.resolve(path, Links::Follow)?;
         if self.call.scope.existing(&resolved)?.kind != Kind::Directory {
-            let reading = Reading { is_local: false, is_text: true, encoding: self.encoding };
+            let reading =
+                Reading { is_local: false, is_text: true, encoding: self.encoding, keeps_cr: self.pattern.asks_for_cr };
             self.totals.met.named_file.store(true, Relaxed);
-            return self.search(&mut Worker::default(), &resolved.open()?.0, reading, &|| resolved.given().clone());
+            let (file, stat) = resolved.open()?;
+            let head = read_range(&file, 0..stat.size.min(64)).unwrap_or_default();
+            self.totals.met.binary_file.store(head.contains(&0) && Encoding::for_bom(&head).is_none(), Relaxed);
+            return self.search(&mut Worker::default(), &file, reading, &|| resolved.given().clone());
         }
         let Some((root, state)) = self.selection.start(self.call, resolved)? else { return Ok(()) };
         walk::walk(self.call, &root, self.selection.link_policy(false), self, state)
@@ -451,6 +458,7 @@ impl Visitor for Search<'_> {
                 is_local: entry.link.is_none() && *is_local,
                 is_text: self.encoding.is_some(),
                 encoding: self.encoding,
+                keeps_cr: self.pattern.asks_for_cr,
             };
             let file = match entry.link {
                 Some(_) => self.call.scope.open(path().bytes()).map(|opened| opened.file),

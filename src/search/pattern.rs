@@ -33,6 +33,7 @@ pub struct Pattern {
     pub searcher: SearcherBuilder,
     /// What a file must hold to match, if anything is known.
     pub query: Option<Query>,
+    pub asks_for_cr: bool,
 }
 
 impl Pattern {
@@ -72,7 +73,9 @@ impl Pattern {
         Ok(Self {
             matcher: Matcher::new(regex, &parsed, syntax.multiline, exact, cancel.clone()),
             searcher,
-            query: Query::of(&parsed),
+            // Filters are made of text in which a lone CR may have become an LF.
+            query: Query::of(&parsed).filter(|_| !asks_for_cr(&parsed)),
+            asks_for_cr: asks_for_cr(&parsed),
         })
     }
 }

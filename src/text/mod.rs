@@ -25,6 +25,8 @@ pub struct TextEncoding {
     pub encoding: &'static Encoding,
     pub bom_len: usize,
     pub is_named: bool,
+    /// Whether a scan shows each CR as an LF. That loses nothing in a file that has no LF.
+    pub ends_lines_with_cr: bool,
 }
 
 /// Why bytes are not text, and how many line feeds come before the fault.
@@ -45,10 +47,13 @@ pub fn encoding_for(label: Option<&str>) -> Result<Option<&'static Encoding>> {
     label.map(find).transpose()
 }
 
-/// `utf8` in the encoding of the file that starts with `head`, if that is UTF-16 text with a BOM.
+/// `utf8` in the encoding of the file that starts with `head`, if that is UTF-16 with a BOM.
 pub fn keep_utf16(head: &[u8], utf8: &[u8], with_bom: bool) -> Option<Vec<u8>> {
     let form = Some(TextEncoding::of(head, None)).filter(TextEncoding::is_utf16)?;
-    form.decode(&head[..form.whole_characters(head)?]).ok()?;
+    // That is the BOM of UTF-32.
+    if head.starts_with(b"\xFF\xFE\0\0") {
+        return None;
+    }
     let text = str::from_utf8(utf8).ok()?;
     Some(match with_bom {
         true => [&head[..form.bom_len], &form.encode(text.strip_prefix('\u{FEFF}').unwrap_or(text))].concat(),
@@ -75,7 +80,7 @@ impl TextEncoding {
     /// `head` is the start of the file. A BOM outranks the caller's encoding.
     pub fn of(head: &[u8], asked: Option<&'static Encoding>) -> Self {
         let (encoding, bom_len) = Encoding::for_bom(head).unwrap_or((asked.unwrap_or(UTF_8), 0));
-        Self { encoding, bom_len, is_named: asked.is_some() }
+        Self { encoding, bom_len, is_named: asked.is_some(), ends_lines_with_cr: false }
     }
 
     pub fn is_utf16(&self) -> bool {
@@ -150,10 +155,15 @@ impl Fault {
             )
         } else {
             let reason = if form.encoding == UTF_8 { Reason::NotUtf8 } else { Reason::InvalidEncoding };
-            Error::invalid(reason, format!("{path} is not valid {} at line {line}.", form.encoding.name())).advise(
+            let error = Error::invalid(reason, format!("{path} is not valid {} at line {line}.", form.encoding.name()));
+            if form.bom_len > 0 {
+                error.advise(&format!("Pass encoding \"{}\" to read_page, edit_file or apply_patch. The invalid bytes then show as U+FFFD and are kept.", form.encoding.name()))
+            } else {
+                error.advise(
                 "Pass its encoding, such as \"windows-1252\" or \"shift_jis\", to read_page, edit_file or apply_patch. \
                  With \"utf-8\", the invalid bytes show as U+FFFD and are kept.",
             )
+            }
         };
         error.at(path).with("line", line).with("size", size)
     }

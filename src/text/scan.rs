@@ -154,6 +154,7 @@ fn scan(
             })?;
             (text, false)
         };
+        let text = if form.ends_lines_with_cr { Cow::Owned(text.replace('\r', "\n")) } else { text };
         let line_feeds = count_line_feeds(text.as_bytes());
         let goes_on = each(&Piece { text: &text, bytes, start, line_feeds, form, can_resume, has_invalid_bytes })?;
         can_resume = whole.is_some();

@@ -57,6 +57,12 @@ impl Changing for WriteFile {
         let kept = existing.filter(|_| self.append).map_or(0, |stat| stat.size);
         existing.iter().try_for_each(|stat| require_file(stat, given))?;
         let bytes = existing.and_then(|stat| as_utf16_file(&path, stat.size, &self.content.0, self.append));
+        if bytes.is_some() && !kept.is_multiple_of(2) {
+            let message = format!(
+                "{given} is UTF-16 and ends in half a character, so anything added would be garbled. Write it whole."
+            );
+            return Err(Error::invalid(Reason::InvalidEncoding, message).at(given));
+        }
         let bytes = bytes.map_or_else(|| self.content.0.clone(), Arc::new);
         call.scope.check_size(kept + bytes.len() as u64, given)?;
         let answer = call.budget.fit(&Output {
@@ -80,11 +86,10 @@ impl Changing for WriteFile {
 
 /// `text` as the file at `path` would hold it, if that is UTF-16.
 fn as_utf16_file(path: &WritablePath, size: u64, text: &[u8], appends: bool) -> Option<Vec<u8>> {
-    const SNIFFED: u64 = 512;
-    if size == 0 || !size.is_multiple_of(2) {
+    if size < 2 {
         return None;
     }
     // A file that may be written but not read was not read by the caller either.
-    let head = crate::os::read_range(&path.open().ok()?.0, 0..size.min(SNIFFED)).ok()?;
+    let head = crate::os::read_range(&path.open().ok()?.0, 0..size.min(4)).ok()?;
     keep_utf16(&head, text, !appends)
 }
