@@ -2,6 +2,7 @@
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -16,7 +17,6 @@ use crate::os::without_waiting;
 use crate::path::AbsPath;
 use crate::scope::{self, Predicate};
 use crate::write::{self, Outcome};
-use std::sync::atomic::Ordering::Relaxed;
 
 /// All that a call is given beside its input.
 #[derive(Deserialize, JsonSchema)]

@@ -8,9 +8,9 @@
 //!
 //! Facts never hold access decisions.
 
+pub mod filter;
 mod listing;
 mod store;
-pub mod trigrams;
 
 use std::any::Any;
 use std::collections::VecDeque;

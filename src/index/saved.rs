@@ -10,7 +10,7 @@ use foldhash::HashMap;
 use xxhash_rust::xxh3::{Xxh3Default, xxh3_128};
 
 use super::Index;
-use crate::cache::trigrams::Filter;
+use crate::cache::filter::Filter;
 use crate::cancel::Cancel;
 use crate::error::{IoContext, Result};
 use crate::os::Stat;
@@ -101,7 +101,7 @@ fn write(index: &Index, mut file: impl Write) -> io::Result<()> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::cache::trigrams::Query;
+    use crate::cache::filter::Query;
 
     /// A change to the hash that kept the version would make every saved filter rule out its own file.
     #[test]

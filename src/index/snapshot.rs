@@ -9,7 +9,7 @@ use gix_glob::pattern::Case;
 use parking_lot::Mutex;
 
 use super::Shared;
-use crate::cache::trigrams::Filter;
+use crate::cache::filter::Filter;
 use crate::cache::{Fact, Listing};
 use crate::os::{Dir, Kind, Stat, stat_for_watch};
 use crate::patterns::{Patterns, fold_case, letter_mask};

@@ -20,7 +20,7 @@ use super::ranking::{Ranking, Weight};
 use super::selection::{Options, Request, Selection, State, Type};
 use super::summary::{Fields, Met, Summary, Totals};
 use crate::answer::{Answer, InRows, Rows, Window};
-use crate::cache::trigrams::Query;
+use crate::cache::filter::Query;
 use crate::call::Call;
 use crate::engine::{Lane, Mode};
 use crate::error::{Error, Result};

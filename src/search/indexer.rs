@@ -5,7 +5,7 @@ use std::io::{self, Read};
 use std::sync::Arc;
 
 use super::content::{self, Content, Reading};
-use crate::cache::trigrams::{Builder, Filter, Query};
+use crate::cache::filter::{Builder, Filter, Query};
 use crate::cache::{Cache, is_at_rest};
 use crate::cancel::Cancel;
 use crate::engine::Engine;
@@ -14,7 +14,7 @@ use crate::os::{Access, Dir, Kind, stat_file};
 use crate::scope::host;
 use crate::walk::{Entry, Folder};
 
-/// A larger file holds most trigrams anyway.
+/// A larger file holds most filter anyway.
 const LARGEST_FILE: u64 = 64 << 20;
 const CHUNK: usize = 64 * 1024;
 

@@ -1,7 +1,7 @@
 //! `glob_files` and `grep_files`.
 //!
 //! Both let `selection` choose what the walk sees, and keep their page of the results in a `ranking`.
-//! For grep, `pattern` compiles the regex and `hits` searches one file, unless its `trigrams` rule that out.
+//! For grep, `pattern` compiles the regex and `hits` searches one file, unless its `filter` rule that out.
 
 mod content;
 pub mod find;

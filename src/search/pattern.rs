@@ -8,7 +8,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::matcher::Matcher;
-use crate::cache::trigrams::Query;
+use crate::cache::filter::Query;
 use crate::cancel::Cancel;
 use crate::error::{Error, Reason, Result};
 

@@ -4,6 +4,7 @@ use std::borrow::Cow;
 use std::sync::Arc;
 
 use gix_glob::pattern::Case;
+use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use crate::cache::Cache;
 use crate::discovery;
@@ -11,7 +12,6 @@ use crate::error::{Code, Error, IoContext, Result};
 use crate::path::{self, AbsPath};
 use crate::patterns::{Layers, Patterns, fold_case};
 use crate::scope::{Descent, Links, PatternFile, PatternLoader};
-use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Dialect {

@@ -1,10 +1,10 @@
 //! One parallel pass of stats, which finds the untracked files and the tracked ones that may have changed.
 
+use std::hash::BuildHasher;
 use std::ops::Range;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::Relaxed;
 
-use crate::index::Snapshot;
 use foldhash::HashSet;
 use foldhash::quality::FixedState;
 use gix::index::entry::Flags;
@@ -13,7 +13,6 @@ use gix_glob::pattern::Case;
 use icu_normalizer::ComposingNormalizerBorrowed;
 use makaio_patch::Mode;
 use parking_lot::Mutex;
-use std::hash::BuildHasher;
 
 use crate::cache;
 use crate::call::Call;
@@ -21,6 +20,7 @@ use crate::discovery::Layout;
 use crate::error::{Code, Error, Result};
 use crate::git::repository::Repository;
 use crate::git::repository::index::{Index, Loaded};
+use crate::index::Snapshot;
 use crate::os::{Kind, Stat};
 use crate::path::{self, AbsPath};
 use crate::scope::{ResolvedPath, is_git_name};
