@@ -9,11 +9,13 @@ const HEADLINES = [
   'edit 50 KB',
   'patch 1 file',
   'list large',
-  'glob large',
+  'live glob large',
+  'live find large',
   'grep large, rare literal',
   'grep large, rare literal, repeated',
-  'status small, 25 changed',
+  'live grep large, rare literal, beside fff',
   'status large, 25 changed',
+  'live status large, 25 changed',
   'create a worktree, medium',
 ];
 const [LEFT, WIDTH, ROW] = [250, 330, 26];

@@ -74,6 +74,7 @@ async function measure(times) {
   fs.renameSync(copies('large', times), join(large, 'tree'));
   await time(large, 'list_directory', { path: 'tree', recursive: true }, { rounds: 2 });
   await time(large, 'glob_files', { pattern: '**/*.c' });
+  await time(large, 'find_files', { query: 'sched core' });
   await time(large, 'grep_files', { pattern: 'EINVAL' }, { rounds: 2 });
   await time(large, 'move_file', { source: 'tree', destination: 'moved' }, { rounds: 1 });
   await time(large, 'delete_path', { path: 'moved', recursive: true }, { rounds: 1 });

@@ -92,6 +92,7 @@ async function runLane(cwd, lane, shared) {
     () => call('list_directory', { path: '.', recursive: true }),
     () => call('glob_files', { pattern: '**/*' }),
     () => call('grep_files', { pattern: 'needle', context: 1 }),
+    () => call('find_files', { query: 'shared 1' }),
     () => call('git_status', {}),
     () => call('git_diff', { path: 'shared' }),
   ];

@@ -26,7 +26,9 @@ use std::sync::Arc;
 pub use inotify::{FolderWatcher, stat_for_watch, sync_file_system};
 #[cfg(target_os = "linux")]
 pub use linux::{generation, open_linkless, open_linkless_dir};
-pub use no_wait::{allow_wait, may_wait, without_waiting};
+#[cfg(target_os = "linux")]
+use no_wait::may_wait;
+pub use no_wait::{allow_wait, without_waiting};
 #[cfg(not(target_os = "linux"))]
 pub use no_watch::{FolderWatcher, stat_for_watch, sync_file_system};
 use schemars::JsonSchema;

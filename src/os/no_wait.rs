@@ -26,7 +26,7 @@ pub fn without_waiting<T>(work: impl FnOnce() -> T) -> Option<T> {
     (MODE.replace(Mode::MayWait) == Mode::MustNotWait).then_some(outcome)
 }
 
-pub fn may_wait() -> bool {
+pub(super) fn may_wait() -> bool {
     MODE.get() == Mode::MayWait
 }
 

@@ -143,12 +143,14 @@ pub fn stat_file(file: &File) -> io::Result<Stat> {
     Ok(convert(&Metadata::from_file(file)?))
 }
 
+#[allow(clippy::disallowed_methods, reason = "it is itself one of the guarded calls")]
 pub fn stat_path(path: &AbsPath, follows_link: bool) -> io::Result<Stat> {
     use std::os::windows::fs::OpenOptionsExt;
     let flags = FILE_FLAG_BACKUP_SEMANTICS | if follows_link { 0 } else { FILE_FLAG_OPEN_REPARSE_POINT };
     stat_file(&File::options().access_mode(0).custom_flags(flags).open(path.to_native())?)
 }
 
+#[allow(clippy::disallowed_methods, reason = "it is itself one of the guarded calls")]
 pub fn open_path(path: &AbsPath) -> io::Result<File> {
     File::open(path.to_native())
 }

@@ -4,8 +4,11 @@ use std::env;
 use std::process::{Command, Stdio};
 
 use super::*;
-use crate::write::commit::disk::Disk;
-use crate::write::commit::journal::{Recorded, decode};
+#[cfg(unix)]
+use crate::write::commit::{
+    disk::Disk,
+    journal::{Recorded, decode},
+};
 use crate::write::repair_once;
 
 const TASK: &str = "MAKAIO_FS_TEST_TASK";
@@ -134,6 +137,7 @@ fn a_torn_or_foreign_journal_is_not_replayed() {
 }
 
 /// The sample is the journal of `PATCH`, with this in place of its root.
+#[cfg(unix)]
 const SAMPLE_ROOT: &str = "/tmp/journal-v1-sample";
 
 #[test]
