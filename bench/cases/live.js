@@ -138,7 +138,7 @@ const find = (size) => ({
         right += relative(root, join(who === 'fff' ? root : '', (await search(wanted))[0] ?? root)) === wanted.path;
       notes.push(`${who} has the wanted file first for ${right} of ${queries.length} queries`);
     }
-    return { ...contenders, before: turns.before, comparable: (found) => basename(found[0]), notes };
+    return { ...contenders, before: turns.before, comparable: (found) => basename(found[0]).toLowerCase(), notes };
   },
 });
 
