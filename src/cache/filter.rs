@@ -5,8 +5,6 @@
 //!
 //! Both sides lower ASCII letters. The filter may claim a gram that is not there, but never misses one.
 
-use std::sync::Arc;
-
 use regex_syntax::hir::{Class, Hir, HirKind};
 
 use super::Fact;
@@ -18,19 +16,20 @@ const MOST_MEMBERS: usize = 8;
 const MOST_SPELLINGS: usize = 32;
 const MOST_CLAUSES: usize = 48;
 
+/// Its size is a power of two, which a count of references beside it would push into the allocator's next class.
 #[derive(Clone)]
-pub struct Filter(Arc<[u64]>);
+pub struct Filter(Box<[u64]>);
 
 impl Filter {
     pub fn of_binary() -> Self {
-        Self(Arc::default())
+        Self(Box::default())
     }
 
     pub fn is_valid_len(words: usize) -> bool {
         words == 0 || (words.is_power_of_two() && words <= MOST_BITS / 64)
     }
 
-    pub fn from_words(words: Arc<[u64]>) -> Self {
+    pub fn from_words(words: Box<[u64]>) -> Self {
         Self(words)
     }
 

@@ -7,6 +7,7 @@
 use std::io::{self, BufReader, BufWriter, Read, Write};
 
 use foldhash::HashMap;
+use parking_lot::Mutex;
 use xxhash_rust::xxh3::{Xxh3Default, xxh3_128};
 
 use super::Index;
@@ -32,7 +33,7 @@ pub fn path_for(state_root: &AbsPath, folder: &AbsPath) -> AbsPath {
 }
 
 #[derive(Default)]
-pub struct Saved(HashMap<Key, Filter>);
+pub struct Saved(HashMap<Key, Mutex<Option<Filter>>>);
 
 impl Saved {
     /// A file that is missing, damaged, of another version or larger than `most_bytes` gives nothing.
@@ -48,22 +49,22 @@ impl Saved {
             bytes.resize(8 * count, 0);
             file.read_exact(&mut bytes).ok()?;
             hasher.update(&bytes);
-            Some(bytes.as_chunks().0.iter().map(|word| u64::from_le_bytes(*word)).collect::<std::sync::Arc<[u64]>>())
+            Some(bytes.as_chunks().0.iter().map(|word| u64::from_le_bytes(*word)).collect::<Box<[u64]>>())
         };
         let [MAGIC, count] = *words(2)? else { return None };
         let mut filters = HashMap::default();
         for _ in (0..count).take_while(|_| !cancel.has_fired()) {
             let [inode, size, modified, changed, len] = *words(5)? else { return None };
             let len = usize::try_from(len).ok().filter(|&len| Filter::is_valid_len(len))?;
-            filters.insert([inode, size, modified, changed], Filter::from_words(words(len)?));
+            filters.insert([inode, size, modified, changed], Mutex::new(Some(Filter::from_words(words(len)?))));
         }
         let mut checksum = [0; 8];
         file.read_exact(&mut checksum).ok()?;
         (u64::from_le_bytes(checksum) == hasher.digest()).then_some(Self(filters))
     }
 
-    pub fn filter_of(&self, stat: &Stat) -> Option<Filter> {
-        self.0.get(&key_of(stat)).cloned()
+    pub fn take(&self, stat: &Stat) -> Option<Filter> {
+        self.0.get(&key_of(stat))?.lock().take()
     }
 }
 
@@ -108,8 +109,8 @@ mod tests {
     fn a_version_1_file_still_tells_what_its_file_holds() {
         let sample = include_bytes!("../../__test__/stored/v1/index");
         let Saved(filters) = Saved::read(&sample[..], &Cancel::default()).unwrap();
-        let filter = filters.values().next().unwrap();
-        let may_match = |text| Query::of(&regex_syntax::parse(text).unwrap()).unwrap().may_match(filter);
+        let filter = filters.into_values().next().unwrap().into_inner().unwrap();
+        let may_match = |text| Query::of(&regex_syntax::parse(text).unwrap()).unwrap().may_match(&filter);
         assert_eq!(["a needle in a haystack", "something else entirely"].map(may_match), [true, false]);
     }
 }

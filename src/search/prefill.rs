@@ -58,7 +58,7 @@ impl Filler<'_> {
             }
             return Ok(());
         };
-        if let Some(filter) = self.saved.and_then(|saved| saved.filter_of(stat)).filter(|_| snapshot.has_room()) {
+        if let Some(filter) = self.saved.and_then(|saved| saved.take(stat)).filter(|_| snapshot.has_room()) {
             snapshot.keep_filter(entry.index, IndexedFilter { filter, is_provable: true });
             return Ok(());
         }
