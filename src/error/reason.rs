@@ -59,6 +59,7 @@ pub enum Reason {
     PartlyDeleted,
     PrivatePath,
     ProtectedPath,
+    ReadOnly,
     ResponseTooLarge,
     ResultTooLarge,
     RulesUnreadable,

@@ -46,6 +46,8 @@ use crate::path::AbsPath;
 pub struct Config {
     pub cwd: String,
     pub allowed: Option<Vec<String>>,
+    /// Trees that may be read but not changed, whether or not they lie in `allowed`.
+    pub read_only: Option<Vec<String>>,
     pub rules: Option<rules::Config>,
     pub workspace: Option<workspace::Config>,
     /// Global rule files that the caller's predicate may be reading.
@@ -64,6 +66,7 @@ pub struct Scope {
     /// The predicate may be reading the rule files, so they are loaded to be protected, though not to be asked.
     rules_of_predicate: Option<Rules>,
     global_rule_files: Vec<AbsPath>,
+    read_only: Vec<AbsPath>,
     max_file_size: u64,
 }
 
@@ -83,8 +86,14 @@ impl Scope {
         reserved: &'static [AbsPath],
     ) -> Result<Self> {
         let cwd = AbsPath::parse(config.cwd.as_bytes())?;
-        let resolve_all = |paths: &[String]| paths.iter().map(|path| cwd.resolve(path.as_bytes())).collect();
-        let allowed: Option<Result<_>> = config.allowed.as_deref().map(resolve_all);
+        let resolve_all = |paths: &[String]| -> Result<Vec<AbsPath>> {
+            paths.iter().map(|path| cwd.resolve(path.as_bytes())).collect()
+        };
+        let read_only: Vec<AbsPath> = resolve_all(config.read_only.as_deref().unwrap_or_default())?;
+        let allowed = config
+            .allowed
+            .as_deref()
+            .map(|allowed| Ok::<_, Error>([resolve_all(allowed)?, read_only.clone()].concat()));
         let rules = config.rules.as_ref().map(|rules| Rules::new(rules, cache)).transpose()?;
         let for_predicate = || Rules::new(&rules::Config { cwd: config.cwd.clone(), global_path: None }, cache);
         let rules_of_predicate = predicate.is_some().then(for_predicate).transpose()?;
@@ -98,6 +107,7 @@ impl Scope {
             predicate,
             rules_of_predicate,
             global_rule_files,
+            read_only,
         })
     }
 

@@ -2,6 +2,7 @@
 
 use foldhash::HashMap;
 
+use super::bounds::is_within;
 use super::rules::{Match, RULE_FILE_NAME, RuleStack};
 use super::{Links, ResolvedPath, Scope, WritablePath, host};
 use crate::error::{Error, Reason, Result};
@@ -52,6 +53,7 @@ pub(super) enum Denial {
     Private,
     Rule(Box<Match>),
     Predicate,
+    ReadOnly,
     /// It holds copies of denied files.
     GitContent,
     /// Changing it could lift the scope or make git run a program. The text says what it is.
@@ -106,6 +108,7 @@ impl Scope {
         };
         Ok(match (matched, intent, spelling) {
             (Some(matched), ..) => Some(Denial::Rule(Box::new(matched))),
+            (None, Intent::Change, Spelling::Whole(path)) if self.touches_read_only(path) => Some(Denial::ReadOnly),
             (None, Intent::Change, _) => self.protection_of(spelling, *is_folder).map(Denial::Protected),
             (None, Intent::Read, Spelling::Whole(path)) => {
                 let mut folders = path.segments().rev().skip(usize::from(!is_folder));
@@ -114,6 +117,12 @@ impl Scope {
             // A walk lists `.git`, but does not enter it.
             (None, Intent::Read, Spelling::Entry { .. }) => None,
         })
+    }
+
+    /// A folder above one counts too, since moving or deleting it would take the tree along. So no walk has to ask.
+    fn touches_read_only(&self, path: &AbsPath) -> bool {
+        let mut spellings = self.read_only.iter().flat_map(|root| [root.clone(), host::real_path(root)]);
+        spellings.any(|root| is_within(path, &root) || is_within(&root, path))
     }
 
     fn protection_of(&self, spelling: &Spelling, is_folder: bool) -> Option<&'static str> {
@@ -168,6 +177,7 @@ impl Scope {
             Some(Denial::Predicate) => {
                 (Reason::DeniedByRule, format!("Access denied: {given} is restricted by the host's file access rules."))
             }
+            Some(Denial::ReadOnly) => (Reason::ReadOnly, format!("{given} is in or above a read-only directory.")),
             Some(Denial::GitContent) => (
                 Reason::ProtectedPath,
                 format!("{given} is git metadata, which holds denied files too. Use git_status or git_diff."),
