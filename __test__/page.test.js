@@ -78,7 +78,7 @@ test('a cursor survives a touch, but no change, and grants nothing', async (t) =
   await box.ok('read_page', { path: 'f', cursor });
   await box.fails('read_page', { path: 'g', cursor }, 'content_changed');
   await box.fails('read_page', { path: '../outside/secret', cursor }, 'outside_scope');
-  await box.fails('read_page', { path: 'f', cursor, offset: 1 }, 'invalid_input', /not both/);
+  await box.fails('read_page', { path: 'f', cursor, offset: 1 }, 'invalid_input', /only one of/);
   await box.with({ maxFileSize: 10 }).fails('read_page', { path: 'f', cursor }, 'file_too_large');
   for (const forged of ['x', cursor.slice(1), `${cursor}.`])
     await box.fails('read_page', { path: 'f', cursor: forged }, 'invalid_cursor');
@@ -136,4 +136,22 @@ test('a FIFO is refused at once', unixOnly, async (t) => {
     { patch: '*** Begin Patch\n*** Update File: pipe\n+x\n*** End Patch' },
     'special_file',
   );
+});
+
+test('start_line counts from 1, or from the end', async (t) => {
+  for (const text of ['1\n2\n3\n', '1\n2\n3']) {
+    const box = sandbox(t, { f: text });
+    for (const [start_line, first] of [
+      [1, 1],
+      [3, 3],
+      [-1, 3],
+      [-2, 2],
+      [-9, 1],
+    ]) {
+      const { content, lineCount } = await box.ok('read_page', { path: 'f', start_line });
+      assert.deepEqual([content, lineCount], [text.slice(2 * first - 2), 3]);
+    }
+    for (const input of [{ start_line: 0 }, { start_line: 2, offset: 2 }])
+      await box.fails('read_page', { path: 'f', ...input }, 'invalid_input');
+  }
 });

@@ -11,6 +11,7 @@ export const readPage = defineTool({
     z.strictObject({
       path: path('The file'),
       offset: count(0, 'The first line, counted from 0. Not with cursor'),
+      start_line: z.number().int().optional().describe('The first line, counted from 1. -20 gives the last 20'),
       limit: count(1, 'The most lines to return'),
       cursor: text('The "next" of the page before'),
       line_numbers: flag('Start each line with its number, from 1, and a tab'),
@@ -23,6 +24,7 @@ export const readPage = defineTool({
       offset: z.number(),
       returnedLines: z.number(),
       totalLines: z.number(),
+      lineCount: z.number().optional().describe('With start_line: the lines as an editor counts them'),
       size: z.number(),
       digest: z.string().describe("SHA-256 of the file, for edit_file's expected_digest"),
       partialLine: z.boolean().optional().describe('The page starts or ends inside a line'),

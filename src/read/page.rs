@@ -30,6 +30,7 @@ const LARGEST_RESCANNED: u64 = 1 << 20;
 pub struct ReadPage {
     path: String,
     offset: Option<u64>,
+    start_line: Option<i64>,
     limit: Option<u64>,
     cursor: Option<String>,
     line_numbers: Option<bool>,
@@ -44,6 +45,8 @@ pub struct Output {
     offset: u64,
     returned_lines: u64,
     total_lines: u64,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    line_count: Option<u64>,
     size: u64,
     digest: String,
     #[serde(skip_serializing_if = "is_false")]
@@ -58,6 +61,8 @@ struct Outline {
     asked: Option<&'static Encoding>,
     form: TextEncoding,
     has_invalid_bytes: bool,
+    /// Unlike the extent's, it has no empty line after a final line ending.
+    line_count: u64,
     extent: Extent,
     digest: String,
     marks: Vec<Position>,
@@ -82,16 +87,29 @@ impl Run for ReadPage {
     const MAY_RUN_AT_ONCE: bool = true;
 
     fn run(&self, call: &Call) -> Result<Answer<Output>> {
-        if self.offset.is_some_and(|offset| offset > 0) && self.cursor.is_some() {
-            return Err(Error::invalid(Reason::InvalidInput, "Pass offset or cursor, not both."));
+        let places = [
+            self.offset.is_some_and(|offset| offset > 0),
+            self.start_line.is_some_and(|line| line != 1),
+            self.cursor.is_some(),
+        ];
+        if places.into_iter().filter(|is_given| *is_given).count() > 1 {
+            return Err(Error::invalid(Reason::InvalidInput, "Pass only one of start_line, offset and cursor."));
         }
         let cursor = self.cursor.as_deref().map(Cursor::parse).transpose()?;
         let encoding = encoding_for(self.encoding.as_deref())?.or(cursor.as_ref().and_then(|cursor| cursor.encoding));
         let numbers_lines = self.line_numbers.or(cursor.as_ref().map(|cursor| cursor.numbers_lines)).unwrap_or(false);
-        let mut lines = LineRange::new(cursor.as_ref().map(|cursor| cursor.line).or(self.offset), self.limit);
-        lines.end = lines.end.min(cursor.as_ref().map_or(u64::MAX, |cursor| cursor.end_line));
 
         let (source, _lock) = super::open(call, self.path.as_bytes())?;
+        let first = match self.start_line {
+            Some(0) => {
+                return Err(Error::invalid(Reason::InvalidInput, "start_line counts from 1, or from -1 at the end."));
+            }
+            Some(from_end @ ..0) => count_lines(call, &source, encoding)?.saturating_add_signed(from_end),
+            Some(line @ 2..) => line.unsigned_abs() - 1,
+            Some(1) | None => cursor.as_ref().map(|cursor| cursor.line).or(self.offset).unwrap_or(0),
+        };
+        let mut lines = LineRange::new(Some(first), self.limit);
+        lines.end = lines.end.min(cursor.as_ref().map_or(u64::MAX, |cursor| cursor.end_line));
         let wanted = Excerpt { lines, column: cursor.as_ref().map_or(0, |cursor| cursor.column), text: String::new() };
         let (outline, excerpt) = match recall(call, &source, encoding, wanted.clone()) {
             Some(known) => known,
@@ -117,6 +135,7 @@ impl Run for ReadPage {
             offset: lines.first,
             returned_lines: 0,
             total_lines,
+            line_count: self.start_line.map(|_| outline.line_count),
             size,
             digest: outline.digest.clone(),
             partial_line: column > 0,
@@ -158,6 +177,12 @@ impl Excerpt {
     }
 }
 
+fn count_lines(call: &Call, source: &Opened, asked: Option<&'static Encoding>) -> Result<u64> {
+    let nothing = Excerpt { lines: LineRange::new(None, Some(0)), column: 0, text: String::new() };
+    let known = recall(call, source, asked, nothing.clone());
+    Ok(known.map_or_else(|| scan(call, source, asked, nothing), Ok)?.0.line_count)
+}
+
 fn scan(
     call: &Call,
     source: &Opened,
@@ -169,7 +194,7 @@ fn scan(
         stamp.map(|stamp| if source.stat.size > LARGEST_RESCANNED { stamp.after_sync(&source.file) } else { stamp });
     let (wanted, mut has_cr) = (excerpt.clone(), false);
     let mut pass = |known: Option<TextEncoding>| {
-        let (mut hasher, mut marks) = (Sha256::new(), Vec::new());
+        let (mut hasher, mut marks, mut is_open) = (Sha256::new(), Vec::new(), false);
         let (mut form, mut has_invalid_bytes) = (TextEncoding::of(b"", asked), false);
         excerpt = wanted.clone();
         let mut each = |piece: &Piece| {
@@ -178,6 +203,7 @@ fn scan(
                 marks.push(piece.start);
             }
             form = piece.form;
+            is_open = piece.text.bytes().last().map_or(is_open, |last| last != b'\n');
             has_invalid_bytes |= piece.has_invalid_bytes;
             has_cr |= piece.start.line_feeds + piece.line_feeds == 0 && piece.text.contains('\r');
             excerpt.take(piece);
@@ -187,7 +213,9 @@ fn scan(
             Some(form) => scan_text_from(call, source, Position::default(), form, |piece| each(piece).map(|()| true))?,
             None => scan_text(call, source, asked, each)?,
         };
-        let outline = Outline { asked, form, has_invalid_bytes, extent, digest: hex(&hasher.finalize()), marks };
+        let line_count = extent.lines - u64::from(!is_open);
+        let outline =
+            Outline { asked, form, has_invalid_bytes, line_count, extent, digest: hex(&hasher.finalize()), marks };
         Ok::<_, Error>((has_cr && extent.lines == 1, outline))
     };
     // Only the whole file can show that CR is its one line ending.
