@@ -14,7 +14,11 @@ export const readImage = defineTool({
       width: z.number(),
       height: z.number(),
       size: z.number(),
-      data: z.string().describe('The original bytes, in base64'),
+      data: z.string().describe('In base64'),
+      original: z
+        .object({ width: z.number(), height: z.number(), size: z.number() })
+        .optional()
+        .describe('If it was scaled'),
     }),
   assemble(image, rows) {
     image.data = rows.only() ?? '';

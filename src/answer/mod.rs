@@ -60,6 +60,8 @@ pub struct Budget {
     pub response_bytes: Option<usize>,
     /// The host's `maxCountedMatches`.
     pub counted_matches: Option<u64>,
+    pub image_side: Option<u64>,
+    pub image_bytes: Option<u64>,
     /// Half of the free JS heap.
     pub heap_bytes: usize,
 }

@@ -6,11 +6,13 @@ use image::{ImageFormat, ImageReader};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::answer::Answer;
+use super::fit::{Limits, fit};
+use crate::answer::{Answer, JsText};
 use crate::call::Call;
 use crate::engine::Mode;
 use crate::error::{Error, Reason, Result};
 use crate::operation::{Operation, Run, one_path};
+use crate::text::read_all;
 
 #[derive(Deserialize, JsonSchema)]
 pub struct ReadImage {
@@ -21,8 +23,8 @@ pub struct ReadImage {
 #[serde(rename_all = "camelCase")]
 pub struct Header {
     pub mime_type: MimeType,
-    width: u32,
-    height: u32,
+    pub width: u32,
+    pub height: u32,
 }
 
 #[derive(JsonSchema, Serialize)]
@@ -32,6 +34,15 @@ pub struct Output {
     header: Header,
     size: u64,
     data: &'static str,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    original: Option<Original>,
+}
+
+#[derive(JsonSchema, Serialize)]
+struct Original {
+    width: u32,
+    height: u32,
+    size: u64,
 }
 
 #[derive(Clone, Copy, JsonSchema, Serialize)]
@@ -65,8 +76,20 @@ impl Run for ReadImage {
             let message = format!("{} ({} bytes) {problem}.", source.given, source.stat.size);
             Error::invalid(Reason::NotAnImage, message).at(&source.given)
         })?;
+        let side = call.budget.image_side.and_then(|side| side.try_into().ok()).unwrap_or(u32::MAX);
+        let (limits, path) =
+            (Limits { side, bytes: call.budget.image_bytes.unwrap_or(u64::MAX) }, source.given.shown());
+        if !limits.admit(&header, source.stat.size) {
+            let bytes = read_all(call, &source.file, source.stat.size, &source.given)?;
+            let (fitted, header, [width, height]) = fit(&bytes, &header, limits, &source.given, &call.cancel)?;
+            let original = Some(Original { width, height, size: bytes.len() as u64 });
+            let data = JsText::Ascii(base64_simd::STANDARD.encode_type(&fitted));
+            return Ok(
+                Answer::new(&Output { path, header, size: fitted.len() as u64, data: "", original }).with_text(data)
+            );
+        }
         let (data, size) = super::base64(call, &source, "Make a smaller copy of the image.")?;
-        Ok(Answer::new(&Output { path: source.given.shown(), header, size, data: "" }).with_text(data))
+        Ok(Answer::new(&Output { path, header, size, data: "", original: None }).with_text(data))
     }
 }
 

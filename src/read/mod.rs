@@ -2,6 +2,7 @@
 
 mod cursor;
 pub mod file;
+mod fit;
 pub mod image;
 pub mod list;
 pub mod page;
