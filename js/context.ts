@@ -17,6 +17,8 @@ export interface ToolContext {
 export interface Constraints {
   /** Absent allows every path, and an empty list allows none. */
   readonly allowedDirectories?: readonly string[] | undefined;
+  /** Trees that can be read but not changed, inside or beside the allowed ones. */
+  readonly readOnlyDirectories?: readonly string[] | undefined;
   readonly fileAccessRules?: FileAccessRules | undefined;
   /** The most bytes in a file that is read or written. */
   readonly maxFileSize?: number | undefined;
@@ -24,6 +26,13 @@ export interface Constraints {
   readonly maxResponseBytes?: number | undefined;
   /** A search may stop counting at this many matches, once its page is settled. */
   readonly maxCountedMatches?: number | undefined;
+  /** A larger image is scaled to fit. */
+  readonly maxImageSide?: number | undefined;
+  readonly maxImageBytes?: number | undefined;
+  /** `write_file` replaces only a file that has this SHA-256, and with `null` none. */
+  readonly expectedDigest?: string | null | undefined;
+  /** `write_file` keeps a file's BOM and its one kind of line ending. */
+  readonly keepFileForm?: boolean | undefined;
   /** The token from `previewToolCall`. A change is made only if it is still exactly that one. */
   readonly expectedPreview?: string | undefined;
 }
@@ -36,6 +45,10 @@ export interface Limits {
   signal?: AbortSignal | undefined;
   maxResponseBytes?: number | undefined;
   maxCountedMatches?: number | undefined;
+  maxImageSide?: number | undefined;
+  maxImageBytes?: number | undefined;
+  expectedDigest?: string | undefined;
+  keepFileForm?: boolean;
   denies?: ((path: string) => boolean) | undefined;
 }
 
@@ -61,16 +74,17 @@ function readCount(constraints: Record<string, unknown>, name: string): number |
   throw refusal('VALIDATION_FAILED', 'invalid_context', `constraints.${name} must be a number, and not negative.`);
 }
 
-function readToken(token: unknown): string | undefined {
-  if (token === undefined || (typeof token === 'string' && token.isWellFormed())) return token;
-  throw refusal('VALIDATION_FAILED', 'invalid_context', 'constraints.expectedPreview must be the token of a preview.');
+function readText(constraints: Record<string, unknown>, name: string): string | undefined {
+  const value = constraints[name];
+  if (value === undefined || (typeof value === 'string' && value.isWellFormed())) return value;
+  throw refusal('VALIDATION_FAILED', 'invalid_context', `constraints.${name} must be a string.`);
 }
 
-function readAllowList(list: unknown): string[] | undefined {
+function readPaths(name: string, list: unknown): string[] | undefined {
   if (list === undefined) return undefined;
   const copy: unknown[] | undefined = Array.isArray(list) ? [...list] : undefined;
   if (copy?.every(isPath)) return copy;
-  throw malformed('allowedDirectories', 'a list of paths');
+  throw malformed(name, 'a list of paths');
 }
 
 /** Whatever is not a plain "no" denies. */
@@ -94,6 +108,8 @@ const CONSTRAINT_KEYS = [
   'maxResponseBytes',
   'maxCountedMatches',
   'expectedPreview',
+  'expectedDigest',
+  'readOnlyDirectories',
 ];
 
 /** A limit in the wrong place would silently be no limit. */
@@ -125,7 +141,8 @@ export function readContext(context: unknown, isForHost = false): Limits {
   return {
     scope: {
       cwd,
-      allowed: readAllowList(ownList === undefined ? constraints.allowedDirectories : ownList),
+      allowed: readPaths('allowedDirectories', ownList === undefined ? constraints.allowedDirectories : ownList),
+      readOnly: readPaths('readOnlyDirectories', constraints.readOnlyDirectories),
       rules: nativeRules,
       ruleFiles: denies && [...globalRuleFiles],
       // The addon refuses one that is malformed, and null must not pass for none.
@@ -134,10 +151,14 @@ export function readContext(context: unknown, isForHost = false): Limits {
         | undefined,
       maxFileSize: readCount(constraints, 'maxFileSize'),
     },
-    expectedPreview: readToken(constraints.expectedPreview),
+    expectedPreview: readText(constraints, 'expectedPreview'),
     signal: readSignal(context.signal),
     maxResponseBytes: readCount(constraints, 'maxResponseBytes'),
     maxCountedMatches: readCount(constraints, 'maxCountedMatches'),
+    maxImageSide: readCount(constraints, 'maxImageSide'),
+    maxImageBytes: readCount(constraints, 'maxImageBytes'),
+    expectedDigest: constraints.expectedDigest === null ? '' : readText(constraints, 'expectedDigest'),
+    keepFileForm: constraints.keepFileForm === true,
     denies,
   };
 }

@@ -21,6 +21,11 @@ function isSame(one: Limits, other: Limits): boolean {
     scope.maxFileSize === otherScope.maxFileSize &&
     one.maxResponseBytes === other.maxResponseBytes &&
     one.maxCountedMatches === other.maxCountedMatches &&
+    one.maxImageSide === other.maxImageSide &&
+    one.maxImageBytes === other.maxImageBytes &&
+    one.expectedDigest === other.expectedDigest &&
+    one.keepFileForm === other.keepFileForm &&
+    isSameList(scope.readOnly, otherScope.readOnly) &&
     one.expectedPreview === other.expectedPreview &&
     scope.workspace === undefined &&
     otherScope.workspace === undefined &&
@@ -39,10 +44,13 @@ export function settingsFor(limits: Limits, isPreview: boolean | undefined): str
     budget: {
       responseBytes: limits.maxResponseBytes,
       countedMatches: limits.maxCountedMatches,
+      imageSide: limits.maxImageSide,
+      imageBytes: limits.maxImageBytes,
       heapBytes: roomOnHeap(),
     },
     hasPredicate: limits.denies !== undefined,
     expectedPreview: limits.expectedPreview,
+    writeRules: { expectedDigest: limits.expectedDigest, keepsForm: limits.keepFileForm },
     isPreview,
   };
   last = { limits: { ...limits, signal: undefined }, isPreview, json: JSON.stringify(settings), time };

@@ -22,7 +22,17 @@ pub struct Call {
     pub ticket: Option<Ticket>,
     /// The token of the preview that a change must equal.
     pub expected_preview: Option<String>,
+    pub write_rules: WriteRules,
     pub handles: Arc<HandleTable>,
+}
+
+/// What a host asks of `write_file`.
+#[derive(Clone, Default, serde::Deserialize, schemars::JsonSchema)]
+#[serde(default, rename_all = "camelCase")]
+pub struct WriteRules {
+    /// What a file must hold to be replaced. If it is empty, no file may be.
+    pub expected_digest: Option<String>,
+    pub keeps_form: bool,
 }
 
 /// What stays open between calls, by a number that JS keeps. It all goes when that JS thread ends.

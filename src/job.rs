@@ -8,7 +8,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::answer::{Budget, Message};
-use crate::call::{Call, HandleTable};
+use crate::call::{Call, HandleTable, WriteRules};
 use crate::cancel::Cancel;
 use crate::dispatch::Task;
 use crate::engine::{Claim, Engine, Job, Lane, Progress, Ticket};
@@ -27,6 +27,8 @@ pub struct Settings {
     /// Whether the caller has an `isDenied` of its own.
     has_predicate: bool,
     expected_preview: Option<String>,
+    #[serde(default)]
+    write_rules: WriteRules,
     #[serde(default)]
     pub is_preview: bool,
 }
@@ -61,6 +63,7 @@ pub fn run_at_once(
             cancel: Cancel::default(),
             ticket: None,
             expected_preview: None,
+            write_rules: WriteRules::default(),
             handles: handles.clone(),
         })
     };
@@ -107,6 +110,7 @@ impl CallJob {
             cancel: self.cancel.clone(),
             ticket: Some(ticket),
             expected_preview: settings.expected_preview.clone(),
+            write_rules: settings.write_rules.clone(),
             handles: self.handles.clone(),
         })
     }

@@ -4,6 +4,17 @@ pub fn count_line_feeds(bytes: &[u8]) -> u64 {
     bytecount::count(bytes, b'\n') as u64
 }
 
+/// The one kind of line ending that a text has. `None` if it has none, or several.
+pub fn line_ending_of(text: &[u8]) -> Option<&'static str> {
+    let (line_feeds, returns) = (bytecount::count(text, b'\n'), bytecount::count(text, b'\r'));
+    match (line_feeds, returns) {
+        (0, 0) => None,
+        (_, 0) => Some("\n"),
+        (0, _) => Some("\r"),
+        _ => (memchr::memmem::find_iter(text, "\r\n").count() == line_feeds).then_some("\r\n"),
+    }
+}
+
 /// Lines `first..end`, counted from 0.
 #[derive(Clone, Copy)]
 pub struct LineRange {

@@ -13,7 +13,7 @@ use encoding_rs::{DecoderResult, Encoding, ISO_2022_JP, UTF_8, UTF_16BE, UTF_16L
 use sha2::{Digest, Sha256};
 
 pub use self::document::Document;
-pub use self::lines::{LineCounter, LineRange, count_line_feeds};
+pub use self::lines::{LineCounter, LineRange, count_line_feeds, line_ending_of};
 pub use self::scan::{Extent, Piece, Position, read_all, read_chunks, scan_text, scan_text_from};
 use crate::cancel::Cancel;
 use crate::error::{Error, Reason, Result};

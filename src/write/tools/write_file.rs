@@ -9,8 +9,9 @@ use crate::answer::Answer;
 use crate::call::Call;
 use crate::error::{Code, Error, Reason, Result};
 use crate::operation::{Operation, Payload, one_path};
+use crate::path::AbsPath;
 use crate::scope::{Links, WritablePath, require_file};
-use crate::text::keep_utf16;
+use crate::text::{Document, digest, keep_utf16, line_ending_of, read_all};
 use crate::write::{Change, Changing, Content, Plan};
 
 #[derive(Deserialize, JsonSchema)]
@@ -56,14 +57,24 @@ impl Changing for WriteFile {
         let (existing, given) = (path.occupant()?, path.given());
         let kept = existing.filter(|_| self.append).map_or(0, |stat| stat.size);
         existing.iter().try_for_each(|stat| require_file(stat, given))?;
-        let bytes = existing.and_then(|stat| as_utf16_file(&path, stat.size, &self.content.0, self.append));
+        let rules = &call.write_rules;
+        let needs_old = existing.is_some() && !self.append && (rules.keeps_form || rules.expected_digest.is_some());
+        let old = needs_old
+            .then(|| path.open().and_then(|(file, stat)| read_all(call, &file, stat.size, given)))
+            .transpose()?;
+        if let Some((old, expected)) = old.as_ref().zip(rules.expected_digest.as_ref()) {
+            check_digest(call, old, expected, given)?;
+        }
+        let content = old.as_ref().filter(|_| rules.keeps_form).and_then(|old| in_form_of(old, &self.content.0, given));
+        let content = content.map_or_else(|| self.content.0.clone(), Arc::new);
+        let bytes = existing.and_then(|stat| as_utf16_file(&path, stat.size, &content, self.append));
         if bytes.is_some() && !kept.is_multiple_of(2) {
             let message = format!(
                 "{given} is UTF-16 and ends in half a character, so anything added would be garbled. Write it whole."
             );
             return Err(Error::invalid(Reason::InvalidEncoding, message).at(given));
         }
-        let bytes = bytes.map_or_else(|| self.content.0.clone(), Arc::new);
+        let bytes = bytes.map_or(content, Arc::new);
         call.scope.check_size(kept + bytes.len() as u64, given)?;
         let answer = call.budget.fit(&Output {
             path: given.shown(),
@@ -72,7 +83,7 @@ impl Changing for WriteFile {
         })?;
         let change = match existing {
             Some(_) if self.append => Change::Append { path, bytes },
-            Some(_) => Change::rewrite(path, None, bytes),
+            Some(_) => Change::rewrite(path, old.map(Arc::new), bytes),
             None if !self.create_directories && path.missing_folders().next().is_some() => {
                 let message =
                     format!("Parent directory does not exist: {}. Set createDirectories to make it.", given.parent());
@@ -82,6 +93,23 @@ impl Changing for WriteFile {
         };
         Ok((change.into(), answer))
     }
+}
+
+fn check_digest(call: &Call, old: &[u8], expected: &str, path: &AbsPath) -> Result<()> {
+    if expected.is_empty() {
+        let message = format!("{path} exists, and has not been read. Read it first, or use edit_file.");
+        return Err(Error::invalid(Reason::AlreadyExists, message).at(path));
+    }
+    if digest(old, &call.cancel)?.eq_ignore_ascii_case(expected) { Ok(()) } else { Err(Error::content_changed(path)) }
+}
+
+/// `new` with the UTF-8 BOM and the one kind of line ending that `old` has. `None` if `old` is not text.
+fn in_form_of(old: &[u8], new: &[u8], path: &AbsPath) -> Option<Vec<u8>> {
+    let (old, new) = (Document::decode(old, None, path).ok()?.text, str::from_utf8(new).ok()?);
+    let bom = if old.starts_with('\u{FEFF}') && !new.starts_with('\u{FEFF}') { "\u{FEFF}" } else { "" };
+    let ending = line_ending_of(old.as_bytes());
+    let body = ending.map_or_else(|| new.to_owned(), |ending| new.replace("\r\n", "\n").replace('\n', ending));
+    Some([bom, &body].concat().into_bytes())
 }
 
 /// `text` as the file at `path` would hold it, if that is UTF-16.

@@ -109,10 +109,17 @@ fn call_in(root: &Path, state: &Path) -> Call {
     Call {
         engine,
         scope: engine.scope(&config, None).unwrap(),
-        budget: Budget { counted_matches: None, response_bytes: None, heap_bytes: usize::MAX },
+        budget: Budget {
+            counted_matches: None,
+            image_side: None,
+            image_bytes: None,
+            response_bytes: None,
+            heap_bytes: usize::MAX,
+        },
         cancel: Default::default(),
         ticket: None,
         expected_preview: None,
+        write_rules: Default::default(),
         handles: Default::default(),
     }
 }
