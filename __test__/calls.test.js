@@ -20,6 +20,7 @@ const VALID = {
   git_diff: {},
   edit_file: { path: 'f', old_string: 'keep', new_string: 'new' },
   apply_patch: { patch: '*** Begin Patch\n*** Delete File: f\n*** End Patch' },
+  replace_in_files: { pattern: 'keep', replacement: 'new' },
   move_file: { source: 'f', destination: 'g' },
   delete_path: { path: 'f' },
 };
@@ -55,7 +56,7 @@ test('bad input of any type is refused, and changes nothing', async (t) => {
     };
     for (const junk of JUNK) {
       for (const key of Object.keys(tools[name].inputSchema.shape)) {
-        if (key === 'exclude' && Array.isArray(junk)) continue;
+        if ((key === 'exclude' && Array.isArray(junk)) || (key === 'start_line' && junk === -1)) continue;
         await refuses({ ...valid, [key]: junk }, box.context, new RegExp(`${key}|boom`));
       }
       await refuses(valid, junk, /cwd|boom/);

@@ -15,6 +15,7 @@ const CALLS = [
   ['write_file', { path: 'f', content: 'a\nB\nc\n' }, ['updated f +2 -1'], 'f'],
   ['write_file', { path: 'f', content: 'c\n', append: true }, ['updated f +1 -0'], 'f'],
   ['edit_file', { path: 'f', old_string: 'b', new_string: 'B' }, ['updated f +1 -1'], 'f'],
+  ['replace_in_files', { pattern: 'b', replacement: 'B' }, ['updated f +1 -1'], 'f'],
   ['delete_file', { path: 'f' }, ['deleted f +0 -2'], 'f'],
   ['delete_path', { path: 'empty' }, ['deleted empty +0 -0'], 'empty/late'],
   ['delete_path', { path: 'd', recursive: true }, ['deleted d/e/y +0 -0', 'deleted d/x +0 -3'], 'd/x'],

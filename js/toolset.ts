@@ -13,6 +13,7 @@ import { moveFile } from './tools/move-file.js';
 import { readFile } from './tools/read-file.js';
 import { readImage } from './tools/read-image.js';
 import { readPage } from './tools/read-page.js';
+import { replaceInFiles } from './tools/replace-in-files.js';
 import { writeFile } from './tools/write-file.js';
 
 /** The build puts the package's version here. */
@@ -34,6 +35,7 @@ const allTools = {
   write_file: writeFile,
   edit_file: editFile,
   apply_patch: applyPatch,
+  replace_in_files: replaceInFiles,
   move_file: moveFile,
   delete_file: deleteFile,
   delete_path: deletePath,

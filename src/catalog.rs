@@ -2,7 +2,7 @@
 
 use crate::dispatch::{Declaration, changing, running};
 use crate::write::tools;
-use crate::{git, read, search, workspace, worktree};
+use crate::{git, read, replace, search, workspace, worktree};
 
 pub const OPERATIONS: &[Declaration] = &[
     running::<read::file::ReadFile>("read_file"),
@@ -17,6 +17,7 @@ pub const OPERATIONS: &[Declaration] = &[
     changing::<tools::write_file::WriteFile>("write_file"),
     changing::<tools::edit_file::EditFile>("edit_file"),
     changing::<tools::apply_patch::ApplyPatch>("apply_patch"),
+    changing::<replace::ReplaceInFiles>("replace_in_files"),
     changing::<tools::move_file::MoveFile>("move_file"),
     changing::<tools::delete_file::DeleteFile>("delete_file"),
     changing::<tools::delete_path::DeletePath>("delete_path"),

@@ -28,6 +28,7 @@ mod os;
 mod path;
 mod patterns;
 mod read;
+mod replace;
 mod scope;
 mod search;
 mod state;

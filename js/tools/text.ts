@@ -1,6 +1,6 @@
 // Pieces of the text that a model sees.
 
-import { sep } from 'node:path';
+import { isAbsolute, sep } from 'node:path';
 import type { Operations } from '../generated.js';
 
 export type Line = string | false | null | undefined;
@@ -15,9 +15,9 @@ export const atLeast = ({ totalIsLowerBound }: Summary): string => (totalIsLower
 export const lineCounts = ({ additions, deletions }: { additions: number; deletions: number }): string =>
   `+${additions} -${deletions}`;
 
-/** Names the folder that all paths share once, and returns a way to leave it out. */
+/** Names the folder that all absolute paths share once, and returns a way to leave it out. */
 export function underSharedFolder(paths: string[]): [heading: Line, shorten: (path: string) => string] {
-  let folder = paths.length > 1 ? (paths[0] as string) : '';
+  let folder = paths.length > 1 && isAbsolute(paths[0] as string) ? (paths[0] as string) : '';
   folder = folder.slice(0, folder.lastIndexOf(sep) + 1);
   for (const path of paths) {
     while (!path.startsWith(folder)) folder = folder.slice(0, folder.slice(0, -1).lastIndexOf(sep) + 1);

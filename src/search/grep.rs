@@ -18,7 +18,7 @@ use super::notes;
 use super::pattern::{Pattern, Syntax};
 use super::ranking::{Ranking, Weight};
 use super::selection::{Options, Request, Selection, State, Type};
-use super::summary::{Fields, Met, Summary, Totals};
+use super::summary::{Fields, Met, Skipped, Summary, Totals};
 use crate::answer::{Answer, InRows, Rows, Window};
 use crate::cache::filter::Query;
 use crate::call::Call;
@@ -119,16 +119,7 @@ impl Run for GrepFiles {
         let context = if lists_files { 0 } else { self.context };
         let pattern = Pattern::compile(&self.syntax, context, &call.cancel)?;
         let encoding = encoding_for(self.encoding.as_deref())?;
-        let glob = self.glob.as_deref().filter(|glob| !glob.is_empty());
-        let negated = glob.and_then(|glob| glob.strip_prefix('!'));
-        let request = Request {
-            glob: glob.filter(|_| negated.is_none()).unwrap_or("**"),
-            negated,
-            syntax: GlobSyntax { is_filter: true, ignores_case: false },
-            options: &self.options,
-            folder: self.path.as_deref().unwrap_or_default(),
-            wanted: Type::File,
-        };
+        let request = self.request();
         let selection = Selection::new(&request)?;
         let summarize = |lists, totals: Totals| {
             let mut notes = Vec::new();
@@ -178,6 +169,52 @@ impl Run for GrepFiles {
 }
 
 impl GrepFiles {
+    pub fn for_files(syntax: Syntax, path: Option<String>, glob: Option<String>, exclude: Vec<String>) -> Self {
+        let options = Options { exclude, ..Options::default() };
+        Self {
+            path,
+            glob,
+            context: 0,
+            mode: Some(Listing::Files),
+            encoding: None,
+            syntax,
+            window: Window::default(),
+            options,
+        }
+    }
+
+    /// Every file with a match, in order, and what could not be read.
+    pub fn matching_files(&self, call: &Call) -> Result<(Vec<AbsPath>, Vec<Skipped>)> {
+        let (request, pattern) = (self.request(), &Pattern::compile(&self.syntax, 0, &call.cancel)?);
+        let (selection, ranking) = (&Selection::new(&request)?, Ranking::new(&call.budget, u64::MAX, 0));
+        let search = Search {
+            call,
+            pattern,
+            selection,
+            context: 0,
+            encoding: None,
+            goal: Goal::Files,
+            ranking,
+            totals: Totals::default(),
+        };
+        search.run(request.folder.as_bytes())?;
+        let paths = search.ranking.into_groups().map(|(path, _)| AbsPath::parse(&path)).collect::<Result<_>>()?;
+        Ok((paths, search.totals.into_skipped()))
+    }
+
+    fn request(&self) -> Request<'_> {
+        let glob = self.glob.as_deref().filter(|glob| !glob.is_empty());
+        let negated = glob.and_then(|glob| glob.strip_prefix('!'));
+        Request {
+            glob: glob.filter(|_| negated.is_none()).unwrap_or("**"),
+            negated,
+            syntax: GlobSyntax { is_filter: true, ignores_case: false },
+            options: &self.options,
+            folder: self.path.as_deref().unwrap_or_default(),
+            wanted: Type::File,
+        }
+    }
+
     fn explain_no_match(
         &self,
         call: &Call,

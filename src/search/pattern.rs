@@ -21,11 +21,11 @@ const LARGEST_AUTOMATON: usize = 8 << 20;
 pub struct Syntax {
     pub pattern: String,
     #[serde(default)]
-    case_insensitive: bool,
+    pub case_insensitive: bool,
     #[serde(default)]
-    literal: bool,
+    pub literal: bool,
     #[serde(default)]
-    multiline: bool,
+    pub multiline: bool,
 }
 
 pub struct Pattern {

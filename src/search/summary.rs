@@ -31,10 +31,10 @@ pub struct Met {
 }
 
 #[derive(Eq, JsonSchema, Ord, PartialEq, PartialOrd, Serialize)]
-struct Skipped {
-    path: String,
+pub struct Skipped {
+    pub path: String,
     #[schemars(with = "String")]
-    reason: Reason,
+    pub reason: Reason,
 }
 
 impl Totals {
@@ -49,6 +49,12 @@ impl Totals {
             self.is_lower_bound.store(true, Relaxed);
         }
         stops
+    }
+
+    pub fn into_skipped(self) -> Vec<Skipped> {
+        let mut skipped = self.skipped.into_inner();
+        skipped.sort_unstable();
+        skipped
     }
 
     pub fn count(&self, matches: u64) {

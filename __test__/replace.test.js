@@ -1,0 +1,60 @@
+import assert from 'node:assert/strict';
+import fs from 'node:fs';
+import { test } from 'node:test';
+import { jsonBytes, raw, sandbox, snapshot, utf16 } from './support/sandbox.js';
+
+test('a replacement gives the right bytes', async (t) => {
+  for (const [before, pattern, replacement, after, more] of [
+    ['a.b axb a.b', 'a.b', '$1', '$1 axb $1'],
+    ['id ids _id (id)', 'id', 'key', 'key ids _id (key)', { whole_word: true }],
+    ['Id ID', 'id', 'x', 'x x', { case_insensitive: true }],
+    ['f(1)\r\n', 'f\\((\\d)\\)$', '$1st $$', '1st $\r\n', { regex: true }],
+    ['a \n\nb \n', '\\s+$', '', 'a\n\nb\n', { regex: true }],
+    ['a\r\nb\r\n', 'a\nb', 'x\ny\nz', 'x\r\ny\r\nz\r\n'],
+    ['\uFEFFa\na\n', '^a', 'b', '\uFEFFb\nb\n', { regex: true }],
+    [utf16('é a\r\n'), 'a', '😀', utf16('é 😀\r\n')],
+  ]) {
+    const box = sandbox(t, { f: before });
+    await box.ok('replace_in_files', { pattern, replacement, ...more });
+    assert.deepEqual(box.read('f', null), Buffer.from(after), pattern);
+  }
+});
+
+test('it reaches what grep does, changes a linked file once, and lists what it cannot change', async (t) => {
+  const files = {
+    a: 'x x\n',
+    '.github/b': 'x\n',
+    '.env': 'x',
+    '.gitignore': 'out',
+    'out/c': 'x',
+    'd.md': 'x',
+    binary: 'x\0',
+    latin: raw('x \xE9'),
+  };
+  const box = sandbox(t, files);
+  fs.linkSync(box.path('a'), box.path('link'));
+  const before = snapshot(box.root);
+  const input = { pattern: 'x', replacement: 'xy', exclude: ['*.md'] };
+  await box.fails('replace_in_files', { ...input, expected_count: 2 }, 'ambiguous', /3 matches in 2 files/);
+  await box.fails(
+    'replace_in_files',
+    { pattern: '(x)', replacement: '$2', regex: true },
+    'invalid_pattern',
+    /no group \$2/,
+  );
+  const dry = await box.ok('replace_in_files', { ...input, dry_run: true });
+  assert.deepEqual(snapshot(box.root), before);
+  assert.deepEqual(await box.ok('replace_in_files', { ...input, expected_count: 3 }), dry);
+  assert.deepEqual(dry.skipped, [{ path: box.path('latin'), reason: 'not_utf8' }]);
+  assert.match(dry.diff, /^-x x\n\+xy xy$/m);
+  assert.deepEqual(snapshot(box.root), { ...before, a: 'xy xy\n', link: 'xy xy\n', '.github/b': 'xy\n' });
+});
+
+test('a budget or a bound on counting cuts the answer, and never the change', async (t) => {
+  const box = sandbox(t, Object.fromEntries(Array.from({ length: 200 }, (_, at) => [`${at % 9}/${at}`, 'old\n'])));
+  const data = await box
+    .with({ maxResponseBytes: 600, maxCountedMatches: 5 })
+    .ok('replace_in_files', { pattern: 'old', replacement: 'new' });
+  assert.ok(data.truncated && data.totalReplacements === 200 && jsonBytes(data) <= 600);
+  assert.equal((await box.ok('grep_files', { pattern: 'new' })).totalMatches, 200);
+});
