@@ -41,11 +41,13 @@ interface Operations {
             line_numbers?: boolean | undefined;
             offset?: number | undefined;
             path: string;
+            start_line?: number | undefined;
         };
         output: {
             content: string;
             digest: string;
             invalidBytes?: boolean | undefined;
+            lineCount?: number | undefined;
             next: string | null;
             offset: number;
             partialLine?: boolean | undefined;
@@ -63,6 +65,11 @@ interface Operations {
             data: string;
             height: number;
             mimeType: "image/png" | "image/jpeg" | "image/gif" | "image/webp";
+            original?: {
+                height: number;
+                size: number;
+                width: number;
+            } | undefined;
             path: string;
             size: number;
             width: number;
@@ -281,6 +288,33 @@ interface Operations {
             truncated?: boolean | undefined;
         };
     };
+    replace_in_files: {
+        input: {
+            case_insensitive?: boolean | undefined;
+            dry_run?: boolean | undefined;
+            exclude?: Array<string> | undefined;
+            expected_count?: number | undefined;
+            glob?: string | undefined;
+            path?: string | undefined;
+            pattern: string;
+            regex?: boolean | undefined;
+            replacement: string;
+            whole_word?: boolean | undefined;
+        };
+        output: {
+            diff?: string | undefined;
+            files: Array<{
+                path: string;
+                replacements: number;
+            }>;
+            skipped?: Array<{
+                path: string;
+                reason: string;
+            }> | undefined;
+            totalReplacements: number;
+            truncated?: boolean | undefined;
+        };
+    };
     move_file: {
         input: {
             destination: string;
@@ -470,7 +504,7 @@ interface Operations {
             rescan: boolean;
         } | {
             kind: "unavailable";
-            reason: "aborted" | "absolute_glob" | "already_exists" | "ambiguous" | "binary" | "closed" | "content_changed" | "cross_device" | "denied_by_rule" | "directory_changed" | "disk_full" | "file_size_limit" | "file_too_large" | "git_unsupported" | "invalid_base" | "invalid_binding" | "invalid_context" | "invalid_cursor" | "invalid_encoding" | "invalid_glob" | "invalid_input" | "invalid_marker" | "invalid_patch" | "invalid_path" | "invalid_pattern" | "invalid_scope" | "io_error" | "is_directory" | "is_symlink" | "lone_surrogate" | "mount_point" | "nested_repository" | "no_match" | "not_a_directory" | "not_a_repository" | "not_an_image" | "not_empty" | "not_found" | "not_utf8" | "os_denied" | "out_of_memory" | "outcome_unknown" | "outside_scope" | "panic" | "parent_glob" | "parent_not_found" | "partly_deleted" | "private_path" | "protected_path" | "response_too_large" | "result_too_large" | "rules_unreadable" | "special_file" | "too_many_open_files" | "uncommitted_work" | "unencodable" | "unsupported_mode" | "watch_limit" | "worktree_locked";
+            reason: "aborted" | "absolute_glob" | "already_exists" | "ambiguous" | "binary" | "closed" | "content_changed" | "cross_device" | "denied_by_rule" | "directory_changed" | "disk_full" | "file_size_limit" | "file_too_large" | "git_unsupported" | "invalid_base" | "invalid_binding" | "invalid_context" | "invalid_cursor" | "invalid_encoding" | "invalid_glob" | "invalid_input" | "invalid_marker" | "invalid_patch" | "invalid_path" | "invalid_pattern" | "invalid_scope" | "io_error" | "is_directory" | "is_symlink" | "lone_surrogate" | "mount_point" | "nested_repository" | "no_match" | "not_a_directory" | "not_a_repository" | "not_an_image" | "not_empty" | "not_found" | "not_utf8" | "os_denied" | "out_of_memory" | "outcome_unknown" | "outside_scope" | "panic" | "parent_glob" | "parent_not_found" | "partly_deleted" | "private_path" | "protected_path" | "read_only" | "response_too_large" | "result_too_large" | "rules_unreadable" | "special_file" | "too_many_open_files" | "uncommitted_work" | "unencodable" | "unsupported_mode" | "watch_limit" | "worktree_locked";
         };
     };
     release: {
@@ -601,6 +635,8 @@ interface ToolContext {
 interface Constraints {
     /** Absent allows every path, and an empty list allows none. */
     readonly allowedDirectories?: readonly string[] | undefined;
+    /** Trees that can be read but not changed, inside or beside the allowed ones. */
+    readonly readOnlyDirectories?: readonly string[] | undefined;
     readonly fileAccessRules?: FileAccessRules | undefined;
     /** The most bytes in a file that is read or written. */
     readonly maxFileSize?: number | undefined;
@@ -608,6 +644,13 @@ interface Constraints {
     readonly maxResponseBytes?: number | undefined;
     /** A search may stop counting at this many matches, once its page is settled. */
     readonly maxCountedMatches?: number | undefined;
+    /** A larger image is scaled to fit. */
+    readonly maxImageSide?: number | undefined;
+    readonly maxImageBytes?: number | undefined;
+    /** `write_file` replaces only a file that has this SHA-256, and with `null` none. */
+    readonly expectedDigest?: string | null | undefined;
+    /** `write_file` keeps a file's BOM and its one kind of line ending. */
+    readonly keepFileForm?: boolean | undefined;
     /** The token from `previewToolCall`. A change is made only if it is still exactly that one. */
     readonly expectedPreview?: string | undefined;
 }
@@ -682,6 +725,7 @@ declare const readOnlyTools: {
     read_page: Tool<"read_page", zod.ZodObject<{
         path: zod.ZodString;
         offset: zod.ZodOptional<zod.ZodNumber>;
+        start_line: zod.ZodOptional<zod.ZodNumber>;
         limit: zod.ZodOptional<zod.ZodNumber>;
         cursor: zod.ZodOptional<zod.ZodString>;
         line_numbers: zod.ZodOptional<zod.ZodBoolean>;
@@ -692,6 +736,7 @@ declare const readOnlyTools: {
         offset: zod.ZodNumber;
         returnedLines: zod.ZodNumber;
         totalLines: zod.ZodNumber;
+        lineCount: zod.ZodOptional<zod.ZodNumber>;
         size: zod.ZodNumber;
         digest: zod.ZodString;
         partialLine: zod.ZodOptional<zod.ZodBoolean>;
@@ -712,6 +757,11 @@ declare const readOnlyTools: {
         height: zod.ZodNumber;
         size: zod.ZodNumber;
         data: zod.ZodString;
+        original: zod.ZodOptional<zod.ZodObject<{
+            width: zod.ZodNumber;
+            height: zod.ZodNumber;
+            size: zod.ZodNumber;
+        }, zod_v4_core.$strip>>;
     }, zod_v4_core.$strip>>;
     list_directory: Tool<"list_directory", zod.ZodObject<{
         path: zod.ZodString;
@@ -949,6 +999,30 @@ declare const allTools: {
         }, zod_v4_core.$strip>>;
         truncated: zod.ZodOptional<zod.ZodBoolean>;
     }, zod_v4_core.$strip>>;
+    replace_in_files: Tool<"replace_in_files", zod.ZodObject<{
+        pattern: zod.ZodString;
+        replacement: zod.ZodString;
+        path: zod.ZodOptional<zod.ZodString>;
+        glob: zod.ZodOptional<zod.ZodString>;
+        exclude: zod.ZodOptional<zod.ZodArray<zod.ZodString>>;
+        regex: zod.ZodOptional<zod.ZodBoolean>;
+        whole_word: zod.ZodOptional<zod.ZodBoolean>;
+        case_insensitive: zod.ZodOptional<zod.ZodBoolean>;
+        expected_count: zod.ZodOptional<zod.ZodNumber>;
+        dry_run: zod.ZodOptional<zod.ZodBoolean>;
+    }, zod_v4_core.$strict>, zod.ZodObject<{
+        files: zod.ZodArray<zod.ZodObject<{
+            path: zod.ZodString;
+            replacements: zod.ZodNumber;
+        }, zod_v4_core.$strip>>;
+        totalReplacements: zod.ZodNumber;
+        diff: zod.ZodOptional<zod.ZodString>;
+        skipped: zod.ZodOptional<zod.ZodArray<zod.ZodObject<{
+            path: zod.ZodString;
+            reason: zod.ZodString;
+        }, zod_v4_core.$strip>>>;
+        truncated: zod.ZodOptional<zod.ZodBoolean>;
+    }, zod_v4_core.$strip>>;
     move_file: Tool<"move_file", zod.ZodObject<{
         source: zod.ZodString;
         destination: zod.ZodString;
@@ -988,6 +1062,7 @@ declare const allTools: {
     read_page: Tool<"read_page", zod.ZodObject<{
         path: zod.ZodString;
         offset: zod.ZodOptional<zod.ZodNumber>;
+        start_line: zod.ZodOptional<zod.ZodNumber>;
         limit: zod.ZodOptional<zod.ZodNumber>;
         cursor: zod.ZodOptional<zod.ZodString>;
         line_numbers: zod.ZodOptional<zod.ZodBoolean>;
@@ -998,6 +1073,7 @@ declare const allTools: {
         offset: zod.ZodNumber;
         returnedLines: zod.ZodNumber;
         totalLines: zod.ZodNumber;
+        lineCount: zod.ZodOptional<zod.ZodNumber>;
         size: zod.ZodNumber;
         digest: zod.ZodString;
         partialLine: zod.ZodOptional<zod.ZodBoolean>;
@@ -1018,6 +1094,11 @@ declare const allTools: {
         height: zod.ZodNumber;
         size: zod.ZodNumber;
         data: zod.ZodString;
+        original: zod.ZodOptional<zod.ZodObject<{
+            width: zod.ZodNumber;
+            height: zod.ZodNumber;
+            size: zod.ZodNumber;
+        }, zod_v4_core.$strip>>;
     }, zod_v4_core.$strip>>;
     list_directory: Tool<"list_directory", zod.ZodObject<{
         path: zod.ZodString;
@@ -1406,5 +1487,58 @@ declare function extractToolFilePath(toolName: string | undefined, args: unknown
 /** Every absolute path that a call uses, for approval policies. A malformed patch, which changes nothing, has none. */
 declare function extractToolFilePaths(toolName: string | undefined, args: unknown, cwd: string): string[];
 
-export { DEFAULT_DENIED_PATTERNS, FILE_ACCESS_RULES_KEY, FilesystemError, createFilesystemToolset, createMakaioIgnoreProvider, extractToolFilePath, extractToolFilePaths, filesystemToolset, formatToolResult, openWorkspace, openWorktrees, previewToolCall, readOnlyFilesystemToolset };
-export type { CallOptions, Constraints, ErrorCode, FileAccessRuleProvider, FileAccessRules, FileCapture, FilesystemTools, FormattedResult, IndexOptions, IndexStatus, LiveIndex, NamedPath, Preview, Tool, ToolContext, ToolData, ToolError, ToolMetadata, ToolName, ToolResult, Toolset, Watch, WatchEvent, Workspace, WorkspaceEntry, WorkspaceOptions, WorkspacePage, WorkspacePath, WorktreeBinding, WorktreeCapture, Worktrees, WriteOutcome };
+interface AgentResult {
+    content: FormattedResult[];
+    isError: boolean;
+}
+
+interface JsonSchema {
+    type: 'object';
+    properties: Record<string, {
+        type?: string;
+        description?: string;
+        [keyword: string]: unknown;
+    }>;
+    required?: string[];
+    additionalProperties: false;
+    [keyword: string]: unknown;
+}
+interface ToolDefinition {
+    readonly name: string;
+    readonly description: string;
+    readonly inputSchema: JsonSchema;
+    readonly readOnly: boolean;
+}
+
+interface ApprovalRequest {
+    name: string;
+    input: Record<string, unknown>;
+    files: Preview['files'];
+}
+interface AgentOptions {
+    /** The scope. The first is the working directory. Either this or `workspace` is required. */
+    directories?: readonly string[] | undefined;
+    workspace?: Workspace | undefined;
+    readOnlyDirectories?: readonly string[] | undefined;
+    /** By default, all but `read_file` and `delete_file`. */
+    tools?: readonly ToolName[] | undefined;
+    readOnly?: boolean | undefined;
+    /** `true` commits exactly the change shown. `false` or a string refuses it, and the model is told the string. */
+    approve?: ((request: ApprovalRequest) => boolean | string | Promise<boolean | string>) | undefined;
+    maxResponseBytes?: number | undefined;
+    maxImageSide?: number | undefined;
+    maxImageBytes?: number | undefined;
+    globalIgnorePath?: string | null | undefined;
+}
+interface AgentTools {
+    readonly definitions: readonly ToolDefinition[];
+    /** Takes any name and input, and never throws or rejects. */
+    call(name: string, input: unknown, options?: {
+        signal?: AbortSignal | undefined;
+    }): Promise<AgentResult>;
+}
+/** File tools for any model, with a scope, the deny rules and limits all set. */
+declare function createAgentTools(options: AgentOptions): Promise<AgentTools>;
+
+export { DEFAULT_DENIED_PATTERNS, FILE_ACCESS_RULES_KEY, FilesystemError, createAgentTools, createFilesystemToolset, createMakaioIgnoreProvider, extractToolFilePath, extractToolFilePaths, filesystemToolset, formatToolResult, openWorkspace, openWorktrees, previewToolCall, readOnlyFilesystemToolset };
+export type { AgentOptions, AgentResult, AgentTools, ApprovalRequest, CallOptions, Constraints, ErrorCode, FileAccessRuleProvider, FileAccessRules, FileCapture, FilesystemTools, FormattedResult, IndexOptions, IndexStatus, JsonSchema, LiveIndex, NamedPath, Preview, Tool, ToolContext, ToolData, ToolDefinition, ToolError, ToolMetadata, ToolName, ToolResult, Toolset, Watch, WatchEvent, Workspace, WorkspaceEntry, WorkspaceOptions, WorkspacePage, WorkspacePath, WorktreeBinding, WorktreeCapture, Worktrees, WriteOutcome };

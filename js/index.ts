@@ -1,3 +1,7 @@
+export type { AgentResult } from './agent/answers.js';
+export type { JsonSchema, ToolDefinition } from './agent/definitions.js';
+export type { AgentOptions, AgentTools, ApprovalRequest } from './agent/index.js';
+export { createAgentTools } from './agent/index.js';
 export type { Constraints, ToolContext } from './context.js';
 export type { ErrorCode, ToolError, ToolResult } from './errors.js';
 export { FilesystemError } from './errors.js';
