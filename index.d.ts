@@ -607,6 +607,32 @@ interface Operations {
     };
 }
 
+interface ToolError {
+    code: ErrorCode;
+    /** Names the cause and the next thing to try. */
+    message: string;
+    /** `reason` is a stable snake_case word. */
+    details: {
+        reason: string;
+        [fact: string]: unknown;
+    };
+}
+type ToolResult<Data> = {
+    success: true;
+    data: Data;
+} | {
+    success: false;
+    error: ToolError;
+};
+/** What the host API throws, with the code and reason that a tool would return. */
+declare class FilesystemError extends Error {
+    readonly name = "FilesystemError";
+    readonly code: ErrorCode;
+    readonly reason: string;
+    readonly details: ToolError['details'];
+    constructor({ code, message, details }: ToolError);
+}
+
 declare const FILE_ACCESS_RULES_KEY = "fileAccessRules";
 /** Secrets that the `.makaioignore` provider denies unless a rule file says otherwise. */
 declare const DEFAULT_DENIED_PATTERNS: readonly string[];
@@ -653,32 +679,6 @@ interface Constraints {
     readonly keepFileForm?: boolean | undefined;
     /** The token from `previewToolCall`. A change is made only if it is still exactly that one. */
     readonly expectedPreview?: string | undefined;
-}
-
-interface ToolError {
-    code: ErrorCode;
-    /** Names the cause and the next thing to try. */
-    message: string;
-    /** `reason` is a stable snake_case word. */
-    details: {
-        reason: string;
-        [fact: string]: unknown;
-    };
-}
-type ToolResult<Data> = {
-    success: true;
-    data: Data;
-} | {
-    success: false;
-    error: ToolError;
-};
-/** What the host API throws, with the code and reason that a tool would return. */
-declare class FilesystemError extends Error {
-    readonly name = "FilesystemError";
-    readonly code: ErrorCode;
-    readonly reason: string;
-    readonly details: ToolError['details'];
-    constructor({ code, message, details }: ToolError);
 }
 
 interface ToolMetadata<Name extends string = string> {
@@ -1301,9 +1301,34 @@ declare function createFilesystemToolset<const Name extends ToolName = ToolName>
 declare const filesystemToolset: Toolset;
 declare const readOnlyFilesystemToolset: Toolset<keyof typeof readOnlyTools>;
 
+interface AgentResult {
+    content: FormattedResult[];
+    isError: boolean;
+}
+
+interface JsonSchema {
+    type: 'object';
+    properties: Record<string, {
+        type?: string;
+        description?: string;
+        [keyword: string]: unknown;
+    }>;
+    required?: string[];
+    additionalProperties: false;
+    [keyword: string]: unknown;
+}
+interface ToolDefinition {
+    readonly name: string;
+    readonly description: string;
+    readonly inputSchema: JsonSchema;
+    readonly readOnly: boolean;
+}
+
 type ToolData<Name extends ToolName> = z.output<FilesystemTools[Name]['outputSchema']>;
 /** A tool's result as the compact text, or the image, that a model should see. */
 declare function formatToolResult<Name extends ToolName>(name: Name, result: ToolResult<ToolData<Name>>): FormattedResult;
+
+type EntryType = (typeof ENTRY_TYPES)[number];
 
 interface CallOptions {
     signal?: AbortSignal | undefined;
@@ -1355,8 +1380,6 @@ interface Watch extends AsyncIterableIterator<WatchEvent> {
     close(): Promise<void>;
     [Symbol.asyncDispose](): Promise<void>;
 }
-
-type EntryType = (typeof ENTRY_TYPES)[number];
 
 /** Plain JSON. Store it whole: every field is checked against the worktree's record. */
 interface WorktreeBinding {
@@ -1476,40 +1499,6 @@ interface Workspace {
 }
 declare function openWorkspace(directory: string, options?: WorkspaceOptions): Promise<Workspace>;
 
-/**
- * What a call of a changing tool would do. It changes and holds nothing, and never throws.
- * Pass its token as `constraints.expectedPreview` to commit exactly that change.
- */
-declare function previewToolCall(name: string, input: unknown, context: ToolContext): Promise<ToolResult<Preview>>;
-
-/** The absolute path that a call is about, or `null` for an unknown tool or a call without one. */
-declare function extractToolFilePath(toolName: string | undefined, args: unknown, cwd: string): string | null;
-/** Every absolute path that a call uses, for approval policies. A malformed patch, which changes nothing, has none. */
-declare function extractToolFilePaths(toolName: string | undefined, args: unknown, cwd: string): string[];
-
-interface AgentResult {
-    content: FormattedResult[];
-    isError: boolean;
-}
-
-interface JsonSchema {
-    type: 'object';
-    properties: Record<string, {
-        type?: string;
-        description?: string;
-        [keyword: string]: unknown;
-    }>;
-    required?: string[];
-    additionalProperties: false;
-    [keyword: string]: unknown;
-}
-interface ToolDefinition {
-    readonly name: string;
-    readonly description: string;
-    readonly inputSchema: JsonSchema;
-    readonly readOnly: boolean;
-}
-
 interface ApprovalRequest {
     name: string;
     input: Record<string, unknown>;
@@ -1539,6 +1528,17 @@ interface AgentTools {
 }
 /** File tools for any model, with a scope, the deny rules and limits all set. */
 declare function createAgentTools(options: AgentOptions): Promise<AgentTools>;
+
+/**
+ * What a call of a changing tool would do. It changes and holds nothing, and never throws.
+ * Pass its token as `constraints.expectedPreview` to commit exactly that change.
+ */
+declare function previewToolCall(name: string, input: unknown, context: ToolContext): Promise<ToolResult<Preview>>;
+
+/** The absolute path that a call is about, or `null` for an unknown tool or a call without one. */
+declare function extractToolFilePath(toolName: string | undefined, args: unknown, cwd: string): string | null;
+/** Every absolute path that a call uses, for approval policies. A malformed patch, which changes nothing, has none. */
+declare function extractToolFilePaths(toolName: string | undefined, args: unknown, cwd: string): string[];
 
 export { DEFAULT_DENIED_PATTERNS, FILE_ACCESS_RULES_KEY, FilesystemError, createAgentTools, createFilesystemToolset, createMakaioIgnoreProvider, extractToolFilePath, extractToolFilePaths, filesystemToolset, formatToolResult, openWorkspace, openWorktrees, previewToolCall, readOnlyFilesystemToolset };
 export type { AgentOptions, AgentResult, AgentTools, ApprovalRequest, CallOptions, Constraints, ErrorCode, FileAccessRuleProvider, FileAccessRules, FileCapture, FilesystemTools, FormattedResult, IndexOptions, IndexStatus, JsonSchema, LiveIndex, NamedPath, Preview, Tool, ToolContext, ToolData, ToolDefinition, ToolError, ToolMetadata, ToolName, ToolResult, Toolset, Watch, WatchEvent, Workspace, WorkspaceEntry, WorkspaceOptions, WorkspacePage, WorkspacePath, WorktreeBinding, WorktreeCapture, Worktrees, WriteOutcome };

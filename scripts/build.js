@@ -1,7 +1,7 @@
 // Installs the build tools if they are missing, then builds the release addon, its TS types, the shim and index.d.ts.
 
 import { chmodSync, copyFileSync, mkdirSync, readFileSync, renameSync, rmSync, statSync } from 'node:fs';
-import { join } from 'node:path';
+import { basename, join } from 'node:path';
 import { npm, output, repository, run } from './run.js';
 
 const at = (path) => join(repository, path);
@@ -32,10 +32,21 @@ async function buildShim() {
       external: [...external, ...apart],
       plugins: [stampVersion],
     });
-    await code.write({ file: at(`dist/${name}`) });
+    await code.write({ file: at(`dist/${basename(name)}`) });
   };
   await bundle('index.js', []);
   await bundle('mcp.js', ['./index.js']);
+  for (const name of ['ai-sdk', 'anthropic', 'openai']) {
+    await bundle(`adapters/${name}.js`, []);
+    const input = at(`target/js/adapters/${name}.d.ts`);
+    const declarations = await rollup({
+      input,
+      external: ['../index.js'],
+      makeAbsoluteExternalsRelative: false,
+      plugins: [dts()],
+    });
+    await declarations.write({ file: at(`dist/${name}.d.ts`) });
+  }
   chmodSync(at('dist/mcp.js'), 0o755);
   const types = await rollup({ input: at('target/js/index.d.ts'), external, plugins: [dts()] });
   await types.write({ file: at('index.d.ts'), banner: '// Generated from js/ by `npm run build`.' });
