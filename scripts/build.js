@@ -26,18 +26,18 @@ async function buildShim() {
   const stampVersion = { transform: (code) => code.replaceAll('PACKAGE_VERSION', JSON.stringify(version)) };
   rmSync(at('target/js'), { recursive: true, force: true });
   run(process.execPath, [at('node_modules/typescript/bin/tsc')]);
-  const bundle = async (name, apart) => {
+  const bundle = async (name, output = basename(name)) => {
     const code = await rollup({
       input: at(`target/js/${name}`),
-      external: [...external, ...apart],
+      external: [...external, ...(name === 'index.js' ? [] : [at('target/js/index.js')])],
       plugins: [stampVersion],
     });
-    await code.write({ file: at(`dist/${basename(name)}`) });
+    await code.write({ file: at(`dist/${output}`), paths: { [at('target/js/index.js')]: './index.js' } });
   };
-  await bundle('index.js', []);
-  await bundle('mcp.js', ['./index.js']);
+  await bundle('index.js');
+  await bundle('mcp/main.js', 'mcp.js');
   for (const name of ['ai-sdk', 'anthropic', 'openai']) {
-    await bundle(`adapters/${name}.js`, []);
+    await bundle(`adapters/${name}.js`);
     const input = at(`target/js/adapters/${name}.d.ts`);
     const declarations = await rollup({
       input,

@@ -17,7 +17,7 @@ import {
   type ToolData,
   type ToolName,
   type ToolResult,
-} from './index.js';
+} from '../index.js';
 
 const USAGE = `Usage: makaio-fs <dir>... [options]
 
