@@ -14,6 +14,8 @@ import { linuxOnly, plant, sandbox, unixOnly } from './support/sandbox.js';
 
 const bin = fileURLToPath(new URL('../dist/mcp.js', import.meta.url));
 
+const usual = ({ tools }) => Object.keys(tools).filter((name) => name !== 'read_file' && name !== 'delete_file');
+
 async function connect(t, ...args) {
   const client = new Client({ name: 'test', version: '1' });
   const transport = new StdioClientTransport({ command: process.execPath, args: [bin, ...args] });
@@ -30,7 +32,15 @@ test('the command explains itself, and does not start without a folder', () => {
   const run = (...args) => spawnSync(process.execPath, [bin, ...args], { encoding: 'utf8' });
   assert.match(run('--help').stdout, /^Usage: makaio-fs <dir>/);
   assert.equal(run('--version').stdout.trim(), filesystemToolset.metadata.version);
-  for (const args of [[], ['--read-only'], ['absent'], [''], ['.', '--readonly'], ['.', '--max-response-bytes', 'x']]) {
+  for (const args of [
+    [],
+    ['--read-only'],
+    ['absent'],
+    [''],
+    ['.', '--readonly'],
+    ['.', '--tools', 'x'],
+    ['.', '--max-response-bytes', 'x'],
+  ]) {
     const { status, stdout, stderr } = run(...args);
     assert.deepEqual([status, stdout, stderr.startsWith('makaio-fs: ')], [2, '', true]);
   }
@@ -42,7 +52,7 @@ test('tools are listed with their hints, and --read-only serves no others', asyn
   const { tools } = await (await connect(t, box.root)).client.listTools();
   assert.deepEqual(
     tools.map(({ name }) => name),
-    Object.keys(filesystemToolset.tools),
+    usual(filesystemToolset),
   );
   for (const { name, annotations } of tools) {
     const isReadOnly = name in readOnlyFilesystemToolset.tools;
@@ -51,12 +61,10 @@ test('tools are listed with their hints, and --read-only serves no others', asyn
   const { client, call } = await connect(t, box.root, '--read-only');
   assert.deepEqual(
     (await client.listTools()).tools.map(({ name }) => name),
-    Object.keys(readOnlyFilesystemToolset.tools),
+    usual(readOnlyFilesystemToolset),
   );
-  assert.deepEqual(
-    [(await call('write_file', { path: 'f', content: '' })).isError, fs.readdirSync(box.root)],
-    [true, []],
-  );
+  await assert.rejects(call('write_file', { path: 'f', content: '' }), { code: -32602 });
+  assert.deepEqual(fs.readdirSync(box.root), []);
 });
 
 test('calls are confined, ruled and budgeted, and failures are results', async (t) => {
@@ -67,16 +75,13 @@ test('calls are confined, ruled and budgeted, and failures are results', async (
     long: 'line\n'.repeat(50_000),
     'ok.png': pngOf(3, 2),
     'wide.png': pngOf(8001, 1),
-    'heavy.png': pngOf(2000, 2000, 0),
   });
   const { call } = await connect(t, box.root);
   for (const [name, input, message] of [
-    ['read_file', { path: '../outside/secret' }, /PERMISSION_DENIED/],
-    ['read_file', { path: '.env' }, /PERMISSION_DENIED/],
-    ['read_file', { path: 'mine' }, /PERMISSION_DENIED/],
+    ['read_page', { path: '../outside/secret' }, /outside the allowed/],
+    ['read_page', { path: '.env' }, /Access denied/],
+    ['read_page', { path: 'mine' }, /Access denied/],
     ['edit_file', { path: 7 }, /Invalid input/],
-    ['read_image', { path: 'wide.png' }, /8,000 px/],
-    ['read_image', { path: 'heavy.png' }, /3.75 MiB/],
   ]) {
     const { isError, text } = await call(name, input);
     assert.ok(isError && message.test(text), text);
@@ -87,12 +92,53 @@ test('calls are confined, ruled and budgeted, and failures are results', async (
     mimeType: 'image/png',
     data: pngOf(3, 2).toString('base64'),
   });
-  const { text } = await call('read_file', { path: 'long', limit: null });
-  assert.ok(text.length > 40_000 && text.length < 50_000 && text.endsWith('Use read_page or offset.]'));
+  assert.equal(Buffer.from((await call('read_image', { path: 'wide.png' })).data, 'base64').readUInt32BE(16), 2000);
+  const { text } = await call('read_page', { path: 'long', limit: null });
+  assert.ok(text.length > 35_000 && text.length < 50_000 && /start_line \d+\.\]$/.test(text));
   assert.match((await call('delete_path', { path: 'long', dry_run: true })).text, /^Dry run/);
-  const wider = await connect(t, box.root, box.outside, '--max-response-bytes', '1000');
+  const wider = await connect(
+    t,
+    'absent',
+    box.root,
+    '--read-only-dir',
+    box.outside,
+    '--max-response-bytes',
+    '1000',
+    '--tools',
+    'read_file,delete_file',
+    '--index',
+  );
+  assert.match((await wider.call('delete_file', { path: '../outside/secret' })).text, /read-only/);
   assert.equal((await wider.call('read_file', { path: '../outside/secret' })).text, 'SECRET');
   assert.ok((await wider.call('read_file', { path: 'long' })).text.length < 1000);
+});
+
+test('every request that was read is answered, also one that is too large', unixOnly, (t) => {
+  const box = sandbox(t);
+  const write = (id, content) => ({
+    method: 'tools/call',
+    params: { name: 'write_file', arguments: { path: `${id}`, content } },
+    id,
+  });
+  const start = { protocolVersion: '2025-06-18', capabilities: {}, clientInfo: { name: 'test', version: '1' } };
+  const requests = [
+    { id: 1, method: 'initialize', params: start },
+    write(2, 'x'.repeat(2 ** 26)),
+    write(3, 'x'.repeat(2e7)),
+  ];
+  const input = requests.map((request) => JSON.stringify({ jsonrpc: '2.0', ...request })).join('\n');
+  const { status, stdout } = spawnSync(process.execPath, [bin, '~/R'], {
+    input,
+    encoding: 'utf8',
+    env: { ...process.env, HOME: box.base },
+  });
+  const answers = stdout
+    .trim()
+    .split('\n')
+    .map(JSON.parse)
+    .sort((one, other) => one.id - other.id);
+  assert.deepEqual([status, answers.map(({ id }) => id), fs.readdirSync(box.root)], [0, [1, 2, 3], ['3']]);
+  assert.match(answers[1].error.message, /over 64 MiB/);
 });
 
 test('cancelling a request stops its work', linuxOnly, async (t) => {

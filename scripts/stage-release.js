@@ -24,7 +24,8 @@ for (const platform of fs.readdirSync(join(repository, 'npm'))) {
     stage(join(out, 'platforms', platform), own, [[own.main, join(binaries, own.main)]]);
   else if (process.env.REQUIRE_ALL_PLATFORMS) throw new Error(`${own.main} is missing.`);
 }
-const shipped = ['README.md', 'docs', 'index.d.ts', 'dist/index.js', 'dist/mcp.js'];
+const adapters = ['ai-sdk', 'anthropic', 'openai'].flatMap((name) => [`dist/${name}.js`, `dist/${name}.d.ts`]);
+const shipped = ['CHANGELOG.md', 'README.md', 'docs', 'index.d.ts', 'dist/index.js', 'dist/mcp.js', ...adapters];
 stage(
   join(out, 'main'),
   { ...manifest, optionalDependencies },

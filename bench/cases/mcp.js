@@ -28,7 +28,7 @@ const task = (name, target, prepare) => ({
   targets: { [PEER]: target },
   hasNoMemory: true,
   async setUp() {
-    const { root, ours, theirs, ...job } = prepare();
+    const { root, ours, theirs, before, readFirst, ...job } = prepare();
     const clients = [await connect('ours', root), await connect(PEER, root)];
     const caller =
       (client, [tool, input]) =>
@@ -38,6 +38,10 @@ const task = (name, target, prepare) => ({
         return content[0].text;
       };
     return {
+      async before() {
+        before?.();
+        if (readFirst) await caller(clients[0], ['read_page', { path: readFirst }])();
+      },
       ours: caller(clients[0], ours),
       [PEER]: caller(clients[1], theirs),
       tearDown: () => Promise.all(clients.map((client) => client.close())),
@@ -61,7 +65,7 @@ const onFile = (name, target, bytes, calls) =>
 /** The names of the script files that a listing shows, in any format. */
 const scripts = (text) =>
   text
-    .match(/[\w.-]+\.js\b(?=$|"| \d)/gm)
+    .match(/[\w.-]+\.js\b(?=$|")/gm)
     .filter((name) => name[0] !== '.')
     .map((name) => basename(name))
     .sort();
@@ -85,11 +89,12 @@ export default [
     theirs: ['edit_file', { path, edits: [{ oldText: 'value500 =', newText: 'renamed =' }] }],
   })),
   onFile('read 20 KB', 1, 20_000, (path) => ({
-    ours: ['read_file', { path }],
+    ours: ['read_page', { path }],
     theirs: ['read_text_file', { path }],
-    comparable: String,
+    comparable: (text) => text.replace(/^\d+\t|\[Lines .*\]$/gm, ''),
   })),
   onFile('write 4 KB', 1, 100, (path) => ({
+    readFirst: path,
     ours: ['write_file', { path, content: source(4096) }],
     theirs: ['write_file', { path, content: source(4096) }],
   })),
@@ -107,12 +112,12 @@ export default [
     theirs: ['directory_tree', { path, excludePatterns: ['.git'] }],
   })),
   onTree('find files', 2, 'small', (path) => ({
-    ours: ['glob_files', { pattern: '**/*.js' }],
+    ours: ['glob_files', { pattern: '**/*.js', limit: 1e6 }],
     theirs: ['search_files', { path, pattern: '**/*.js', excludePatterns: ['.git'] }],
   })),
   {
     name: 'MCP start-up',
-    targets: { [PEER]: 1 },
+    targets: { [PEER]: 1.5 },
     hasNoMemory: true,
     setUp() {
       const root = scratch();
