@@ -2,9 +2,11 @@
 
 use std::io::Cursor;
 
+use fast_image_resize::Resizer;
+use fast_image_resize::images::{TypedImage, TypedImageRef};
+use fast_image_resize::pixels::U8x3;
 use image::codecs::jpeg::JpegEncoder;
 use image::codecs::png::{CompressionType, FilterType as PngFilter, PngEncoder};
-use image::imageops::FilterType;
 use image::{DynamicImage, ImageDecoder, ImageReader, ImageResult, RgbImage};
 
 use super::image::{Header, MimeType};
@@ -13,8 +15,15 @@ use crate::error::{Code, Error, Reason, Result};
 use crate::path::AbsPath;
 
 const MOST_PIXELS: u64 = 100_000_000;
-/// Text stays sharp at the first, and legible at the second.
-const QUALITIES: [u8; 2] = [85, 60];
+/// The first that fits is taken. Text is still legible in the last.
+const FORMATS: [Format; 4] =
+    [Format::Png(CompressionType::Fast), Format::Png(CompressionType::Default), Format::Jpeg(85), Format::Jpeg(60)];
+
+#[derive(Clone, Copy)]
+enum Format {
+    Png(CompressionType),
+    Jpeg(u8),
+}
 
 #[derive(Clone, Copy)]
 pub struct Limits {
@@ -42,19 +51,20 @@ pub fn fit(
         return Err(Error::new(Code::ResourceExhausted, Reason::ResultTooLarge, message).at(path));
     }
     let damaged = |error| Error::invalid(Reason::NotAnImage, format!("{path} cannot be scaled: {error}.")).at(path);
-    let original = decode(bytes).map_err(damaged)?;
+    let original = on_white(decode(bytes).map_err(damaged)?);
     let mut side = limits.side.min(original.width().max(original.height()));
     while side > 0 {
         cancel.check()?;
-        let scaled = original.resize(side, side, FilterType::CatmullRom);
+        let scaled = scale(&original, side);
         // A photo would only grow as a PNG.
-        let lossless = (!matches!(mime_type, MimeType::Jpeg)).then_some(None);
         let mut least = u64::MAX;
-        for quality in lossless.into_iter().chain(QUALITIES.map(Some)) {
-            let encoded = encode(&scaled, quality).map_err(damaged)?;
+        for format in
+            FORMATS.into_iter().filter(|format| !matches!((mime_type, format), (MimeType::Jpeg, Format::Png(_))))
+        {
+            let encoded = encode(&scaled, format).map_err(damaged)?;
             least = encoded.len() as u64;
             if least <= limits.bytes {
-                let mime_type = if quality.is_some() { MimeType::Jpeg } else { MimeType::Png };
+                let mime_type = if matches!(format, Format::Jpeg(_)) { MimeType::Jpeg } else { MimeType::Png };
                 let header = Header { mime_type, width: scaled.width(), height: scaled.height() };
                 return Ok((encoded, header, [original.width(), original.height()]));
             }
@@ -74,24 +84,37 @@ fn decode(bytes: &[u8]) -> ImageResult<DynamicImage> {
     Ok(image)
 }
 
-/// A JPEG of this quality, or else a PNG.
-fn encode(image: &DynamicImage, quality: Option<u8>) -> ImageResult<Vec<u8>> {
+/// `side` is the length of the longer side.
+fn scale(image: &RgbImage, side: u32) -> RgbImage {
+    let longest = u64::from(image.width().max(image.height()));
+    let scaled = |len: u32| ((u64::from(len) * u64::from(side) + longest / 2) / longest).max(1) as u32;
+    let (width, height) = (scaled(image.width()), scaled(image.height()));
+    let mut result = RgbImage::new(width, height);
+    let source =
+        TypedImageRef::<U8x3>::from_buffer(image.width(), image.height(), image).expect("an image holds its pixels");
+    let mut target = TypedImage::<U8x3>::from_buffer(width, height, &mut result).expect("an image holds its pixels");
+    Resizer::new().resize_typed(&source, &mut target, None).expect("nothing is cropped");
+    result
+}
+
+fn encode(image: &RgbImage, format: Format) -> ImageResult<Vec<u8>> {
     let mut bytes = Vec::new();
-    match quality {
-        None => image.write_with_encoder(PngEncoder::new_with_quality(
-            &mut bytes,
-            CompressionType::Default,
-            PngFilter::Adaptive,
-        ))?,
-        Some(quality) => on_white(image).write_with_encoder(JpegEncoder::new_with_quality(&mut bytes, quality))?,
+    match format {
+        Format::Png(effort) => {
+            image.write_with_encoder(PngEncoder::new_with_quality(&mut bytes, effort, PngFilter::Adaptive))?
+        }
+        Format::Jpeg(quality) => image.write_with_encoder(JpegEncoder::new_with_quality(&mut bytes, quality))?,
     }
     Ok(bytes)
 }
 
 /// JPEG has no transparency, and what lies under a transparent pixel is often black.
-fn on_white(image: &DynamicImage) -> RgbImage {
-    let source = image.to_rgba8();
-    RgbImage::from_fn(image.width(), image.height(), |x, y| {
+fn on_white(image: DynamicImage) -> RgbImage {
+    if !image.color().has_alpha() {
+        return image.into_rgb8();
+    }
+    let source = image.into_rgba8();
+    RgbImage::from_fn(source.width(), source.height(), |x, y| {
         let [red, green, blue, alpha] = source.get_pixel(x, y).0.map(u32::from);
         [red, green, blue].map(|value| ((value * alpha + 255 * (255 - alpha)) / 255) as u8).into()
     })
