@@ -70,3 +70,14 @@ test('the worktree example needs no git, and leaves a sound repository', (t) => 
     ['?? plan-docs.md\n?? plan-tests.md\n?? plan-types.md\n', '* main\n', ''],
   );
 });
+
+test('the approval example changes a file only on a yes', (t) => {
+  const { box } = project(t);
+  for (const [input, word] of [
+    ['n\n', 'TODO'],
+    ['y\n', 'DONE'],
+  ]) {
+    node([join(repository, 'examples/approval.js'), box.root, 'TODO', 'DONE'], { input });
+    assert.equal(box.read('src/main.ts'), `// ${word}: start here\n`);
+  }
+});
