@@ -12,6 +12,7 @@ export const home = process.env.BENCH_HOME ?? join(homedir(), '.cache', 'makaio-
 
 const PEERS = [
   'fdir@6.5.0',
+  'sharp@0.35.6',
   '@oh-my-pi/pi-natives-linux-x64@18.2.11',
   '@parcel/watcher@2.5.1',
   '@ff-labs/fff-node@0.11.0',

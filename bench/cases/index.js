@@ -3,6 +3,7 @@
 // - `comparable`, which turns a result into a value that must be equal for all of them;
 // - optionally `before`, which runs untimed ahead of every call, `tearDown`, and `notes` to print.
 
+import agent from './agent.js';
 import changes from './changes.js';
 import files from './files.js';
 import git from './git.js';
@@ -11,4 +12,4 @@ import live from './live.js';
 import mcp from './mcp.js';
 import search from './search.js';
 
-export default [...files, ...search, ...live, ...changes, ...git, ...host, ...mcp];
+export default [...files, ...search, ...live, ...changes, ...git, ...host, ...agent, ...mcp];
