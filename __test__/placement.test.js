@@ -128,3 +128,9 @@ test('a hunk never strays from the block of its anchor into the next', async (t)
   );
   await box.ok('apply_patch', { patch: update('@@ def a():| def b():|-    return 1|+    return 2') });
 });
+
+test('a miss in an empty file says that it is empty', async (t) => {
+  const box = sandbox(t, { f: '' });
+  await box.fails('edit_file', { path: 'f', old_string: 'a', new_string: 'b' }, 'no_match', /is empty/);
+  await box.fails('apply_patch', { patch: update('-a|+b') }, 'no_match', /is empty/);
+});

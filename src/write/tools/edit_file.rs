@@ -92,6 +92,7 @@ impl Changing for EditFile {
         }
 
         let document = Document::decode(&old, encoding, path.given())?;
+        mismatch::refuse_empty(&old, path.given())?;
         let (interrupt, explain) = (&|| call.cancel.has_fired(), |error| mismatch::explain(error, call, path.given()));
         let Self { old_string, new_string, replace_all, .. } = self;
         let edited = makaio_patch::edit(

@@ -14,6 +14,14 @@ pub fn largest_result(call: &Call) -> u64 {
     call.scope.max_file_size().saturating_mul(3).min(LARGEST_RESULT)
 }
 
+pub fn refuse_empty(content: &[u8], path: &AbsPath) -> Result<(), Error> {
+    if !content.is_empty() {
+        return Ok(());
+    }
+    Err(Error::invalid(Reason::NoMatch, format!("{path} is empty, so nothing in it can match. Use write_file."))
+        .at(path))
+}
+
 pub fn malformed(line: usize, problem: &str) -> Error {
     Error::invalid(Reason::InvalidPatch, format!("Invalid patch at line {line}: {problem}. Nothing was changed."))
         .with("line", line)

@@ -18,7 +18,10 @@ pub struct Options {
 }
 
 pub fn patched(call: &Call, file: &FilePatch, old: &[u8], path: &AbsPath, options: Options) -> Result<Applied> {
-    let explain = |error| mismatch::explain(error, call, path);
+    let explain = |error| match (&error, mismatch::refuse_empty(old, path)) {
+        (makaio_patch::Error::NoMatch { .. }, Err(empty)) => empty,
+        _ => mismatch::explain(error, call, path),
+    };
     let apply =
         |old: &[u8]| file.body.apply(old, mismatch::largest_result(call), &|| call.cancel.has_fired()).map_err(explain);
     let is_for_these_bytes = || file.old_id.is_some_and(|id| blob_id_starts_with(old, id));
