@@ -114,6 +114,7 @@ interface Operations {
                 path: string;
                 reason: string;
             }> | undefined;
+            totalFiles?: number | undefined;
             totalIsLowerBound?: boolean | undefined;
             totalMatches: number;
             truncated: boolean;
@@ -155,6 +156,7 @@ interface Operations {
                 path: string;
                 reason: string;
             }> | undefined;
+            totalFiles?: number | undefined;
             totalIsLowerBound?: boolean | undefined;
             totalMatches: number;
             truncated: boolean;
@@ -175,6 +177,7 @@ interface Operations {
                 path: string;
                 reason: string;
             }> | undefined;
+            totalFiles?: number | undefined;
             totalIsLowerBound?: boolean | undefined;
             totalMatches: number;
             truncated: boolean;
@@ -809,6 +812,7 @@ declare const readOnlyTools: {
         }, zod_v4_core.$strip>>>;
         note: zod.ZodOptional<zod.ZodString>;
         totalMatches: zod.ZodNumber;
+        totalFiles: zod.ZodOptional<zod.ZodNumber>;
         totalIsLowerBound: zod.ZodOptional<zod.ZodBoolean>;
         truncated: zod.ZodBoolean;
         paths: zod.ZodArray<zod.ZodString>;
@@ -839,6 +843,7 @@ declare const readOnlyTools: {
         }, zod_v4_core.$strip>>>;
         note: zod.ZodOptional<zod.ZodString>;
         totalMatches: zod.ZodNumber;
+        totalFiles: zod.ZodOptional<zod.ZodNumber>;
         totalIsLowerBound: zod.ZodOptional<zod.ZodBoolean>;
         truncated: zod.ZodBoolean;
         matches: zod.ZodArray<zod.ZodObject<{
@@ -871,6 +876,7 @@ declare const readOnlyTools: {
         }, zod_v4_core.$strip>>>;
         note: zod.ZodOptional<zod.ZodString>;
         totalMatches: zod.ZodNumber;
+        totalFiles: zod.ZodOptional<zod.ZodNumber>;
         totalIsLowerBound: zod.ZodOptional<zod.ZodBoolean>;
         truncated: zod.ZodBoolean;
         paths: zod.ZodArray<zod.ZodString>;
@@ -1146,6 +1152,7 @@ declare const allTools: {
         }, zod_v4_core.$strip>>>;
         note: zod.ZodOptional<zod.ZodString>;
         totalMatches: zod.ZodNumber;
+        totalFiles: zod.ZodOptional<zod.ZodNumber>;
         totalIsLowerBound: zod.ZodOptional<zod.ZodBoolean>;
         truncated: zod.ZodBoolean;
         paths: zod.ZodArray<zod.ZodString>;
@@ -1176,6 +1183,7 @@ declare const allTools: {
         }, zod_v4_core.$strip>>>;
         note: zod.ZodOptional<zod.ZodString>;
         totalMatches: zod.ZodNumber;
+        totalFiles: zod.ZodOptional<zod.ZodNumber>;
         totalIsLowerBound: zod.ZodOptional<zod.ZodBoolean>;
         truncated: zod.ZodBoolean;
         matches: zod.ZodArray<zod.ZodObject<{
@@ -1208,6 +1216,7 @@ declare const allTools: {
         }, zod_v4_core.$strip>>>;
         note: zod.ZodOptional<zod.ZodString>;
         totalMatches: zod.ZodNumber;
+        totalFiles: zod.ZodOptional<zod.ZodNumber>;
         totalIsLowerBound: zod.ZodOptional<zod.ZodBoolean>;
         truncated: zod.ZodBoolean;
         paths: zod.ZodArray<zod.ZodString>;

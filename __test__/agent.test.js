@@ -56,7 +56,10 @@ test('input is read as a model means it, and lines count from 1', unixOnly, asyn
     'shot\nsrc/\nsrc/a.ts\nsrc/deep/\nsrc/deep/b.ts\nsrc.md',
   );
   assert.equal(await ok('glob_files', { pattern: `${box.root}/src/*.ts` }), 'src/a.ts');
-  assert.match(await ok('grep_files', { pattern: 'x', glob: `${box.root}/src/**` }), /100:x\n\[100 shown of 150/);
+  assert.match(
+    await ok('grep_files', { pattern: 'x', glob: `${box.root}/src/**` }),
+    /100:x\n\[100 shown of 150 matches in 1 file/,
+  );
   assert.equal(await ok('read_image', { path: 'shot' }), '2000x200, scaled from 2100x210');
 });
 

@@ -163,7 +163,8 @@ test('counting may stop early, and the page stays the same', async (t) => {
     ['glob_files', { pattern: '**', limit: 5 }],
   ]) {
     const [whole, early] = [await box.ok(name, input), await box.with({ maxCountedMatches: 50 }).ok(name, input)];
-    assert.deepEqual(early, { ...whole, totalMatches: early.totalMatches, totalIsLowerBound: true });
+    const totals = { totalMatches: 0, totalFiles: 0 };
+    assert.deepEqual({ ...early, ...totals }, { ...whole, ...totals, totalIsLowerBound: true });
     assert.ok(early.totalMatches >= 50 && early.totalMatches < whole.totalMatches);
     assert.deepEqual(await box.with({ maxCountedMatches: 601 }).ok(name, input), whole);
   }

@@ -28,15 +28,15 @@ export interface Operations {
   };
   glob_files: {
     input: { case_insensitive?: boolean | undefined; cwd?: string | undefined; exclude?: Array<string> | undefined; follow_symlinks?: boolean | undefined; include_hidden?: boolean | undefined; include_ignored?: boolean | undefined; limit?: number | undefined; offset?: number | undefined; pattern: string; sort?: "path" | "modified" | undefined; type?: "file" | "directory" | "any" | undefined };
-    output: { note?: string | undefined; paths: Array<string>; skipped?: Array<{ path: string; reason: string }> | undefined; totalIsLowerBound?: boolean | undefined; totalMatches: number; truncated: boolean };
+    output: { note?: string | undefined; paths: Array<string>; skipped?: Array<{ path: string; reason: string }> | undefined; totalFiles?: number | undefined; totalIsLowerBound?: boolean | undefined; totalMatches: number; truncated: boolean };
   };
   grep_files: {
     input: { case_insensitive?: boolean | undefined; context?: number | undefined; encoding?: string | undefined; exclude?: Array<string> | undefined; follow_symlinks?: boolean | undefined; glob?: string | undefined; include_hidden?: boolean | undefined; include_ignored?: boolean | undefined; limit?: number | undefined; literal?: boolean | undefined; mode?: "lines" | "files" | undefined; multiline?: boolean | undefined; offset?: number | undefined; path?: string | undefined; pattern: string };
-    output: { files?: Array<{ count: number; file: string }> | undefined; matches: Array<{ after?: Array<string> | undefined; before?: Array<string> | undefined; clipped?: boolean | undefined; file: string; line: number; text: string }>; note?: string | undefined; skipped?: Array<{ path: string; reason: string }> | undefined; totalIsLowerBound?: boolean | undefined; totalMatches: number; truncated: boolean };
+    output: { files?: Array<{ count: number; file: string }> | undefined; matches: Array<{ after?: Array<string> | undefined; before?: Array<string> | undefined; clipped?: boolean | undefined; file: string; line: number; text: string }>; note?: string | undefined; skipped?: Array<{ path: string; reason: string }> | undefined; totalFiles?: number | undefined; totalIsLowerBound?: boolean | undefined; totalMatches: number; truncated: boolean };
   };
   find_files: {
     input: { include_ignored?: boolean | undefined; limit?: number | undefined; path?: string | undefined; query: string; type?: "file" | "directory" | "any" | undefined };
-    output: { note?: string | undefined; paths: Array<string>; skipped?: Array<{ path: string; reason: string }> | undefined; totalIsLowerBound?: boolean | undefined; totalMatches: number; truncated: boolean };
+    output: { note?: string | undefined; paths: Array<string>; skipped?: Array<{ path: string; reason: string }> | undefined; totalFiles?: number | undefined; totalIsLowerBound?: boolean | undefined; totalMatches: number; truncated: boolean };
   };
   git_status: {
     input: { limit?: number | undefined; offset?: number | undefined; path?: string | undefined };

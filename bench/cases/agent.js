@@ -105,8 +105,7 @@ export default [
       const script = `"$0" --no-config --hidden -g '!.git' -l0 -w '${pattern}' . | xargs -0 sed -i 's/\\b${pattern}\\b/renamed/g'`;
       return {
         before: restore,
-        ours: () =>
-          toolsIn(root)('replace_in_files', { pattern, replacement: 'renamed', whole_word: true }),
+        ours: () => toolsIn(root)('replace_in_files', { pattern, replacement: 'renamed', whole_word: true }),
         'rg -l | sed -i': () => spawned('sh', ['-c', script, ripgrep()], { cwd: root }),
         comparable: () => originals.map(([path]) => fs.readFileSync(path, 'latin1')),
         notes: [`${names.length} files`],

@@ -40,6 +40,7 @@ export const reach = () => ({
 
 export const searchSummary = () => ({
   totalMatches: z.number(),
+  totalFiles: z.number().optional().describe('In a cut answer of grep_files: the files with a match'),
   totalIsLowerBound: z.boolean().optional().describe('Counting stopped early'),
   truncated: z.boolean().describe('More results follow these'),
   ...omissions(),

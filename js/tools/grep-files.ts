@@ -89,7 +89,8 @@ export const grepFiles = defineTool({
     const found = files
       ? [heading, ...files.map(({ file, count }) => `${shorten(file)}: ${count}`)]
       : matchLines(matches);
-    const total = `${files ? 'the files with ' : ''}${atLeast(data)}${plural(totalMatches, 'match', 'matches')}`;
+    const inFiles = data.totalFiles === undefined ? '' : ` in ${plural(data.totalFiles, 'file')}`;
+    const total = `${atLeast(data)}${plural(totalMatches, 'match', 'matches')}${inFiles}`;
     return [...found, truncated && more((files ?? matches).length, total), ...searchNotes(data)];
   },
 });

@@ -393,7 +393,7 @@ impl Search<'_> {
             Ok(()) if sink.hits.count == 0 => return Ok(()),
             Ok(()) => sink.outcome.clone()?,
         }
-        self.totals.count(sink.hits.count);
+        self.totals.count_file(sink.hits.count);
         let path = path().into_bytes();
         let weight = match self.goal {
             Goal::Files => Weight { items: 1, heap_cost: Rows::cost_of(1, path.len()) },

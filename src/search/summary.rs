@@ -17,6 +17,8 @@ use crate::path::AbsPath;
 #[derive(Default)]
 pub struct Totals {
     total: AtomicU64,
+    /// Those with a match, which only a search of content counts.
+    files: AtomicU64,
     skipped: Mutex<Vec<Skipped>>,
     is_lower_bound: AtomicBool,
     pub met: Met,
@@ -57,6 +59,11 @@ impl Totals {
         skipped
     }
 
+    pub fn count_file(&self, matches: u64) {
+        self.files.fetch_add(1, Relaxed);
+        self.count(matches);
+    }
+
     pub fn count(&self, matches: u64) {
         self.total.fetch_add(matches, Relaxed);
     }
@@ -79,6 +86,8 @@ pub struct Fields<Lists> {
     #[serde(flatten)]
     lists: Lists,
     total_matches: u64,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    total_files: Option<u64>,
     #[serde(skip_serializing_if = "is_false")]
     total_is_lower_bound: bool,
     truncated: bool,
@@ -108,6 +117,7 @@ impl<'a, Lists: Serialize> Summary<'a, Lists> {
         let fields = Fields {
             lists,
             total_matches,
+            total_files: Some(totals.files.into_inner()).filter(|&files| files > 0),
             total_is_lower_bound: totals.is_lower_bound.into_inner(),
             truncated: skipped.len() < all,
             skipped,
@@ -117,7 +127,8 @@ impl<'a, Lists: Serialize> Summary<'a, Lists> {
         // Room is kept for the widest total, so that the page is the same whenever counting stops.
         let unused = {
             let flag = if fields.total_is_lower_bound { 0 } else { r#","totalIsLowerBound":true"#.len() };
-            flag + digits(u64::MAX) - digits(total_matches)
+            let totals = [Some(total_matches), fields.total_files].into_iter().flatten();
+            flag + totals.map(|total| digits(u32::MAX.into()).saturating_sub(digits(total))).sum::<usize>()
         };
         let left = budget.left_beside(&fields).map(|left| (left + 1).saturating_sub(unused));
         Self { budget, fields, left, shown: 0, rows: Rows::default() }
@@ -146,6 +157,7 @@ impl<'a, Lists: Serialize> Summary<'a, Lists> {
     /// `available` is the number of items from the page's first on.
     pub fn finish(mut self, available: u64) -> Result<Answer<Fields<Lists>>> {
         self.fields.truncated |= self.shown < available || self.fields.total_is_lower_bound;
+        self.fields.total_files.take_if(|_| !self.fields.truncated);
         self.budget.check_heap(self.rows.heap_cost(), WAY_OUT)?;
         Ok(self.budget.fit(&self.fields)?.with_rows(self.rows.counted(self.shown)))
     }
