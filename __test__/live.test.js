@@ -169,3 +169,15 @@ test('counting may stop early, and the page stays the same', async (t) => {
     assert.deepEqual(await box.with({ maxCountedMatches: 601 }).ok(name, input), whole);
   }
 });
+
+test('a write through a link that is already gone is seen', linuxOnly, async (t) => {
+  const box = sandbox(t, { 'a/f': 'text', 'b/g': '' });
+  await indexed(t, box);
+  fs.linkSync(box.path('a/f'), box.path('b/link'));
+  const descriptor = fs.openSync(box.path('b/link'), 'a');
+  fs.unlinkSync(box.path('b/link'));
+  assert.equal(await count(box, 'needle'), 0);
+  fs.writeSync(descriptor, 'needle');
+  assert.equal(await count(box, 'needle'), 1);
+  fs.closeSync(descriptor);
+});

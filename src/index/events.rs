@@ -20,7 +20,10 @@ pub(super) fn apply(shared: &Shared) -> bool {
             (needs_survey, is_unsure) = (true, true);
         }
         let Some(node) = node_of(shared, watch) else { return };
-        node.note(name, event);
+        // A write under a name that is gone comes from a descriptor, and its file may still have another name.
+        let is_known =
+            node.note(name, event) || name.is_empty() || new_names.present.contains_key(&(watch, name.to_vec()));
+        is_unsure |= event == FolderEvent::Written && !is_known;
         let has_come = matches!(event, FolderEvent::Created | FolderEvent::MovedIn(_));
         // Links can be made and used in a new folder before it has a watch.
         is_unsure |= is_folder && has_come;

@@ -98,7 +98,8 @@ impl Node {
         state.staleness = state.staleness.max(Staleness::Everything);
     }
 
-    pub(super) fn note(&self, name: &[u8], event: FolderEvent) {
+    /// Returns whether the snapshot has such an entry.
+    pub(super) fn note(&self, name: &[u8], event: FolderEvent) -> bool {
         let mut state = self.state.write();
         let staleness = match event {
             FolderEvent::WatchEnded => Staleness::Gone,
@@ -111,9 +112,9 @@ impl Node {
             }
         };
         state.staleness = state.staleness.max(staleness);
-        if let Some(index) = state.snapshot.as_ref().and_then(|snapshot| snapshot.listing.index_of(name)) {
-            state.changed.insert(index);
-        }
+        let index = state.snapshot.as_ref().and_then(|snapshot| snapshot.listing.index_of(name));
+        state.changed.extend(index);
+        index.is_some()
     }
 
     /// `open` is called only if something has changed. `None` if the folder must be read as if there were no index.
