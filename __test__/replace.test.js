@@ -12,6 +12,9 @@ test('a replacement gives the right bytes', async (t) => {
     ['a \n\nb \n', '\\s+$', '', 'a\n\nb\n', { regex: true }],
     ['a\r\nb\r\n', 'a\nb', 'x\ny\nz', 'x\r\ny\r\nz\r\n'],
     ['\uFEFFa\na\n', '^a', 'b', '\uFEFFb\nb\n', { regex: true }],
+    ['a // c\r\n\r\nb\r\n', '\\s+$| //[^\\n]*', '', 'a\r\n\r\nb\r\n', { regex: true }],
+    ['a\r\nb c\r\n', '\\nb[^\\n]*', '\nX', 'a\r\nX\r\n', { regex: true }],
+    ['a\r\nb\r\n', '\\r\\n', '\n', 'a\nb\n', { regex: true }],
     [utf16('é a\r\n'), 'a', '😀', utf16('é 😀\r\n')],
   ]) {
     const box = sandbox(t, { f: before });

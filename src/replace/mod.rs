@@ -135,12 +135,12 @@ impl Changing for ReplaceInFiles {
                 }
             };
             let (text, replacements) = replacer.replace(&document.text, &call.cancel)?;
-            if replacements == 0 {
+            if text == document.text {
                 continue;
             }
             output.total_replacements += replacements;
             output.files.push(File { path: given.shown(), replacements });
-            if let Some(diff) = diff.as_mut().filter(|_| text != document.text) {
+            if let Some(diff) = diff.as_mut() {
                 let changed = Diff::new(document.text.as_bytes(), text.as_bytes(), &|| call.cancel.has_fired());
                 write_names(diff, name_in_diff(call, &given), true, true);
                 changed.map_err(|_| Error::aborted())?.write_hunks(diff, 1);

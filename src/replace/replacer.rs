@@ -1,6 +1,9 @@
 //! Replaces a pattern in one text, where a search would have matched it.
 
+use std::borrow::Cow;
+
 use regex::{Captures, Regex, RegexBuilder};
+use regex_syntax::ast;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
@@ -24,9 +27,15 @@ pub struct Rule {
 }
 
 impl Rule {
-    /// Only a pattern that holds a line break may span lines.
-    fn is_multiline(&self) -> bool {
-        self.pattern.contains('\n') || (self.regex && self.pattern.replace(r"\\", "").contains(r"\n"))
+    /// The pattern as a regex in which each line break takes any line ending, and whether it has one. Only then may a
+    /// match span lines. A `\n` in a class, as in `[^\n]`, is none.
+    fn source(&self) -> (String, bool) {
+        let mut source =
+            if self.regex { self.pattern.clone() } else { regex::escape(&self.pattern.replace("\r\n", "\n")) };
+        let parsed = ast::parse::Parser::new().parse(&source).ok();
+        let breaks = parsed.and_then(|parsed| ast::visit(&parsed, LineBreaks(Vec::new())).ok()).unwrap_or_default();
+        breaks.iter().rev().for_each(|span| source.replace_range(span.clone(), r"(?:\r?\n)"));
+        (source, !breaks.is_empty())
     }
 
     /// The search that finds the files.
@@ -34,14 +43,31 @@ impl Rule {
         if self.pattern.is_empty() {
             return Err(Error::invalid(Reason::InvalidInput, "pattern is empty."));
         }
-        let mut pattern = match self.regex {
-            true => self.pattern.clone(),
-            false => regex::escape(&self.pattern.replace("\r\n", "\n")).replace('\n', r"(?:\r\n|\n|\r)"),
-        };
+        let (mut pattern, multiline) = self.source();
         if self.whole_word {
             pattern = format!(r"\b{{start-half}}(?:{pattern})\b{{end-half}}");
         }
-        Ok(Syntax { pattern, case_insensitive: self.case_insensitive, literal: false, multiline: self.is_multiline() })
+        Ok(Syntax { pattern, case_insensitive: self.case_insensitive, literal: false, multiline })
+    }
+}
+
+struct LineBreaks(Vec<std::ops::Range<usize>>);
+
+impl ast::Visitor for LineBreaks {
+    type Output = Vec<std::ops::Range<usize>>;
+    type Err = ();
+
+    fn visit_pre(&mut self, node: &ast::Ast) -> std::result::Result<(), ()> {
+        if let ast::Ast::Literal(literal) = node
+            && literal.c == '\n'
+        {
+            self.0.push(literal.span.start.offset..literal.span.end.offset);
+        }
+        Ok(())
+    }
+
+    fn finish(self) -> std::result::Result<Self::Output, ()> {
+        Ok(self.0)
     }
 }
 
@@ -50,6 +76,7 @@ pub struct Replacer {
     /// In the syntax of [`Captures::expand`], with LF for each line break.
     template: String,
     is_by_line: bool,
+    sees_cr: bool,
 }
 
 impl Replacer {
@@ -65,21 +92,27 @@ impl Replacer {
         let replacement = rule.replacement.replace("\r\n", "\n");
         let template =
             if rule.regex { checked_template(&regex, &replacement)? } else { replacement.replace('$', "$$") };
-        Ok(Self { regex, template, is_by_line: rule.regex && !rule.is_multiline() })
+        Ok(Self {
+            regex,
+            template,
+            is_by_line: rule.regex && !rule.source().1,
+            sees_cr: rule.regex && rule.pattern.contains(r"\r"),
+        })
     }
 
     /// The new text, and the number of replacements. A BOM is no part of what is matched.
     pub fn replace(&self, text: &str, cancel: &Cancel) -> Result<(String, usize)> {
         let (bom, body) = text.split_at(text.len() - text.strip_prefix('\u{FEFF}').unwrap_or(text).len());
-        let ending = line_ending_of(body.as_bytes()).unwrap_or("\n");
-        let (template, terminator) = (self.template.replace('\n', ending), if ending == "\r" { '\r' } else { '\n' });
+        // In a text with one kind of line ending, that is LF while it is matched, so no match can split a CRLF.
+        let ending = line_ending_of(body.as_bytes()).filter(|ending| *ending != "\n" && !self.sees_cr);
+        let body = ending.map_or(Cow::Borrowed(body), |ending| body.replace(ending, "\n").into());
         let (mut new, mut count) = (String::with_capacity(text.len()) + bom, 0);
-        for part in body.split_inclusive(|letter| self.is_by_line && letter == terminator) {
+        for part in body.split_inclusive(|letter| self.is_by_line && letter == '\n') {
             let (mut copied, searched) = (0, if self.is_by_line { part.trim_end_matches(['\r', '\n']) } else { part });
             for found in self.regex.captures_iter(searched) {
                 cancel.check()?;
                 new.push_str(&part[copied..found.get_match().start()]);
-                found.expand(&template, &mut new);
+                found.expand(&self.template, &mut new);
                 copied = found.get_match().end();
                 count += 1;
                 if new.len() > LARGEST_RESULT {
@@ -92,7 +125,7 @@ impl Replacer {
             }
             new.push_str(&part[copied..]);
         }
-        Ok((new, count))
+        Ok((if let Some(ending) = ending { new.replace('\n', ending) } else { new }, count))
     }
 }
 
