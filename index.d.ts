@@ -1512,6 +1512,8 @@ interface ApprovalRequest {
     name: string;
     input: Record<string, unknown>;
     files: Preview['files'];
+    /** The call's own. Once it is aborted, the answer no longer counts. */
+    signal: AbortSignal | undefined;
 }
 interface AgentOptions {
     /** The scope. The first is the working directory. Either this or `workspace` is required. */

@@ -137,3 +137,35 @@ test('a change needs approval, and exactly what was approved is committed', asyn
   assert.deepEqual([box.read('f'), asked.length], ['b\nuser\n', 5]);
   assert.match(asked[0], /^edit_file .*-a\n\+b/s);
 });
+
+test("a change to a part of a file does not hide the user's change to another", async (t) => {
+  for (const change of [
+    ['edit_file', { path: 'f', old_string: 'a', new_string: 'b' }],
+    ['apply_patch', { patch: '*** Begin Patch\n*** Update File: f\n-a\n+b\n*** End Patch' }],
+    ['replace_in_files', { pattern: 'a', replacement: 'b' }],
+    ['write_file', { path: 'f', content: 'b', append: true }],
+  ]) {
+    const { box, ok, refused } = await agentIn(t, { f: 'a\n', unread: 'a\n' });
+    await ok('read_page', { path: 'f' });
+    plant(box.root, { f: 'a\nUSER\n' });
+    await ok(...change);
+    for (const path of ['f', 'unread']) await refused('write_file', { path, content: '' });
+  }
+});
+
+test('an abort ends the wait for approval, and a scope is never wider than it was spelled', async (t) => {
+  const { agent, box, ok, refused } = await agentIn(
+    t,
+    { 's/a': 'x', 't/a': 'x' },
+    { approve: () => new Promise(() => {}) },
+  );
+  const controller = new AbortController();
+  setTimeout(() => controller.abort(), 30);
+  assert.ok((await agent.call('delete_path', { path: 's/a' }, { signal: controller.signal })).isError);
+  await ok('read_page', { path: 's/a' });
+  await refused('grep_files', { pattern: 'x', path: 's', glob: `${box.root}/**` });
+  await assert.rejects(
+    createAgentTools({ directories: [box.root], readOnlyDirectories: ['absent'] }),
+    /does not exist/,
+  );
+});

@@ -1,12 +1,14 @@
+import { existsSync } from 'node:fs';
 import { isAbsolute, resolve, sep } from 'node:path';
 import { isRecord, type ToolContext } from '../context.js';
-import type { ToolResult } from '../errors.js';
+import { aborted, type ToolResult } from '../errors.js';
 import type { Preview } from '../generated.js';
 import type { Workspace } from '../host/workspace.js';
 import { previewToolCall } from '../preview.js';
 import { createMakaioIgnoreProvider } from '../rules.js';
 import { isPath } from '../strings.js';
 import type { AnyTool } from '../tool.js';
+import { extractToolFilePaths } from '../tool-paths.js';
 import { createFilesystemToolset, filesystemToolset, type ToolName } from '../toolset.js';
 import { type AgentResult, failure, toAnswer } from './answers.js';
 import { DEFAULT_RESULTS, define, type ToolDefinition, tidy } from './definitions.js';
@@ -16,6 +18,8 @@ export interface ApprovalRequest {
   name: string;
   input: Record<string, unknown>;
   files: Preview['files'];
+  /** The call's own. Once it is aborted, the answer no longer counts. */
+  signal: AbortSignal | undefined;
 }
 
 export interface AgentOptions {
@@ -72,6 +76,10 @@ async function contextFor(options: AgentOptions): Promise<ToolContext & { constr
   const allowed = absolute(directories);
   const cwd = workspace?.context.cwd ?? allowed?.[0];
   if (cwd === undefined || (workspace && allowed)) throw new TypeError('Pass either directories or workspace.');
+  const readOnlyPaths = absolute(readOnlyDirectories);
+  // A misspelled one would silently protect nothing.
+  const missing = readOnlyPaths?.find((path) => !existsSync(path));
+  if (missing) throw new TypeError(`The read-only directory ${missing} does not exist.`);
   const fileAccessRules = await createMakaioIgnoreProvider({ globalIgnorePath })(cwd, allowed);
   const limits = { maxResponseBytes, maxImageSide, maxImageBytes, maxCountedMatches: MOST_COUNTED };
   return {
@@ -80,23 +88,39 @@ async function contextFor(options: AgentOptions): Promise<ToolContext & { constr
       ...workspace?.context.constraints,
       ...limits,
       fileAccessRules,
-      readOnlyDirectories: absolute(readOnlyDirectories),
+      readOnlyDirectories: readOnlyPaths,
     },
   };
 }
 
 /** Splits an absolute glob into the folder that it starts with and the rest. */
-function withRelativeGlob(input: Input, globKey: string, folderKey: string): Input {
+function withRelativeGlob(cwd: string, input: Input, globKey: string, folderKey: string): Input {
   const glob = input[globKey];
   if (typeof glob !== 'string' || !isAbsolute(glob)) return input;
   const plain = glob.slice(0, glob.search(/[*?[{]|$/));
   const end = Math.max(plain.lastIndexOf('/'), plain.lastIndexOf(sep)) + 1;
+  // It may narrow the folder that the call names, but never widen it.
+  const named = input[folderKey];
+  if (typeof named === 'string' && !(resolve(glob.slice(0, end)) + sep).startsWith(resolve(cwd, named) + sep))
+    return input;
   return { ...input, [folderKey]: glob.slice(0, end), [globKey]: `./${glob.slice(end)}` };
 }
 
-function withDefaults(name: string, input: Input): Input {
+function withDefaults(cwd: string, name: string, input: Input): Input {
   const keys = name === 'glob_files' ? (['pattern', 'cwd'] as const) : (['glob', 'path'] as const);
-  return withRelativeGlob({ ...DEFAULTS[name], ...input }, keys[0], keys[1]);
+  return withRelativeGlob(cwd, { ...DEFAULTS[name], ...input }, keys[0], keys[1]);
+}
+
+/** An abandoned prompt must not hold up the calls behind it. */
+function unlessAborted<Value>(answer: Value | Promise<Value>, signal: AbortSignal | undefined): Promise<Value> {
+  return new Promise((resolve, reject) => {
+    const stop = () => reject(aborted());
+    if (signal?.aborted) stop();
+    signal?.addEventListener('abort', stop, { once: true });
+    Promise.resolve(answer)
+      .then(resolve, reject)
+      .finally(() => signal?.removeEventListener('abort', stop));
+  });
 }
 
 /** File tools for any model, with a scope, the deny rules and limits all set. */
@@ -108,7 +132,7 @@ export async function createAgentTools(options: AgentOptions): Promise<AgentTool
   const chosen = Object.values(createFilesystemToolset({ tools: names ?? (usual as ToolName[]) }).tools) as AnyTool[];
   const offered = chosen.filter(({ metadata }) => !readOnly || metadata.annotations.readOnly);
   const tools = new Map(offered.map((tool) => [tool.metadata.name, { tool, definition: define(tool) }]));
-  const known = new KnownFiles();
+  const known = new KnownFiles({ cwd, constraints });
   /** A change may wait for approval, and needs the digests that earlier ones leave, so later calls wait for it. */
   let lastChange: Promise<unknown> | undefined;
 
@@ -128,7 +152,10 @@ export async function createAgentTools(options: AgentOptions): Promise<AgentTool
       constraints: { ...context.constraints, maxResponseBytes: undefined },
     });
     if (!preview.success) return preview;
-    const verdict = await approve({ name, input: structuredClone(input), files: preview.data.files });
+    const verdict = await unlessAborted(
+      approve({ name, input: structuredClone(input), files: preview.data.files, signal }),
+      signal,
+    );
     if (verdict !== true)
       return `The user did not approve this change.${typeof verdict === 'string' ? ` ${verdict}` : ''}`;
     return tool.execute(input, {
@@ -140,11 +167,17 @@ export async function createAgentTools(options: AgentOptions): Promise<AgentTool
   async function run(tool: AnyTool, input: Input, signal: AbortSignal | undefined): Promise<AgentResult> {
     const { name, annotations } = tool.metadata;
     const context = { cwd, signal, constraints };
+    const isDryRun = input.dry_run === true;
+    const isWhole = name === 'read_page' || name === 'read_file' || (name === 'write_file' && input.append !== true);
+    const isPartial = !isWhole && !annotations.readOnly && !isDryRun;
+    const current =
+      isPartial && (await known.currentIn(name === 'move_file' ? [] : extractToolFilePaths(name, input, cwd)));
     const result = await (annotations.readOnly ? tool.execute(input, context) : change(tool, input, signal));
     if (typeof result === 'string') return failure(result);
-    const isDryRun = input.dry_run === true;
-    const learning = result.success && !isDryRun && known.learn(name, result.data as Input, context);
+    const learning = result.success && isWhole && known.learn(result.data as Input);
     if (learning) await learning;
+    if (result.success && current)
+      await known.follow(result.data as Input, current, name === 'edit_file' || name === 'apply_patch');
     return toAnswer(cwd, name as ToolName, result, isDryRun);
   }
 
@@ -154,7 +187,7 @@ export async function createAgentTools(options: AgentOptions): Promise<AgentTool
       return failure(`No tool is named ${String(name)}. The tools are ${[...tools.keys()].join(', ')}.`);
     const tidied = tidy(definition, given);
     if (!isRecord(tidied)) return failure(`The input of ${name} must be an object.`);
-    const start = () => run(tool, withDefaults(name, tidied), signal);
+    const start = () => run(tool, withDefaults(cwd, name, tidied), signal);
     const answer = lastChange ? lastChange.then(start) : start();
     if (!definition.readOnly) {
       const settled: Promise<unknown> = answer
