@@ -1,5 +1,5 @@
 import assert from 'node:assert/strict';
-import { fork, spawn } from 'node:child_process';
+import { execFileSync, fork, spawn } from 'node:child_process';
 import { createHash } from 'node:crypto';
 import { once } from 'node:events';
 import fs from 'node:fs';
@@ -102,8 +102,25 @@ async function compareWithUncached(t, isLive) {
     const [expected, actual] = await Promise.all([other(...call), tools[call[0]].execute(call[1], call[2])]);
     assert.deepEqual(actual, expected, `step ${step}: ${JSON.stringify(call)}`);
   };
+  const mostEvents = isLive ? Number(fs.readFileSync('/proc/sys/fs/inotify/max_queued_events', 'utf8')) : 0;
   const succeeded = new Set();
   for (let step = 0; step < STEPS; step++) {
+    if (isLive && step % 500 === 100) {
+      // Equal events in a row would be merged, so two names take turns until the queue overflows.
+      plant(box.root, { x: '', y: '' });
+      for (let event = 0; event <= mostEvents; event++) fs.utimesSync(box.path(event % 2 ? 'x' : 'y'), 1, 1);
+      force(box.root, dice.path(names), content());
+    }
+    if (isLive && step % 500 === 300 && process.getuid() === 0) {
+      plant(box.root, { 'mount/a': content() });
+      await ask(step);
+      execFileSync('mount', ['-t', 'tmpfs', 'tmpfs', box.path('mount')]);
+      try {
+        for (let query = 0; query < 12; query++) await ask(step).then(() => plant(box.root, { 'mount/b': content() }));
+      } finally {
+        execFileSync('umount', ['--lazy', box.path('mount')]);
+      }
+    }
     // Many steps name a path that is not there, or is of the wrong kind.
     const index = dice.below(steps.length);
     try {
