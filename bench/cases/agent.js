@@ -94,7 +94,7 @@ export default [
   }),
   {
     name: 'replace a symbol in 500 files, large',
-    targets: { 'rg -l | sed -i': 2 },
+    targets: { 'rg and sed': 2 },
     env: NO_CACHES,
     setUp() {
       const [root, pattern] = [tree('large'), 'seq_puts'];
@@ -106,7 +106,7 @@ export default [
       return {
         before: restore,
         ours: () => toolsIn(root)('replace_in_files', { pattern, replacement: 'renamed', whole_word: true }),
-        'rg -l | sed -i': () => spawned('sh', ['-c', script, ripgrep()], { cwd: root }),
+        'rg and sed': () => spawned('sh', ['-c', script, ripgrep()], { cwd: root }),
         comparable: () => originals.map(([path]) => fs.readFileSync(path, 'latin1')),
         notes: [`${names.length} files`],
       };

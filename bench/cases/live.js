@@ -152,6 +152,8 @@ const ready = (label, target, isSaved) => ({
     const [root, startFff, options] = [tree('large'), await fffStarter(), isSaved ? { stateRoot: scratch() } : {}];
     const resident = process.memoryUsage.rss();
     const first = await liveIndex(root, options);
+    // The threads that built it give their memory back when they end.
+    await new Promise((resolve) => setTimeout(resolve, 2500));
     const notes = [`ours holds ${Math.round((process.memoryUsage.rss() - resident) / 2 ** 20)} MB`];
     await first.close();
     const timed = (start, stop) => async () => {
