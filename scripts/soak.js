@@ -19,6 +19,8 @@ import { temporaryFolder } from './consumer.js';
 const LANES = 64;
 const LEDGERS = 8;
 const WORKERS = 4;
+/** The engine keeps up to four idle slots of its state folder, each with two files open. */
+const IDLE_HANDLES = 8;
 const WHOLE = ['a', 'b'].map((letter) => `${letter}\n`.repeat(letter === 'a' ? 20_000 : 30_000));
 /** What a call may meet because of the others. */
 const EXPECTED =
@@ -123,7 +125,9 @@ async function phase(name, calls, work) {
   clearInterval(watchdog);
   const [early, late] = [samples[2], samples.at(-1)];
   assert.ok(
-    late.megabytes < early.megabytes * 1.3 + 30 && late.handles <= early.handles && late.threads <= early.threads + 4,
+    late.megabytes < early.megabytes * 1.3 + 30 &&
+      late.handles <= early.handles + IDLE_HANDLES &&
+      late.threads <= early.threads + 4,
     'the process grew',
   );
 }
