@@ -118,7 +118,8 @@ async function phase(name, calls, work) {
   for (let round = 1; round <= 10; round++) {
     shared[1] = (calls * round) / 10;
     await work(shared);
-    await sleep(100);
+    // An idle thread of the pool ends after two seconds.
+    await sleep(2500);
     samples.push(usage());
     console.log(name, shared[0], samples.at(-1));
   }
