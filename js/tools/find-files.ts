@@ -1,7 +1,8 @@
 import { z } from 'zod';
 import { defineTool } from '../tool.js';
-import { count, flag, searchSummary, text } from './fields.js';
-import { plural, searchNotes, underSharedFolder } from './text.js';
+import { count, flag, text } from './fields.js';
+import { pathList } from './path-list.js';
+import { plural } from './text.js';
 
 export const findFiles = defineTool({
   name: 'find_files',
@@ -15,17 +16,5 @@ export const findFiles = defineTool({
       type: z.enum(['file', 'directory', 'any']).optional().describe('Default: file'),
       include_ignored: flag('Also search what .gitignore and .ignore exclude'),
     }),
-  output: () => z.object({ paths: z.array(z.string()), ...searchSummary() }),
-  assemble(data, rows) {
-    data.paths = rows.list(() => rows.text());
-  },
-  format: (data) => {
-    const [heading, shorten] = underSharedFolder(data.paths);
-    return [
-      heading,
-      ...data.paths.map(shorten),
-      data.truncated && `[The best ${data.paths.length} of ${plural(data.totalMatches, 'path')}.]`,
-      ...searchNotes(data),
-    ];
-  },
+  ...pathList((data) => `[The best ${data.paths.length} of ${plural(data.totalMatches, 'path')}.]`),
 });

@@ -1,7 +1,8 @@
 import { z } from 'zod';
 import { defineTool } from '../tool.js';
-import { flag, paging, reach, searchSummary, text } from './fields.js';
-import { atLeast, more, plural, searchNotes, underSharedFolder } from './text.js';
+import { flag, paging, reach, text } from './fields.js';
+import { pathList } from './path-list.js';
+import { atLeast, more, plural } from './text.js';
 
 export const globFiles = defineTool({
   name: 'glob_files',
@@ -18,17 +19,5 @@ export const globFiles = defineTool({
       ...reach(),
       sort: z.enum(['path', 'modified']).optional().describe('modified puts the newest first'),
     }),
-  output: () => z.object({ paths: z.array(z.string()), ...searchSummary() }),
-  assemble(data, rows) {
-    data.paths = rows.list(() => rows.text());
-  },
-  format: (data) => {
-    const [heading, shorten] = underSharedFolder(data.paths);
-    return [
-      heading,
-      ...data.paths.map(shorten),
-      data.truncated && more(data.paths.length, atLeast(data) + plural(data.totalMatches, 'path')),
-      ...searchNotes(data),
-    ];
-  },
+  ...pathList((data) => more(data.paths.length, atLeast(data) + plural(data.totalMatches, 'path'))),
 });
