@@ -1,7 +1,8 @@
 // Tools for the Anthropic SDK's runner. The types are structural, so the SDK is no dependency.
 
+import { failure } from '../agent/failure.js';
 import type { AgentResult, AgentTools, JsonSchema } from '../index.js';
-import { refused, textOf, updateFile } from './shared.js';
+import { textOf, updateFile } from './shared.js';
 
 type MediaType = 'image/png' | 'image/jpeg' | 'image/gif' | 'image/webp';
 type Block =
@@ -74,9 +75,9 @@ async function edit(agent: AgentTools, input: Command, signal: AbortSignal | und
   if (command === 'create') return agent.call('write_file', { path, content: file_text }, { signal });
   if (command === 'str_replace')
     return agent.call('edit_file', { path, old_string: old_str, new_string: new_str ?? '' }, { signal });
-  if (command !== 'insert') return refused('command must be view, create, str_replace or insert.');
+  if (command !== 'insert') return failure('command must be view, create, str_replace or insert.');
   if (!Number.isInteger(insert_line) || typeof insert_text !== 'string')
-    return refused('insert needs insert_line and insert_text.');
+    return failure('insert needs insert_line and insert_text.');
   const added = insert_text
     .replace(/\r?\n$/, '')
     .split(/\r?\n/)

@@ -1,7 +1,8 @@
 // Tools for the OpenAI Agents SDK. The types are structural, so the SDK is no dependency.
 
+import { failure } from '../agent/failure.js';
 import type { AgentResult, AgentTools, JsonSchema } from '../index.js';
-import { refused, textOf, updateFile } from './shared.js';
+import { textOf, updateFile } from './shared.js';
 
 type Output = { type: 'text'; text: string } | { type: 'image'; image: string };
 
@@ -49,7 +50,7 @@ export function openAiTools(agent: AgentTools): OpenAiTool[] {
       try {
         input = JSON.parse(json);
       } catch {
-        return toOutput(refused('The input is not JSON.'));
+        return toOutput(failure('The input is not JSON.'));
       }
       return toOutput(await agent.call(name, input, { signal: details?.signal }));
     },
@@ -77,7 +78,7 @@ export function applyPatchEditor(agent: AgentTools): PatchEditor {
     createFile({ path, diff }) {
       const lines = diff === '' ? [] : diff.replace(/\r?\n$/, '').split(/\r?\n/);
       if (!lines.every((line) => line.startsWith('+')))
-        return toOutcome(refused('Each line of a new file must start with +.'));
+        return toOutcome(failure('Each line of a new file must start with +.'));
       return toOutcome(agent.call('write_file', { path, content: lines.map((line) => line.slice(1)).join('\n') }));
     },
     updateFile: ({ path, diff, moveTo }) => toOutcome(updateFile(agent, path, diff, moveTo)),

@@ -1,9 +1,8 @@
+import { failure } from '../agent/failure.js';
 import type { AgentResult, AgentTools } from '../index.js';
 
 export const textOf = ({ content }: AgentResult): string =>
   content.flatMap((block) => (block.type === 'text' ? [block.text] : [])).join('\n');
-
-export const refused = (text: string): AgentResult => ({ content: [{ type: 'text', text }], isError: true });
 
 /** Applies hunks to one file. Neither a path nor a hunk may bring in a header, and with it another file. */
 export function updateFile(
@@ -18,7 +17,7 @@ export function updateFile(
     /^\s?\*\*\* (?:Add|Update|Delete|Move) /m.test(hunks.replace(/^ .*/gm, ''))
   ) {
     return Promise.resolve(
-      refused('A change is to one file, so it cannot hold a file header or a line break in its path.'),
+      failure('A change is to one file, so it cannot hold a file header or a line break in its path.'),
     );
   }
   const lines = [

@@ -5,6 +5,7 @@ import type { ToolResult } from '../errors.js';
 import { formatToolResult, type ToolData } from '../format.js';
 import type { FormattedResult } from '../tool.js';
 import type { ToolName } from '../toolset.js';
+import { failure } from './failure.js';
 
 export interface AgentResult {
   content: FormattedResult[];
@@ -13,8 +14,6 @@ export interface AgentResult {
 
 const PATH_KEYS = new Set(['path', 'paths', 'file', 'from', 'source', 'destination']);
 const LIST_KEYS = new Set(['entries', 'files', 'matches', 'skipped']);
-
-export const failure = (text: string): AgentResult => ({ content: [{ type: 'text', text }], isError: true });
 
 function relativeTo(cwd: string, path: string): string {
   const rest = path.startsWith(cwd + sep) ? path.slice(cwd.length + 1) : isAbsolute(path) ? relative(cwd, path) : path;

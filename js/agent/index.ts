@@ -10,8 +10,9 @@ import { isPath } from '../strings.js';
 import type { AnyTool } from '../tool.js';
 import { extractToolFilePaths } from '../tool-paths.js';
 import { createFilesystemToolset, filesystemToolset, type ToolName } from '../toolset.js';
-import { type AgentResult, failure, toAnswer } from './answers.js';
+import { type AgentResult, toAnswer } from './answers.js';
 import { DEFAULT_RESULTS, define, type ToolDefinition, tidy } from './definitions.js';
+import { failure } from './failure.js';
 import { KnownFiles } from './known-files.js';
 
 export interface ApprovalRequest {
