@@ -4,7 +4,8 @@ import { readPage } from '../tools/read-page.js';
 
 interface Named {
   path?: string;
-  digest?: string;
+  /** Only a call on one file has it. */
+  digest?: string | undefined;
   created?: boolean;
   source?: string;
   destination?: string;
@@ -46,7 +47,7 @@ export class KnownFiles {
    * not seen that. `current` is from before the change. With `isAimed`, the model knew what it changed in each file.
    */
   async follow(
-    { path, created, source, destination, files: listed }: Named,
+    { path, digest, created, source, destination, files: listed }: Named,
     current: Set<string>,
     isAimed: boolean,
   ): Promise<void> {
@@ -57,7 +58,7 @@ export class KnownFiles {
     }
     const changed = path ? [path] : files.map((file) => file.path);
     const unknown = isAimed || created ? changed.filter((file) => !this.#digests.has(file)) : [];
-    await Promise.all([...current, ...unknown].map((file) => this.#refresh(file)));
+    await Promise.all([...current, ...unknown].map((file) => this.learn({ path: file, digest })));
   }
 
   async #read(path: string): Promise<string | undefined> {
