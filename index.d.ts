@@ -59,6 +59,7 @@ interface Operations {
     };
     read_image: {
         input: {
+            part?: number | undefined;
             path: string;
         };
         output: {
@@ -70,6 +71,8 @@ interface Operations {
                 size: number;
                 width: number;
             } | undefined;
+            part?: number | undefined;
+            parts?: number | undefined;
             path: string;
             size: number;
             width: number;
@@ -748,6 +751,7 @@ declare const readOnlyTools: {
     }, zod_v4_core.$strip>>;
     read_image: Tool<"read_image", zod.ZodObject<{
         path: zod.ZodString;
+        part: zod.ZodOptional<zod.ZodInt>;
     }, zod_v4_core.$strict>, zod.ZodObject<{
         path: zod.ZodString;
         mimeType: zod.ZodEnum<{
@@ -765,6 +769,8 @@ declare const readOnlyTools: {
             height: zod.ZodNumber;
             size: zod.ZodNumber;
         }, zod_v4_core.$strip>>;
+        part: zod.ZodOptional<zod.ZodNumber>;
+        parts: zod.ZodOptional<zod.ZodNumber>;
     }, zod_v4_core.$strip>>;
     list_directory: Tool<"list_directory", zod.ZodObject<{
         path: zod.ZodString;
@@ -1088,6 +1094,7 @@ declare const allTools: {
     }, zod_v4_core.$strip>>;
     read_image: Tool<"read_image", zod.ZodObject<{
         path: zod.ZodString;
+        part: zod.ZodOptional<zod.ZodInt>;
     }, zod_v4_core.$strict>, zod.ZodObject<{
         path: zod.ZodString;
         mimeType: zod.ZodEnum<{
@@ -1105,6 +1112,8 @@ declare const allTools: {
             height: zod.ZodNumber;
             size: zod.ZodNumber;
         }, zod_v4_core.$strip>>;
+        part: zod.ZodOptional<zod.ZodNumber>;
+        parts: zod.ZodOptional<zod.ZodNumber>;
     }, zod_v4_core.$strip>>;
     list_directory: Tool<"list_directory", zod.ZodObject<{
         path: zod.ZodString;

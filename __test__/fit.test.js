@@ -1,7 +1,9 @@
 import assert from 'node:assert/strict';
+import { execFileSync } from 'node:child_process';
 import fs from 'node:fs';
 import { test } from 'node:test';
 import { crc32 } from 'node:zlib';
+import { createAgentTools } from '@makaio/tools-filesystem';
 import { IMAGES, pngOf } from './support/images.js';
 import { sandbox } from './support/sandbox.js';
 
@@ -28,11 +30,35 @@ test('a photo that is stored on its side comes back upright', async (t) => {
   assert.deepEqual([width, height, original.width, original.height], [1, 2, 2, 3]);
 });
 
+test('a long image can be read in overlapping parts, and an agent gets the first', async (t) => {
+  const box = sandbox(t, { page: pngOf(144, 900), strip: pngOf(900, 144), screen: pngOf(288, 180) });
+  const limited = box.with({ maxImageSide: 200 });
+  const read = async (path, part) => {
+    const image = await limited.ok('read_image', { path, part });
+    return [image.width, image.height, image.part, image.parts];
+  };
+  assert.deepEqual(await read('page'), [32, 200, undefined, 5]);
+  assert.deepEqual(await read('page', 5), [144, 200, 5, 5]);
+  assert.deepEqual(await read('strip', 2), [200, 144, 2, 5]);
+  assert.deepEqual(await read('screen', 1), [200, 125, undefined, undefined]);
+  await limited.fails('read_image', { path: 'page', part: 6 }, 'invalid_input', /The last is 5/);
+
+  const agent = await createAgentTools({ directories: [box.path('.')], maxImageSide: 200 });
+  const textOf = async (input) => (await agent.call('read_image', input)).content[1].text;
+  assert.equal(await textOf({ path: 'page' }), '144x200, part 1 of 5 of 144x900. Go on with part 2.');
+  assert.equal(await textOf({ path: 'page', part: 0 }), '32x200, scaled from 144x900');
+});
+
 test('a small file that claims billions of pixels is refused undecoded', async (t) => {
   const bomb = pngOf(1, 1);
   for (const at of [16, 20]) bomb.writeUInt32BE(60_000, at);
   bomb.writeUInt32BE(crc32(bomb.subarray(12, 29)), 29);
-  await sandbox(t, { bomb })
-    .with({ maxImageSide: 2000 })
-    .fails('read_image', { path: 'bomb' }, 'result_too_large', /60000x60000/);
+  const cwd = sandbox(t, { bomb }).path('.');
+  const script = `const { filesystemToolset: { tools } } = await import('@makaio/tools-filesystem');
+    const context = { cwd: process.argv[1], constraints: { maxImageSide: 2000 } };
+    console.log((await tools.read_image.execute({ path: 'bomb' }, context)).error.message);`;
+  const command = [process.execPath, '--input-type=module', '-e', script, cwd];
+  // The pixels would take 3.6 GB, which the system refuses under this limit of 2 GB.
+  if (process.platform === 'linux') command.unshift('sh', '-c', 'ulimit -d 2000000 && exec "$@"', 'sh');
+  assert.match(execFileSync(command[0], command.slice(1), { encoding: 'utf8' }), /60000x60000, and at most/);
 });

@@ -19,8 +19,8 @@ export interface Operations {
     output: { content: string; digest: string; invalidBytes?: boolean | undefined; lineCount?: number | undefined; next: string | null; offset: number; partialLine?: boolean | undefined; path: string; returnedLines: number; size: number; totalLines: number };
   };
   read_image: {
-    input: { path: string };
-    output: { data: string; height: number; mimeType: "image/png" | "image/jpeg" | "image/gif" | "image/webp"; original?: { height: number; size: number; width: number } | undefined; path: string; size: number; width: number };
+    input: { part?: number | undefined; path: string };
+    output: { data: string; height: number; mimeType: "image/png" | "image/jpeg" | "image/gif" | "image/webp"; original?: { height: number; size: number; width: number } | undefined; part?: number | undefined; parts?: number | undefined; path: string; size: number; width: number };
   };
   list_directory: {
     input: { includeHidden?: boolean | undefined; path: string; pattern?: string | undefined; recursive?: boolean | undefined };

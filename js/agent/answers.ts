@@ -50,6 +50,14 @@ function pageText({
   return `${content.endsWith('\n') ? content : `${content}\n`}[Lines ${offset + 1}-${last} of ${lineCount}.${invalid}${onward}]`;
 }
 
+function imageText({ width, height, original, part, parts = 1 }: ToolData<'read_image'>): string {
+  const size = `${width}x${height}`;
+  if (!original) return size;
+  const whole = `${original.width}x${original.height}`;
+  if (!part) return `${size}, scaled from ${whole}`;
+  return `${size}, part ${part} of ${parts} of ${whole}.${part < parts ? ` Go on with part ${part + 1}.` : ''}`;
+}
+
 /** Each folder is followed by what it holds. */
 function treeText({ entries, totalCount }: ToolData<'list_directory'>): string {
   const marks = { directory: sep, file: '', symlink: ' (link)', other: ' (special)' };
@@ -72,13 +80,7 @@ export function toAnswer(cwd: string, name: ToolName, result: ToolResult<unknown
   else if (name === 'list_directory')
     content.push({ type: 'text', text: treeText(result.data as ToolData<'list_directory'>) });
   else content.push(formatToolResult(name, result as never));
-  if (name === 'read_image') {
-    const { width, height, original } = result.data as ToolData<'read_image'>;
-    content.push({
-      type: 'text',
-      text: `${width}x${height}${original ? `, scaled from ${original.width}x${original.height}` : ''}`,
-    });
-  }
+  if (name === 'read_image') content.push({ type: 'text', text: imageText(result.data as ToolData<'read_image'>) });
   if (isDryRun && content[0]?.type === 'text') content[0].text = `Dry run: nothing was changed.\n${content[0].text}`;
   return { content, isError: false };
 }

@@ -51,6 +51,7 @@ const MOST_COUNTED = 10_000;
 const SEARCH_DEFAULTS = { limit: DEFAULT_RESULTS };
 const DEFAULTS: Record<string, Input> = {
   read_page: { line_numbers: true, start_line: 1 },
+  read_image: { part: 1 },
   write_file: { createDirectories: true },
   glob_files: SEARCH_DEFAULTS,
   grep_files: SEARCH_DEFAULTS,

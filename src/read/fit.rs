@@ -37,11 +37,45 @@ impl Limits {
     }
 }
 
+/// How a long image, such as a whole web page, is cut into pieces that stay legible.
+#[derive(Clone, Copy)]
+pub struct Parts {
+    pub count: u32,
+    /// The length of each along the image's longer side.
+    len: u32,
+}
+
+impl Parts {
+    pub fn of(header: &Header, limits: Limits) -> Self {
+        let (long, len) = (header.width.max(header.height), header.width.min(header.height).max(limits.side));
+        if long / 2 <= len {
+            return Self { count: 1, len: long };
+        }
+        // They overlap, so that a line of text at the edge of one is whole in the next.
+        let overlap = len / 20;
+        Self { count: (long - overlap).div_ceil(len - overlap), len }
+    }
+
+    /// `number` counts from 1.
+    fn cut(self, image: &DynamicImage, number: u32) -> DynamicImage {
+        let (width, height) = (image.width(), image.height());
+        let spare = u64::from(width.max(height).saturating_sub(self.len));
+        let start = (spare * u64::from(number - 1) / u64::from(self.count - 1)) as u32;
+        if height > width {
+            image.crop_imm(0, start, width, self.len)
+        } else {
+            image.crop_imm(start, 0, self.len, height)
+        }
+    }
+}
+
 /// The image upright and within the limits, with its upright size before scaling. Of an animation, the first frame.
+/// `part` names one of several [`Parts`].
 pub fn fit(
     bytes: &[u8],
     header: &Header,
     limits: Limits,
+    part: Option<u32>,
     path: &AbsPath,
     cancel: &Cancel,
 ) -> Result<(Vec<u8>, Header, [u32; 2])> {
@@ -51,7 +85,12 @@ pub fn fit(
         return Err(Error::new(Code::ResourceExhausted, Reason::ResultTooLarge, message).at(path));
     }
     let damaged = |error| Error::invalid(Reason::NotAnImage, format!("{path} cannot be scaled: {error}.")).at(path);
-    let original = on_white(decode(bytes).map_err(damaged)?);
+    let whole = decode(bytes).map_err(damaged)?;
+    let upright_size = [whole.width(), whole.height()];
+    let original = on_white(match part {
+        Some(number) => Parts::of(header, limits).cut(&whole, number),
+        None => whole,
+    });
     let mut side = limits.side.min(original.width().max(original.height()));
     while side > 0 {
         cancel.check()?;
@@ -66,7 +105,7 @@ pub fn fit(
             if least <= limits.bytes {
                 let mime_type = if matches!(format, Format::Jpeg(_)) { MimeType::Jpeg } else { MimeType::Png };
                 let header = Header { mime_type, width: scaled.width(), height: scaled.height() };
-                return Ok((encoded, header, [original.width(), original.height()]));
+                return Ok((encoded, header, upright_size));
             }
         }
         // The size goes roughly with the area.

@@ -6,7 +6,7 @@ use image::{ImageFormat, ImageReader};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::fit::{Limits, fit};
+use super::fit::{Limits, Parts, fit};
 use crate::answer::{Answer, JsText};
 use crate::call::Call;
 use crate::engine::Mode;
@@ -17,6 +17,7 @@ use crate::text::read_all;
 #[derive(Deserialize, JsonSchema)]
 pub struct ReadImage {
     path: String,
+    part: Option<u64>,
 }
 
 #[derive(JsonSchema, Serialize)]
@@ -36,6 +37,10 @@ pub struct Output {
     data: &'static str,
     #[serde(skip_serializing_if = "Option::is_none")]
     original: Option<Original>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    part: Option<u32>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    parts: Option<u32>,
 }
 
 #[derive(JsonSchema, Serialize)]
@@ -79,17 +84,31 @@ impl Run for ReadImage {
         let side = call.budget.image_side.and_then(|side| side.try_into().ok()).unwrap_or(u32::MAX);
         let (limits, path) =
             (Limits { side, bytes: call.budget.image_bytes.unwrap_or(u64::MAX) }, source.given.shown());
+        let count = Parts::of(&header, limits).count;
+        if let Some(part) = self.part.filter(|&part| part > count.into()) {
+            let message = format!("{} has no part {part}. The last is {count}.", source.given);
+            return Err(Error::invalid(Reason::InvalidInput, message).at(&source.given));
+        }
+        let parts = Some(count).filter(|&count| count > 1);
+        let part = parts.and(self.part).filter(|&part| part > 0).map(|part| part as u32);
         if !limits.admit(&header, source.stat.size) {
             let bytes = read_all(call, &source.file, source.stat.size, &source.given)?;
-            let (fitted, header, [width, height]) = fit(&bytes, &header, limits, &source.given, &call.cancel)?;
+            let (fitted, header, [width, height]) = fit(&bytes, &header, limits, part, &source.given, &call.cancel)?;
             let original = Some(Original { width, height, size: bytes.len() as u64 });
             let data = JsText::Ascii(base64_simd::STANDARD.encode_type(&fitted));
-            return Ok(
-                Answer::new(&Output { path, header, size: fitted.len() as u64, data: "", original }).with_text(data)
-            );
+            return Ok(Answer::new(&Output {
+                path,
+                header,
+                size: fitted.len() as u64,
+                data: "",
+                original,
+                part,
+                parts,
+            })
+            .with_text(data));
         }
         let (data, size) = super::base64(call, &source, "Make a smaller copy of the image.")?;
-        Ok(Answer::new(&Output { path, header, size, data: "", original: None }).with_text(data))
+        Ok(Answer::new(&Output { path, header, size, data: "", original: None, part, parts }).with_text(data))
     }
 }
 
