@@ -2,7 +2,7 @@
 //!
 //! - [`parse`] reads the `*** Begin Patch` format and unified diffs into one [`Patch`].
 //! - [`Body::apply`] turns a file's old bytes into its new ones, and [`edit`] replaces a string.
-//! - [`diff`] writes patches.
+//! - [`diff`] writes patches, and [`merge`] joins two changes to one text.
 //!
 //! Hunks and edits share their matching: `lines` finds runs of lines, `pattern` decides which of them fit, `rewrite`
 //! writes the result, and `miss` explains a run that is not there.
@@ -14,6 +14,7 @@ pub mod diff;
 mod edit;
 mod indentation;
 mod lines;
+mod merge;
 mod miss;
 mod parse;
 mod patch;
@@ -24,6 +25,7 @@ mod rewrite;
 
 pub use self::apply::Applied;
 pub use self::edit::{Edited, edit};
+pub use self::merge::merge;
 pub use self::miss::Closest;
 pub use self::parse::parse;
 pub use self::patch::{Action, Body, FilePatch, Mode, Patch};
