@@ -128,7 +128,7 @@ fn earlier_calls_in_missing_folders(call: &Call, paths: &[WritablePath]) -> Vec<
 }
 
 /// Whether a commit was rolled back because the disk was no longer what its plan was prepared from.
-fn was_overtaken(error: &Error) -> bool {
+pub fn was_overtaken(error: &Error) -> bool {
     matches!(error.reason(), Reason::ContentChanged | Reason::AlreadyExists | Reason::NotFound)
 }
 

@@ -25,7 +25,7 @@ pub enum Change {
         path: WritablePath,
         content: Content,
     },
-    /// Anything can move, and a file can also change in place.
+    /// Anything can move. A file or a folder can get other permissions, and a file can change in place.
     Update {
         path: WritablePath,
         to: Option<Box<WritablePath>>,
@@ -66,6 +66,15 @@ pub enum Content {
     },
     Link {
         target: Bytes,
+    },
+    /// A file with exactly these permissions, whatever the umask.
+    ExactFile {
+        bytes: Bytes,
+        permissions: u32,
+    },
+    /// A folder with exactly these permissions, once the plan has filled it.
+    Folder {
+        permissions: u32,
     },
 }
 

@@ -10,7 +10,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 use sha2::{Digest, Sha256};
 
-use super::plan::{Change, Content, Plan};
+use super::plan::{Bytes, Change, Content, Plan};
 use super::tree::{Tree, TreeCursor, TreeStep};
 use crate::answer::Answer;
 use crate::call::Call;
@@ -122,7 +122,10 @@ impl<'a> Reader<'a> {
         match change {
             Change::Create { content, .. } => {
                 let (kind, bytes, permissions) = match content {
-                    Content::File { bytes, permissions } => ("create", bytes, *permissions),
+                    Content::File { bytes, permissions } | Content::ExactFile { bytes, permissions } => {
+                        ("create", bytes, *permissions)
+                    }
+                    Content::Folder { permissions } => ("folder", &Bytes::default(), *permissions),
                     Content::DurableFile { bytes } => ("create", bytes, 0o666),
                     Content::Link { target } => ("link", target, 0),
                 };

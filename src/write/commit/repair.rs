@@ -169,6 +169,12 @@ impl<'a> Repair<'a> {
             Step::SetPermissions { before, .. } if found.is_some_and(|stat| stat.permissions == *before) => {
                 Progress::Untouched
             }
+            Step::SetFirstPermissions { permissions, .. }
+                if found.is_some_and(|stat| stat.permissions == *permissions) =>
+            {
+                Progress::Whole
+            }
+            Step::SetFirstPermissions { .. } => Progress::Untouched,
             _ => return Err(Cause::Changed),
         })
     }

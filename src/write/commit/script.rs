@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::cleanup::Cleanup;
 use super::disk::{Attempt, Cause, Disk};
 use super::splice::Splice;
-use super::step::{Expected, Source, Step};
+use super::step::{Expected, OWNER, Source, Step};
 use crate::error::{Error, Result};
 use crate::os::{Kind, is_on_overlay, stat_file};
 use crate::path::AbsPath;
@@ -25,6 +25,7 @@ pub struct Script<'a> {
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Phase {
+    OpenFolders,
     SetAside,
     RemoveFolders,
     Create,
@@ -38,6 +39,12 @@ fn temporary_name() -> Vec<u8> {
 
 pub fn is_temporary_name(name: &[u8]) -> bool {
     name.strip_prefix(b".makaio-").and_then(|rest| rest.strip_suffix(b".tmp")).is_some_and(|id| id.len() == 32)
+}
+
+/// The outermost of `folders` that lies above `path`.
+fn outermost<'a>(folders: &HashSet<&'a AbsPath>, path: &AbsPath) -> Option<&'a AbsPath> {
+    let mut ends = memchr::memchr_iter(b'/', path.bytes()).take_while(|_| !folders.is_empty());
+    ends.find_map(|len| folders.get(&path.prefix(len)).copied())
 }
 
 impl<'a> Script<'a> {
@@ -56,6 +63,10 @@ impl<'a> Script<'a> {
             Change::Remove { path, .. } if path.kind() == Some(Kind::Directory) => Some(path.real()),
             _ => None,
         });
+        let closed_folders = changes.iter().filter_map(|change| match change {
+            Change::Update { path, permissions: Some(after), .. } if after & OWNER != OWNER => Some(path.real()),
+            _ => None,
+        });
         let is_taken = |path: &WritablePath| !matches!(path.occupant(), Ok(None));
         let mut writer = Writer {
             disk,
@@ -64,6 +75,7 @@ impl<'a> Script<'a> {
             owner: 0,
             is_alone: changes.len() == 1,
             has_taken_destination: changes.iter().filter_map(Change::destination).any(is_taken),
+            vacated_folders: removed_folders.clone().chain(closed_folders).collect(),
             removed_folders: removed_folders.collect(),
             made_folders: HashSet::default(),
         };
@@ -89,7 +101,9 @@ struct Writer<'a, 'disk> {
     is_alone: bool,
     /// If so, whatever moves steps aside first, so that files can trade places.
     has_taken_destination: bool,
-    removed_folders: Vec<&'a AbsPath>,
+    removed_folders: HashSet<&'a AbsPath>,
+    /// Those, and the ones that become read-only. No cleanup could delete what was set aside in them.
+    vacated_folders: HashSet<&'a AbsPath>,
     made_folders: HashSet<AbsPath>,
 }
 
@@ -118,7 +132,9 @@ impl<'a> Writer<'a, '_> {
                     let (before, expected) = (stat.permissions, Expected::new(&stat, was_read));
                     Step::SetPermissions { path: real.clone(), before, after, expected }
                 });
-                set_permissions.into_iter().for_each(|step| self.push(Phase::Write, step));
+                let is_opened = stat.kind == Kind::Directory && permissions.is_some_and(|after| after & OWNER == OWNER);
+                let phase = if is_opened { Phase::OpenFolders } else { Phase::Write };
+                set_permissions.into_iter().for_each(|step| self.push(phase, step));
                 if let Some(rewrite) = rewrite {
                     self.rewrite(path, real, rewrite)?;
                 }
@@ -154,8 +170,15 @@ impl<'a> Writer<'a, '_> {
     fn create(&mut self, destination: &WritablePath, content: &'a Content) {
         self.make_folders_above(destination);
         let path = destination.real().clone();
+        if let Content::ExactFile { permissions, .. } | Content::Folder { permissions } = *content
+            && cfg!(unix)
+        {
+            self.push(Phase::Write, Step::SetFirstPermissions { path: path.clone(), permissions });
+        }
         let step = match content {
-            Content::File { bytes, permissions } => {
+            Content::Folder { .. } if !self.made_folders.insert(path.clone()) => return,
+            Content::Folder { .. } => Step::MakeFolder { path, like: None },
+            Content::File { bytes, permissions } | Content::ExactFile { bytes, permissions } => {
                 Step::CreateFile { path, bytes, permissions: *permissions, is_synced: false }
             }
             Content::Link { target } => Step::CreateLink { path, target },
@@ -196,8 +219,11 @@ impl<'a> Writer<'a, '_> {
                 Step::Delete { path: path.real().clone(), expected: Expected::new(&stat, was_read) },
             );
         } else if stat.kind == Kind::Directory {
-            let tree = self.read_tree(path.real())?;
-            self.remove_folders(Phase::RemoveFolders, path.real(), &tree)?;
+            // The outermost one takes those inside it along.
+            if outermost(&self.removed_folders, path.real()).is_none() {
+                let tree = self.read_tree(path.real())?;
+                self.remove_folders(Phase::RemoveFolders, path.real(), &tree)?;
+            }
         } else {
             let aside = self.set_aside(path, was_read)?;
             self.cleanups.push(Cleanup::Delete { path: aside });
@@ -205,12 +231,10 @@ impl<'a> Writer<'a, '_> {
         Ok(())
     }
 
-    /// Frees a name. What it held waits beside it, or beside the outermost folder that the plan removes around it.
+    /// Frees a name. What it held waits beside it, or beside the outermost folder that the plan vacates around it.
     fn set_aside(&mut self, path: &WritablePath, was_read: bool) -> Result<AbsPath> {
         let from = path.real();
-        let outermost =
-            self.removed_folders.iter().filter(|folder| folder.holds(from)).min_by_key(|folder| folder.len());
-        let aside = outermost.unwrap_or(&from).parent().join(&temporary_name());
+        let aside = outermost(&self.vacated_folders, from).unwrap_or(from).parent().join(&temporary_name());
         let expected = Some(Expected::new(&path.stat()?, was_read));
         self.push(Phase::SetAside, Step::Rename { from: from.clone(), to: aside.clone(), expected });
         Ok(aside)

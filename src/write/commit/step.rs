@@ -12,6 +12,9 @@ use crate::path::AbsPath;
 use crate::write::plan::Change;
 use crate::write::tree::{Tree, TreeCursor};
 
+/// The owner's permission bits.
+pub const OWNER: u32 = 0o700;
+
 /// The journal stores these by position, so a change to them needs a new version of its format.
 #[derive(Deserialize, Serialize)]
 pub enum Step<'a> {
@@ -80,6 +83,11 @@ pub enum Step<'a> {
     Delete {
         path: AbsPath,
         expected: Expected,
+    },
+    /// For a file or folder that an earlier step has made.
+    SetFirstPermissions {
+        path: AbsPath,
+        permissions: u32,
     },
 }
 
@@ -179,6 +187,10 @@ impl Step<'_> {
                 expected.check(&stat_file(&file)?)?;
                 Ok(disk.change(|| set_permissions(&file, *after))?)
             }
+            Self::SetFirstPermissions { path, permissions } => {
+                let file = open(disk, path)?;
+                Ok(disk.change(|| set_permissions(&file, *permissions))?)
+            }
             Self::CheckTree { path, tree } => {
                 let mut cursor = TreeCursor::at(&mut disk.folders, path)?;
                 let now = Tree::read(&mut cursor, |cursor| cursor.dir().check_writable(b"."));
@@ -230,6 +242,11 @@ impl Step<'_> {
                 let file = open(disk, path)?;
                 Ok(disk.change(|| set_permissions(&file, *before))?)
             }
+            // Its removal comes next, and for that a folder must let its entries go.
+            Self::SetFirstPermissions { path, permissions } => {
+                let file = open(disk, path)?;
+                Ok(disk.change(|| set_permissions(&file, permissions | OWNER))?)
+            }
             Self::Truncate { .. } | Self::CheckTree { .. } | Self::Delete { .. } => Ok(()),
         }
     }
@@ -247,6 +264,7 @@ impl Step<'_> {
             | Self::Truncate { path, .. }
             | Self::Append { path, .. }
             | Self::SetPermissions { path, .. }
+            | Self::SetFirstPermissions { path, .. }
             | Self::CheckTree { path, .. }
             | Self::Delete { path, .. } => path,
         }
