@@ -1,5 +1,6 @@
 import type { ToolContext } from '../context.js';
 import type { Operations } from '../generated.js';
+import { withProgress } from './progress.js';
 import {
   ASYNC_DISPOSE,
   type CallOptions,
@@ -28,8 +29,6 @@ export interface LiveIndex extends Readonly<IndexStatus> {
   [Symbol.asyncDispose](): Promise<void>;
 }
 
-const PROGRESS_INTERVAL = 100;
-
 export async function openIndex(
   context: ToolContext,
   stateRoot: string | undefined,
@@ -55,23 +54,5 @@ export async function openIndex(
   } catch (error) {
     await release(handle);
     throw error;
-  }
-}
-
-/** Reports the status while `work` runs and once after it, and returns that last one. */
-async function withProgress<Status>(
-  work: Promise<unknown>,
-  status: () => Promise<Status>,
-  report: ((status: Status) => void) | undefined,
-): Promise<Status> {
-  for (let isDone = false; ; ) {
-    let timer: NodeJS.Timeout | undefined;
-    const tick = new Promise<false>((resolve) => {
-      timer = report && setTimeout(resolve, PROGRESS_INTERVAL, false);
-    });
-    isDone = await Promise.race([work.then(() => true), tick]).finally(() => clearTimeout(timer));
-    const current = await status();
-    report?.(current);
-    if (isDone) return current;
   }
 }
