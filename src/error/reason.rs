@@ -12,8 +12,12 @@ pub enum Reason {
     AlreadyExists,
     Ambiguous,
     Binary,
+    CheckpointDamaged,
+    CheckpointNotFound,
+    CheckpointTooLarge,
     #[allow(dead_code, reason = "raised by the shim")]
     Closed,
+    Conflict,
     ContentChanged,
     CrossDevice,
     DeniedByRule,

@@ -174,6 +174,10 @@ pub fn stat_file(file: &File) -> io::Result<Stat> {
     Ok(convert(&fs::fstat(file)?))
 }
 
+pub fn has_other_names(file: &File) -> io::Result<bool> {
+    Ok(fs::fstat(file)?.st_nlink > 1)
+}
+
 pub fn stat_path(path: &AbsPath, follows_link: bool) -> io::Result<Stat> {
     #[cfg(target_os = "linux")]
     if !super::may_wait() {

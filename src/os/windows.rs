@@ -143,6 +143,10 @@ pub fn stat_file(file: &File) -> io::Result<Stat> {
     Ok(convert(&Metadata::from_file(file)?))
 }
 
+pub fn has_other_names(file: &File) -> io::Result<bool> {
+    Ok(cap_fs_ext::MetadataExt::nlink(&Metadata::from_file(file)?) > 1)
+}
+
 #[allow(clippy::disallowed_methods, reason = "it is itself one of the guarded calls")]
 pub fn stat_path(path: &AbsPath, follows_link: bool) -> io::Result<Stat> {
     use std::os::windows::fs::OpenOptionsExt;

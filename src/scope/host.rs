@@ -85,6 +85,18 @@ pub fn open_or_create(path: &AbsPath) -> Result<File> {
     File::options().create(true).write(true).truncate(false).open(path.to_native()).at(path)
 }
 
+/// Opens a file for reading and writing, and makes it for this user alone if it is missing.
+pub fn open_private(path: &AbsPath) -> Result<File> {
+    let mut options = File::options();
+    #[cfg(unix)]
+    std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
+    options.create(true).read(true).write(true).truncate(false).open(path.to_native()).at(path)
+}
+
+pub fn hard_link(original: &AbsPath, link: &AbsPath) -> Result<()> {
+    fs::hard_link(original.to_native(), link.to_native()).at(link)
+}
+
 /// Replaces a file that is at `to`.
 pub fn rename(from: &AbsPath, to: &AbsPath) -> Result<()> {
     fs::rename(from.to_native(), to.to_native()).at(to)

@@ -81,6 +81,14 @@ impl State {
         Ok(None)
     }
 
+    /// `None` if no state folder can be had.
+    pub fn folder(&self) -> Result<Option<AbsPath>> {
+        let Some(slot) = self.take_slot()? else { return Ok(None) };
+        let folder = slot.folder().clone();
+        self.return_slot(slot);
+        Ok(Some(folder))
+    }
+
     /// One that still has a journal to repair is closed, so that it counts as left by a dead process.
     pub fn return_slot(&self, mut slot: Slot) {
         if slot.unlock() && !slot.is_busy() {
