@@ -127,6 +127,11 @@ impl DirAccess {
         &self.real
     }
 
+    /// Equal for as long as the same rule files apply here.
+    pub fn rules_fingerprint(&self) -> u64 {
+        self.stacks.last().map_or(0, RuleStack::fingerprint)
+    }
+
     /// For a subfolder that [`Scope::deny_entries`] has admitted.
     pub fn child(&self, name: &[u8]) -> Self {
         let mut stacks = self.stacks.clone();

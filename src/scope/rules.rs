@@ -242,6 +242,10 @@ impl Rules {
 }
 
 impl RuleStack {
+    pub fn fingerprint(&self) -> u64 {
+        self.layers.fingerprint()
+    }
+
     pub fn step(&mut self, name: &[u8]) {
         push_folded(&mut self.folded, name);
     }

@@ -169,7 +169,7 @@ fn compose(untracked: &mut Vec<Vec<u8>>, index: &Loaded) {
 
 /// The ignore lists that apply where the scan starts, before it adds the files of that folder itself.
 /// `None` if the start is ignored, so that only tracked files count there.
-fn ignores_at(call: &Call, repository: &Repository, start: &AbsPath, is_folder: bool) -> Option<Ignores> {
+pub fn ignores_at(call: &Call, repository: &Repository, start: &AbsPath, is_folder: bool) -> Option<Ignores> {
     let Layout { root, common, .. } = &repository.layout;
     let mut ignores = Ignores::none(&call.engine.cache, Dialect::Git(repository.case()), root);
     for file in repository.user_file("core.excludesFile", "ignore").into_iter().chain([common.join(b"info/exclude")]) {

@@ -1,0 +1,115 @@
+//! What the last checkpoint of a workspace found, so that the next reads only what has changed.
+
+use std::sync::{Arc, Weak};
+
+use foldhash::HashMap;
+use serde::{Deserialize, Serialize};
+use xxhash_rust::xxh3::xxh3_64;
+
+use super::store::{Id, Store, WorkspaceKey};
+use super::tree::{Entries, Node, Omission, join};
+use crate::index::Snapshot;
+use crate::os::{Stat, read_range, stat_file};
+use crate::scope::host;
+
+/// Reading less than this again is cheaper for the next process than loading the saved memo.
+const LEAST_WORTH_SAVING: u64 = 8 << 20;
+/// Opening a file takes about as long as hashing this many bytes.
+pub const COST_OF_OPENING: u64 = 8192;
+
+#[derive(Default)]
+pub struct Memo {
+    /// By their paths from the root.
+    pub folders: HashMap<Vec<u8>, Arc<Known>>,
+    /// The store's packs at a time when they held everything here. Empty if that was never so.
+    pub packs: Vec<String>,
+    /// What a new process would have to read beyond the saved memo, in bytes.
+    pub unsaved_work: u64,
+}
+
+#[derive(Deserialize, Serialize)]
+pub struct Known {
+    pub id: Id,
+    pub permissions: u32,
+    pub entries: Entries,
+    /// For each entry, the [`stamp`] of a stat that proves its content, or 0.
+    pub stamps: Vec<u64>,
+    /// In here and below, by their paths from the root.
+    pub not_captured: Vec<(Vec<u8>, Omission)>,
+    /// The state of a live index that it follows from, if a watch reports every change to it.
+    #[serde(skip)]
+    pub snapshot: Weak<Snapshot>,
+    /// Stands for the rules from above under which it was captured.
+    #[serde(skip)]
+    pub context: u64,
+}
+
+pub fn stamp(stat: &Stat) -> u64 {
+    let fields = [stat.id.device.into(), stat.id.inode.into(), stat.size.into(), stat.modified, stat.changed];
+    xxh3_64(fields.map(i128::to_le_bytes).as_flattened()).max(1)
+}
+
+impl Known {
+    pub fn node(&self) -> Node {
+        Node::Folder { id: self.id, permissions: self.permissions }
+    }
+
+    /// The node of an entry with its stamp. `hint` is where it probably is.
+    pub fn get(&self, name: &[u8], hint: usize) -> Option<(Node, u64)> {
+        let at = match self.entries.get(hint) {
+            Some(entry) if *entry.name == *name => hint,
+            _ => self.entries.binary_search_by(|entry| (*entry.name).cmp(name)).ok()?,
+        };
+        Some((self.entries[at].node, *self.stamps.get(at)?))
+    }
+}
+
+impl Memo {
+    /// The file is the folders in postcard's encoding, and the XXH3 of that. Anything else counts as none.
+    pub fn load(store: &Store, workspace: &WorkspaceKey) -> Self {
+        let read = || {
+            let file = host::open(&store.stats_path(workspace)).ok()?;
+            let bytes = read_range(&file, 0..stat_file(&file).ok()?.size).ok()?;
+            let (body, _) = bytes.split_last_chunk().filter(|(body, hash)| xxh3_64(body).to_le_bytes() == **hash)?;
+            postcard::from_bytes(body).ok()
+        };
+        Self { folders: read().unwrap_or_default(), ..Self::default() }
+    }
+
+    /// The bytes to save, if that would spare the next process enough.
+    pub fn take_unsaved(&mut self) -> Option<Vec<u8>> {
+        // Saving takes time in step with the tree, so a larger tree waits for more.
+        if self.unsaved_work < LEAST_WORTH_SAVING.max(self.folders.len() as u64 * COST_OF_OPENING) {
+            return None;
+        }
+        self.unsaved_work = 0;
+        let mut bytes = postcard::to_stdvec(&self.folders).expect("a vector takes any bytes");
+        bytes.extend(xxh3_64(&bytes).to_le_bytes());
+        Some(bytes)
+    }
+
+    /// Whether the store still has all that is known here.
+    pub fn is_stored_in(&self, store: &Store) -> bool {
+        let present = store.pack_names();
+        !self.packs.is_empty() && self.packs.iter().all(|name| present.contains(name))
+    }
+
+    /// Takes in the folders that a scan has visited, and forgets those that it found gone.
+    pub fn update(&mut self, visited: HashMap<Vec<u8>, Arc<Known>>) {
+        let subfolders = |path: &[u8], known: &Known, is_gone: &dyn Fn(&[u8]) -> bool| -> Vec<Vec<u8>> {
+            let gone = known.entries.iter().filter(|entry| entry.node.folder().is_some() && is_gone(&entry.name));
+            gone.map(|entry| join(path, &entry.name)).collect()
+        };
+        let mut gone = Vec::new();
+        for (path, new) in visited {
+            if let Some(old) = self.folders.insert(path.clone(), new.clone()).filter(|old| old.id != new.id) {
+                gone.extend(subfolders(&path, &old, &|name| {
+                    new.get(name, 0).and_then(|(node, _)| node.folder()).is_none()
+                }));
+            }
+        }
+        while let Some(path) = gone.pop() {
+            gone.extend(self.folders.remove(&path).iter().flat_map(|old| subfolders(&path, old, &|_| true)));
+        }
+    }
+}

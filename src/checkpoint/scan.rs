@@ -1,0 +1,297 @@
+//! One walk of a workspace, which finds what each entry holds and reads only those that may have changed.
+
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::{Arc, OnceLock, Weak};
+
+use flate2::Compression;
+use foldhash::HashMap;
+use parking_lot::Mutex;
+
+use super::capture::{self, Captured};
+use super::memo::{COST_OF_OPENING, Known, Memo, stamp};
+use super::selection::Selection;
+use super::store::{Encoder, Id, Intake, Store};
+use super::tree::{self, Node, Omission, join};
+use crate::call::Call;
+use crate::discovery::Layout;
+use crate::error::{Error, IoContext, Result};
+use crate::index::Snapshot;
+use crate::os::{Kind, stat_file};
+use crate::path::AbsPath;
+use crate::scope::{Links, is_git_name};
+use crate::walk::{self, Choice, Entry, Folder, LinkPolicy, Listing, Visitor};
+use crate::write::is_temporary_name;
+
+pub struct Request<'a> {
+    pub call: &'a Call,
+    pub store: &'a Store,
+    /// Without it, nothing is stored.
+    pub intake: Option<&'a Intake<'a>>,
+    pub memo: &'a Memo,
+    pub max_file_size: u64,
+    /// Counts the files that were looked at.
+    pub progress: &'a AtomicU64,
+}
+
+pub struct Scanned {
+    pub root: Arc<Known>,
+    /// The others are as the memo has them.
+    pub visited: HashMap<Vec<u8>, Arc<Known>>,
+    /// What it read that a later scan need not read, in bytes.
+    pub work: u64,
+}
+
+impl Scanned {
+    pub fn folders(&self) -> HashMap<Id, tree::Entries> {
+        self.visited.values().map(|known| (known.id, known.entries.clone())).collect()
+    }
+}
+
+struct Scan<'a> {
+    request: Request<'a>,
+    root: &'a AbsPath,
+    /// Whether the store has all that the memo knows.
+    is_memo_stored: bool,
+    /// Each comes after the folder that holds it.
+    drafts: Mutex<Vec<Arc<Draft>>>,
+    /// The subfolders that were wanted but not entered. `None` for one that is gone.
+    unentered: Mutex<HashMap<Vec<u8>, Option<Node>>>,
+    work: AtomicU64,
+}
+
+/// A folder whose entries are being looked at.
+struct Draft {
+    path: Vec<u8>,
+    permissions: u32,
+    listing: Arc<Listing>,
+    /// For each entry of the listing that was looked at, its node and stamp. `None` inside if it is gone.
+    found: Box<[OnceLock<Option<(Node, u64)>>]>,
+    snapshot: Weak<Snapshot>,
+    context: u64,
+}
+
+struct State<'a> {
+    path: Vec<u8>,
+    selection: Selection,
+    /// The fingerprint of the folder above's selection, and once it is entered, of its own.
+    context: u64,
+    known: Option<&'a Arc<Known>>,
+    draft: Option<Arc<Draft>>,
+}
+
+#[derive(Default)]
+struct Worker {
+    scratch: Vec<u8>,
+    encoder: Option<Encoder>,
+}
+
+pub fn scan(request: Request) -> Result<Scanned> {
+    let Request { call, memo, .. } = request;
+    request.progress.store(0, Relaxed);
+    let root = call.scope.resolve(b"", Links::Follow)?;
+    let scan = Scan {
+        is_memo_stored: memo.is_stored_in(request.store),
+        request,
+        root: root.real(),
+        drafts: Mutex::default(),
+        unentered: Mutex::default(),
+        work: AtomicU64::new(0),
+    };
+    // A repository at the root itself is met on entering, like a nested one.
+    let outer = match crate::discovery::has_dot_git(root.real()) {
+        true => None,
+        false => scan.selection_in(Layout::discover(root.real(), &call.scope), root.real())?,
+    };
+    let selection = outer.unwrap_or_else(|| Selection::plain(call, root.real()));
+    let state = State { path: Vec::new(), selection, context: 0, known: memo.folders.get(&b""[..]), draft: None };
+    walk::walk(call, &root, LinkPolicy::Ignore, &scan, state)?;
+
+    let (mut visited, mut encoder) = (HashMap::default(), Some(Encoder::new(Compression::none())));
+    let drafts = std::mem::take(&mut *scan.drafts.lock());
+    for draft in drafts.into_iter().rev() {
+        call.cancel.check()?;
+        let known = scan.finish(&draft, &visited, &mut encoder)?;
+        visited.insert(draft.path.clone(), Arc::new(known));
+    }
+    Ok(Scanned { root: visited[&b""[..]].clone(), visited, work: scan.work.into_inner() })
+}
+
+impl Scan<'_> {
+    fn selection_in(&self, layout: Result<Layout>, folder: &AbsPath) -> Result<Option<Selection>> {
+        let Some((selection, packs)) = Selection::in_repository(self.request.call, layout, folder)? else {
+            return Ok(None);
+        };
+        self.request.intake.into_iter().for_each(|intake| intake.offer(packs.clone()));
+        Ok(Some(selection))
+    }
+
+    fn look_at(&self, worker: &mut Worker, folder: &Folder, state: &State, entry: &Entry) -> Result<(Node, u64)> {
+        let Request { call, store, intake, max_file_size, .. } = self.request;
+        if let Some((node, known)) = state.known.and_then(|known| known.get(entry.name, entry.index))
+            && known != 0
+            && let stat = folder.stat(entry)?
+            && known == stamp(&stat)
+            && stat.size <= max_file_size
+            && (self.is_memo_stored || intake.is_none() || node.content().is_some_and(|id| store.contains(id)))
+        {
+            return Ok((node, known));
+        }
+        match capture::read(call, folder, entry, max_file_size)? {
+            Captured::Omitted(why) => Ok((Node::Omitted(why), 0)),
+            Captured::Content { node, bytes, proof } => {
+                if let Some((intake, id)) = intake.zip(node.content()) {
+                    intake.add(id, &bytes, &mut worker.encoder)?;
+                }
+                self.work.fetch_add(proof.map_or(0, |stat| stat.size + COST_OF_OPENING), Relaxed);
+                Ok((node, proof.as_ref().map_or(0, stamp)))
+            }
+        }
+    }
+
+    /// Runs after the walk, and after the folders inside this one. Ids do not compress, so `encoder` only frames them.
+    fn finish(
+        &self,
+        draft: &Draft,
+        visited: &HashMap<Vec<u8>, Arc<Known>>,
+        encoder: &mut Option<Encoder>,
+    ) -> Result<Known> {
+        let (memo, unentered) = (&self.request.memo.folders, self.unentered.lock());
+        let (mut nodes, mut stamps, mut not_captured) = (Vec::with_capacity(draft.found.len()), Vec::new(), Vec::new());
+        for ((name, kind), found) in draft.listing.iter().zip(&draft.found) {
+            let mut found = found.get().copied();
+            if kind == Kind::Directory && found.is_none() {
+                let path = join(&draft.path, name);
+                let inner = visited.get(&path);
+                let node = inner.map(|inner| Some(inner.node())).or_else(|| unentered.get(&path).copied());
+                if let Some(Some(Node::Folder { .. })) = node {
+                    not_captured.extend_from_slice(&inner.unwrap_or_else(|| &memo[&path]).not_captured);
+                }
+                found = node.map(|node| node.map(|node| (node, 0)));
+            }
+            // What nobody looked at was ignored, or withheld by the scope.
+            let Some((node, stamp)) = found.unwrap_or(Some((Node::Omitted(Omission::Excluded), 0))) else { continue };
+            if let Some(why) = node.omission().filter(|&why| why != Omission::Excluded) {
+                not_captured.push((join(&draft.path, name), why));
+            }
+            nodes.push((name, node));
+            stamps.push(stamp);
+        }
+        let is_same = |known: &&Arc<Known>| {
+            known.entries.iter().map(|entry| (&*entry.name, entry.node)).eq(nodes.iter().copied())
+        };
+        let (id, entries) = match memo.get(&draft.path).filter(|_| self.is_memo_stored).filter(is_same) {
+            Some(known) => (known.id, known.entries.clone()),
+            None => {
+                let entries: tree::Entries =
+                    nodes.iter().map(|&(name, node)| tree::Entry { name: name.into(), node }).collect();
+                let mut keep =
+                    |id: Id, bytes: &[u8]| self.request.intake.map_or(Ok(()), |intake| intake.add(id, bytes, encoder));
+                (tree::encode_folder(&entries, &mut keep)?, entries)
+            }
+        };
+        // What could not be read may be readable next time, with no event to say so.
+        let is_settled = !nodes
+            .iter()
+            .any(|(_, node)| matches!(node.omission(), Some(Omission::OsDenied | Omission::ContentChanged)));
+        let snapshot = if is_settled { draft.snapshot.clone() } else { Weak::new() };
+        Ok(Known {
+            id,
+            permissions: draft.permissions,
+            entries,
+            stamps,
+            not_captured,
+            snapshot,
+            context: draft.context,
+        })
+    }
+}
+
+/// Whether a watch reports every change that bears on this folder's own entries. It does not see into a repository's
+/// metadata, or through a rule file that is a link.
+fn is_fully_watched(snapshot: &Snapshot) -> bool {
+    snapshot.listing.iter().enumerate().all(|(index, (name, kind))| match kind {
+        _ if is_git_name(name) => false,
+        Kind::Directory => true,
+        Kind::Symlink if name.starts_with(b".") => false,
+        _ => snapshot.stat(index).is_some(),
+    })
+}
+
+impl<'a> Visitor for Scan<'a> {
+    type State = State<'a>;
+    type Worker = Worker;
+
+    /// A folder of a live index that is as the last checkpoint saw it needs no visit.
+    fn may_want(&self, real: &AbsPath, snapshot: &Snapshot) -> bool {
+        let known = self.request.memo.folders.get(real.after(self.root.len()));
+        !known.is_some_and(|known| std::ptr::eq(known.snapshot.as_ptr(), snapshot))
+    }
+
+    fn may_pass_over(&self, state: &State) -> bool {
+        self.is_memo_stored && state.known.is_some_and(|known| known.context == state.context)
+    }
+
+    fn passed_over(&self, state: &State) {
+        self.unentered.lock().insert(state.path.clone(), state.known.map(|known| known.node()));
+    }
+
+    fn enter(&self, folder: &Folder, state: &mut State) -> Result<()> {
+        let (call, real) = (self.request.call, folder.access.real());
+        let snapshot = folder.live.as_ref().map(|live| &live.snapshot).filter(|snapshot| is_fully_watched(snapshot));
+        let draft = Arc::new(Draft {
+            path: state.path.clone(),
+            permissions: capture::permissions(&stat_file(folder.dir()?.as_file()).at(real)?),
+            listing: folder.listing.clone(),
+            found: folder.listing.iter().map(|_| OnceLock::new()).collect(),
+            snapshot: snapshot.map_or_else(Weak::new, Arc::downgrade),
+            context: state.context,
+        });
+        // A repository starts afresh, whatever the one around it ignores.
+        if let Some(index) = folder.listing.index_of(b".git").filter(|_| Layout::is_at(real)) {
+            state.selection = self.selection_in(Layout::at(real, &call.scope), real)?.unwrap_or_else(|| {
+                let _ = draft.found[index].set(Some((Node::Omitted(Omission::GitUnsupported), 0)));
+                Selection::plain(call, real)
+            });
+        }
+        state.selection.add_own_files(folder)?;
+        state.context = state.selection.fingerprint(folder);
+        self.drafts.lock().push(state.draft.insert(draft).clone());
+        Ok(())
+    }
+
+    fn choose(&self, worker: &mut Worker, _: &Folder, state: &State<'a>, entry: &Entry) -> Choice<State<'a>> {
+        if is_git_name(entry.name) || is_temporary_name(entry.name) {
+            return Choice::SKIP;
+        }
+        if entry.kind != Kind::Directory {
+            return Choice { visit: state.selection.wants_file(&mut worker.scratch, entry.name), enter: None };
+        }
+        let enter = state.selection.for_subfolder(&mut worker.scratch, entry.name).map(|selection| {
+            let path = join(&state.path, entry.name);
+            State { known: self.request.memo.folders.get(&path), path, selection, context: state.context, draft: None }
+        });
+        Choice { visit: false, enter }
+    }
+
+    fn visit(&self, worker: &mut Worker, folder: &Folder, state: &State, entries: &[Entry]) -> Result<()> {
+        let draft = state.draft.as_ref().expect("a folder is entered before it is visited");
+        for entry in entries {
+            let found = match self.look_at(worker, folder, state, entry) {
+                // Only a failure at the entry's own path is about the entry. Any other is the store's.
+                Err(error) if error.path() == Some(&folder.access.given().join(entry.name).to_string()) => {
+                    capture::after_failure(error)?.map(|node| (node, 0))
+                }
+                found => Some(found?),
+            };
+            let _ = draft.found[entry.index].set(found);
+        }
+        self.request.progress.fetch_add(entries.len() as u64, Relaxed);
+        Ok(())
+    }
+
+    fn unreadable(&self, path: &AbsPath, error: Error) -> Result<()> {
+        self.unentered.lock().insert(path.after(self.root.len()).to_vec(), capture::after_failure(error)?);
+        Ok(())
+    }
+}

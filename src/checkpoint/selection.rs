@@ -1,0 +1,106 @@
+//! Decides which entries a checkpoint wants: those that git would not ignore, and those that it tracks anyway.
+
+use std::hash::BuildHasher;
+use std::ops::Range;
+use std::sync::Arc;
+
+use foldhash::quality::FixedState;
+use gix_glob::pattern::Case;
+
+use super::memo::stamp;
+use crate::call::Call;
+use crate::discovery::{self, Layout};
+use crate::error::{Code, Error, Result};
+use crate::git::changes::scan::ignores_at;
+use crate::git::repository::Repository;
+use crate::git::repository::index::{Index, Loaded};
+use crate::path::AbsPath;
+use crate::walk::{Dialect, Folder, Ignores};
+
+/// What applies in one folder.
+#[derive(Clone)]
+pub struct Selection {
+    /// `None` in an ignored folder.
+    ignores: Option<Ignores>,
+    tracked: Option<Tracked>,
+}
+
+#[derive(Clone)]
+struct Tracked {
+    index: Arc<Loaded>,
+    /// The index's entries in this folder and below, and how many bytes their paths share.
+    range: Range<usize>,
+    shared: usize,
+    fingerprint: u64,
+}
+
+/// A repository that cannot be read does not stop a checkpoint, but a failure that may pass does.
+fn if_usable<T>(opened: Result<T>) -> Result<Option<T>> {
+    match opened {
+        Err(error @ Error { code: Code::ResourceExhausted | Code::Aborted, .. }) => Err(error),
+        opened => Ok(opened.ok()),
+    }
+}
+
+impl Selection {
+    /// For a folder that no repository holds. Its own `.gitignore` files still apply.
+    pub fn plain(call: &Call, folder: &AbsPath) -> Self {
+        let mut ignores = Ignores::none(&call.engine.cache, Dialect::Git(Case::Sensitive), folder);
+        if let Some(common) = discovery::common_folder_of(folder) {
+            ignores.add_excludes(&common.join(b"info/exclude"));
+        }
+        Self { ignores: Some(ignores), tracked: None }
+    }
+
+    /// For a folder at or below the top of a repository, with the folder of that repository's packs.
+    /// `None` if it cannot be read, or ignores the folder itself: a checkpoint of nothing would pass for a good one.
+    pub fn in_repository(call: &Call, layout: Result<Layout>, folder: &AbsPath) -> Result<Option<(Self, AbsPath)>> {
+        let Some(repository) = if_usable(layout.and_then(Repository::open))? else { return Ok(None) };
+        let Some(ignores) = ignores_at(call, &repository, folder, true) else { return Ok(None) };
+        let Some(index) = if_usable(Index::load(&call.engine.cache, &repository, &call.cancel))? else {
+            return Ok(None);
+        };
+        let fingerprint = match (&index.source, index.stamp) {
+            (None, _) => 0,
+            (Some(source), Some(_)) => stamp(&source.stat),
+            // Its stat proves nothing yet.
+            (Some(_), None) => call.engine.indexes.next_walk(),
+        };
+        let Layout { root, common, .. } = &repository.layout;
+        let range = index.state.inside(&index.state.all(), 0, folder.after(root.len()));
+        let tracked = Tracked { index: index.state, range, shared: folder.len() - root.len(), fingerprint };
+        Ok(Some((Self { ignores: Some(ignores), tracked: Some(tracked) }, common.join(b"objects/pack"))))
+    }
+
+    pub fn add_own_files(&mut self, folder: &Folder) -> Result<()> {
+        self.ignores.as_mut().map_or(Ok(()), |ignores| folder.add_ignores_to(ignores))
+    }
+
+    /// Equal for as long as it and the deny rules say the same about the folder's entries.
+    pub fn fingerprint(&self, folder: &Folder) -> u64 {
+        let ignores = self.ignores.as_ref().map(Ignores::fingerprint);
+        let tracked = self.tracked.as_ref().map(|tracked| tracked.fingerprint);
+        FixedState::default().hash_one((ignores, tracked, folder.access.rules_fingerprint()))
+    }
+
+    pub fn wants_file(&self, scratch: &mut Vec<u8>, name: &[u8]) -> bool {
+        self.ignores.as_ref().is_some_and(|ignores| !ignores.covers(scratch, name, false)) || self.tracks(name)
+    }
+
+    fn tracks(&self, name: &[u8]) -> bool {
+        self.tracked.as_ref().is_some_and(|tracked| tracked.index.find(&tracked.range, tracked.shared, name).is_some())
+    }
+
+    /// `None` if nothing in the subfolder is wanted. A submodule is tracked by its own name.
+    pub fn for_subfolder(&self, scratch: &mut Vec<u8>, name: &[u8]) -> Option<Self> {
+        let ignores = self.ignores.as_ref().filter(|ignores| !ignores.covers(scratch, name, true));
+        let tracked = self.tracked.as_ref().map(|outer| Tracked {
+            range: outer.index.inside(&outer.range, outer.shared, name),
+            shared: outer.shared + name.len() + 1,
+            ..outer.clone()
+        });
+        let tracked = tracked.filter(|tracked| !tracked.range.is_empty());
+        (ignores.is_some() || tracked.is_some() || self.tracks(name))
+            .then(|| Self { ignores: ignores.map(|ignores| ignores.child(name)), tracked })
+    }
+}
