@@ -144,8 +144,28 @@ impl Scope {
 
     /// The path that `relative` will have below `entry`, once that is replaced by a folder.
     pub fn resolve_below(&self, entry: &WritablePath, relative: &[u8]) -> Result<WritablePath> {
+        self.below(entry, relative, false, Intent::Change)
+    }
+
+    /// For the host, which may put back whatever it could read, the rule files too. `real` has no link in it.
+    /// `above` is an entry on the way that is to be replaced by a folder.
+    pub fn resolve_for_restore(
+        &self,
+        real: &AbsPath,
+        is_folder: bool,
+        above: Option<&WritablePath>,
+    ) -> Result<WritablePath> {
+        if let Some(entry) = above {
+            return self.below(entry, real.after(entry.given.len()), is_folder, Intent::Read);
+        }
+        let resolved = self.bounds.locate(real.clone(), Links::Keep)?;
+        self.check(&resolved.given, &resolved.real, is_folder, Intent::Read)?;
+        if resolved.via.is_empty() { Ok(WritablePath(resolved)) } else { Err(Error::content_changed(real)) }
+    }
+
+    fn below(&self, entry: &WritablePath, relative: &[u8], is_folder: bool, intent: Intent) -> Result<WritablePath> {
         let (given, real) = (entry.given.join(relative), entry.real.join(relative));
-        self.check(&given, &real, false, Intent::Change)?;
+        self.check(&given, &real, is_folder, intent)?;
         let found = Err(Error::io(&ErrorKind::NotADirectory.into(), &given));
         Ok(WritablePath(ResolvedPath { given, real, found, ..entry.0.clone() }))
     }

@@ -59,7 +59,7 @@ enum Side {
 pub struct Content {
     pub mode: Mode,
     pub bytes: Vec<u8>,
-    id: ObjectId,
+    pub id: ObjectId,
 }
 
 impl<'a> FileComparison<'a> {
@@ -162,9 +162,9 @@ impl<'a> FileComparison<'a> {
 }
 
 pub struct Versions<'a> {
-    path: &'a [u8],
-    old: Option<Content>,
-    new: Option<Content>,
+    pub path: &'a [u8],
+    pub old: Option<Content>,
+    pub new: Option<Content>,
 }
 
 impl Versions<'_> {

@@ -1,0 +1,201 @@
+//! Takes a change back, as one plan.
+
+use std::sync::Arc;
+
+use foldhash::HashMap;
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use super::changes::{ChangedFile, changed_meanwhile, describe, read_version};
+use super::reversal::{Reversal, Roots, Step};
+use super::store::Id;
+use super::tree::{Node, Trees, folders_above};
+use super::{OmittedPath, Session, omitted_paths};
+use crate::call::Call;
+use crate::error::{IoContext, Reason, Result};
+use crate::os::{Kind, has_other_names};
+use crate::scope::WritablePath;
+use crate::write::{self, Change, Changing, Content, Plan, Rewrite};
+
+/// How often it starts over because a file changed between the scan and the plan.
+const MOST_ATTEMPTS: usize = 4;
+
+#[derive(JsonSchema, Serialize)]
+pub struct Restored {
+    files: Vec<ChangedFile>,
+    /// `None` after a dry run.
+    redo: Option<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    skipped: Vec<OmittedPath>,
+}
+
+impl Session<'_> {
+    /// Takes back the change from `before` to `after`, or else all that has changed since `before`.
+    pub fn take_back(
+        &mut self,
+        before: &str,
+        after: Option<&str>,
+        paths: Option<&[Vec<u8>]>,
+        is_dry_run: bool,
+    ) -> Result<Restored> {
+        let (before, after) = (self.find(before)?, after.map(|after| self.find(after)).transpose()?);
+        let mut attempts = 1..MOST_ATTEMPTS;
+        loop {
+            match self.attempt(before, after, paths, is_dry_run) {
+                Err(error) if write::was_overtaken(&error) && attempts.next().is_some() => {}
+                outcome => return outcome,
+            }
+            // What it took for unchanged was not.
+            *self.memo = Some(Default::default());
+        }
+    }
+
+    fn attempt(
+        &mut self,
+        before: Id,
+        after: Option<Id>,
+        paths: Option<&[Vec<u8>]>,
+        is_dry_run: bool,
+    ) -> Result<Restored> {
+        let label = if after.is_some() { "Before undo" } else { "Before restore" };
+        let (before_root, after_root) = (self.root_of(before)?, after.map(|id| self.root_of(id)).transpose()?);
+        let current = if is_dry_run { self.scan_only() } else { self.scan_and_store(Some(label.into())) }?;
+        let roots = Roots { before: before_root, after: after_root.unwrap_or(current.root), now: current.root };
+        let reversal =
+            Reversal::decide(self.call, &mut Trees { store: &self.store, loaded: current.folders }, roots, paths)?;
+
+        let in_use: Vec<Id> = after.into_iter().chain([before]).collect();
+        let redo = current.stored.map(|(id, _)| self.record(id, &in_use)).transpose()?.map(|record| record.id);
+        let applied = write::apply(self.call, &Restore { session: self, reversal: &reversal, is_dry_run });
+        // It is the only way back from a change that could not be undone.
+        if applied.as_ref().is_err_and(|error| error.reason() != Reason::OutcomeUnknown) {
+            let _ = self.drop_where(|record| Some(record.id) == redo);
+        }
+        let skipped = omitted_paths(reversal.skipped.into_iter().collect());
+        Ok(Restored { files: applied?, redo: redo.map(|id| id.to_string()), skipped })
+    }
+}
+
+struct Restore<'a> {
+    session: &'a Session<'a>,
+    reversal: &'a Reversal,
+    is_dry_run: bool,
+}
+
+impl Restore<'_> {
+    /// The outermost folder above `path` that is to be made. Its lock covers all that goes into it.
+    fn new_folder_above<'p>(&self, path: &'p [u8]) -> Option<&'p [u8]> {
+        let is_made =
+            |step: &Step| step.wanted.and_then(Node::folder).is_some() && step.now.and_then(Node::folder).is_none();
+        folders_above(path).find(|folder| self.reversal.steps.get(*folder).is_some_and(is_made))
+    }
+
+    fn resolve(&self, call: &Call, path: &[u8], step: &Step, above: Option<&WritablePath>) -> Result<WritablePath> {
+        let is_folder = step.wanted.or(step.now).and_then(Node::folder).is_some();
+        call.scope.resolve_for_restore(&call.scope.cwd().join(path), is_folder, above).map(WritablePath::closed)
+    }
+
+    /// Returns the file's summary, and the bytes that it has and is to have. The lock is held by now, and the real bytes
+    /// are checked against the scan: nothing is replaced unless the redo checkpoint can give it back.
+    fn load(
+        &self,
+        call: &Call,
+        name: &[u8],
+        path: &WritablePath,
+        step: &Step,
+    ) -> Result<(Option<ChangedFile>, [Vec<u8>; 2])> {
+        let is_file = step.now.and_then(Node::content).is_some();
+        let old = if is_file { read_version(call, path)? } else { None };
+        let is_as_scanned = match step.now {
+            Some(Node::Folder { .. }) => path.kind() == Some(Kind::Directory),
+            now => old.as_ref().map(|old| old.0) == now,
+        };
+        if !is_as_scanned {
+            return Err(changed_meanwhile(call, name));
+        }
+        let at =
+            |error: crate::error::Error| error.advise(&format!("It is that of {}.", path.given())).at(path.given());
+        if !self.is_dry_run {
+            self.session.stored(step.now).map_err(at)?;
+        }
+        let new = match step.wanted.and_then(Node::content).and_then(|id| self.reversal.merged.get(&id)) {
+            Some(merged) => step.wanted.zip(Some(merged.clone())),
+            None => self.session.stored(step.wanted).map_err(at)?,
+        };
+        describe(call, name, old, new, None)
+    }
+}
+
+/// A file is changed in place, which keeps its owner and its watchers. It is replaced if that would change it under
+/// another name too, or if it is not to be written.
+fn can_change_in_place(path: &WritablePath, permissions: u32) -> Result<bool> {
+    const OWNER_WRITES: u32 = 0o200;
+    // A write clears these bits.
+    const SET_ID: u32 = 0o6000;
+    let (file, stat) = path.open()?;
+    let is_writable = stat.permissions & permissions & OWNER_WRITES != 0 && path.check_permission().is_ok();
+    Ok(is_writable && permissions & SET_ID == 0 && !has_other_names(&file).at(path.given())?)
+}
+
+impl Changing for Restore<'_> {
+    type Targets<'a>
+        = Vec<WritablePath>
+    where
+        Self: 'a;
+    type Report = Vec<ChangedFile>;
+
+    fn is_dry_run(&self) -> bool {
+        self.is_dry_run
+    }
+
+    fn targets(&self, call: &Call) -> Result<Vec<WritablePath>> {
+        let steps = self.reversal.steps.iter().filter(|(name, _)| self.new_folder_above(name).is_none());
+        steps.map(|(name, step)| call.cancel.check().and_then(|()| self.resolve(call, name, step, None))).collect()
+    }
+
+    fn plan(&self, call: &Call, targets: Vec<WritablePath>) -> Result<(Plan, Vec<ChangedFile>)> {
+        let (mut targets, mut new_folders) = (targets.into_iter(), HashMap::<&[u8], WritablePath>::default());
+        let (mut changes, mut files) = (Vec::new(), Vec::new());
+        for (name, step) in &self.reversal.steps {
+            call.cancel.check()?;
+            // A checkpoint's scope has no predicate, so it can be asked under the lock.
+            let path = match self.new_folder_above(name) {
+                Some(above) => self.resolve(call, name, step, Some(&new_folders[above]))?,
+                None => targets.next().expect("each other step has a target"),
+            };
+            let (file, [old, new]) = self.load(call, name, &path, step)?;
+            files.extend(file);
+            let new = Arc::new(new);
+            let content = match (step.now, step.wanted) {
+                (Some(Node::Folder { .. }), Some(Node::Folder { permissions, .. })) => {
+                    changes.push(Change::Update { path, to: None, rewrite: None, permissions: Some(permissions) });
+                    continue;
+                }
+                (Some(Node::File { permissions: before, .. }), Some(Node::File { permissions, .. }))
+                    if can_change_in_place(&path, permissions)? =>
+                {
+                    let rewrite = (old != *new).then(|| Rewrite { old: Some(Arc::new(old)), new });
+                    let permissions = (permissions != before).then_some(permissions);
+                    changes.push(Change::Update { path, to: None, rewrite, permissions });
+                    continue;
+                }
+                (_, Some(Node::File { permissions, .. })) => Some(Content::ExactFile { bytes: new, permissions }),
+                (_, Some(Node::Folder { permissions, .. })) => Some(Content::Folder { permissions }),
+                (_, Some(Node::Link { .. })) => Some(Content::Link { target: new }),
+                (_, None | Some(Node::Omitted(_))) => None,
+            };
+            if let Some(now) = step.now {
+                changes.push(Change::Remove { path: path.clone(), was_read: now.folder().is_none() });
+            }
+            if let Some(content) = content {
+                // Where names ignore case, the path may have found an entry that goes, and that is spelled otherwise.
+                let path = path.respelled_as(&path).unwrap_or(path);
+                if matches!(content, Content::Folder { .. }) {
+                    new_folders.insert(name, path.clone());
+                }
+                changes.push(Change::Create { path, content });
+            }
+        }
+        Ok((Plan { changes, encoding: None }, files))
+    }
+}
