@@ -362,6 +362,11 @@ interface Operations {
                 schemaVersion: number;
                 source: string;
             } | undefined;
+            checkpoints: {
+                maxAgeDays: number;
+                maxBytes: number;
+                maxFileSize: number;
+            };
             directory: string;
             expectedIdentity?: string | undefined;
             privatePaths: Array<string>;
@@ -465,6 +470,99 @@ interface Operations {
             truncated?: boolean | undefined;
         };
     };
+    checkpoint_create: {
+        input: {
+            handle: number;
+            label?: string | undefined;
+        };
+        output: {
+            createdAt: number;
+            id: string;
+            label: string | null;
+            notCaptured: Array<{
+                bytesBase64?: string | undefined;
+                path: string;
+                reason: "file_too_large" | "os_denied" | "special_file" | "content_changed" | "excluded" | "git_unsupported";
+            }>;
+        };
+    };
+    checkpoint_list: {
+        input: {
+            handle: number;
+        };
+        output: Array<{
+            createdAt: number;
+            id: string;
+            label: string | null;
+            notCaptured: Array<{
+                bytesBase64?: string | undefined;
+                path: string;
+                reason: "file_too_large" | "os_denied" | "special_file" | "content_changed" | "excluded" | "git_unsupported";
+            }>;
+        }>;
+    };
+    checkpoint_changes: {
+        input: {
+            from: string;
+            handle: number;
+            paths?: Array<{
+                bytesBase64?: string | undefined;
+                path?: string | undefined;
+            }> | undefined;
+            statOnly: boolean;
+            to?: string | undefined;
+        };
+        output: {
+            files: Array<{
+                action: "added" | "updated" | "deleted" | "moved";
+                additions: number;
+                bytesBase64?: string | undefined;
+                deletions: number;
+                path: string;
+            }>;
+            patch: string;
+        };
+    };
+    checkpoint_take_back: {
+        input: {
+            dryRun: boolean;
+            from: string;
+            handle: number;
+            paths?: Array<{
+                bytesBase64?: string | undefined;
+                path?: string | undefined;
+            }> | undefined;
+            to?: string | undefined;
+        };
+        output: {
+            files: Array<{
+                action: "added" | "updated" | "deleted" | "moved";
+                additions: number;
+                bytesBase64?: string | undefined;
+                deletions: number;
+                path: string;
+            }>;
+            redo: string | null;
+            skipped?: Array<{
+                bytesBase64?: string | undefined;
+                path: string;
+                reason: "file_too_large" | "os_denied" | "special_file" | "content_changed" | "excluded" | "git_unsupported";
+            }> | undefined;
+        };
+    };
+    checkpoint_forget: {
+        input: {
+            handle: number;
+            id: string;
+        };
+        output: null;
+    };
+    checkpoint_progress: {
+        input: {
+            handle: number;
+        };
+        output: number;
+    };
     index_open: {
         input: Record<never, never>;
         output: number;
@@ -510,7 +608,7 @@ interface Operations {
             rescan: boolean;
         } | {
             kind: "unavailable";
-            reason: "aborted" | "absolute_glob" | "already_exists" | "ambiguous" | "binary" | "closed" | "content_changed" | "cross_device" | "denied_by_rule" | "directory_changed" | "disk_full" | "file_size_limit" | "file_too_large" | "git_unsupported" | "invalid_base" | "invalid_binding" | "invalid_context" | "invalid_cursor" | "invalid_encoding" | "invalid_glob" | "invalid_input" | "invalid_marker" | "invalid_patch" | "invalid_path" | "invalid_pattern" | "invalid_scope" | "io_error" | "is_directory" | "is_symlink" | "lone_surrogate" | "mount_point" | "nested_repository" | "no_match" | "not_a_directory" | "not_a_repository" | "not_an_image" | "not_empty" | "not_found" | "not_utf8" | "os_denied" | "out_of_memory" | "outcome_unknown" | "outside_scope" | "panic" | "parent_glob" | "parent_not_found" | "partly_deleted" | "private_path" | "protected_path" | "read_only" | "response_too_large" | "result_too_large" | "rules_unreadable" | "special_file" | "too_many_open_files" | "uncommitted_work" | "unencodable" | "unsupported_mode" | "watch_limit" | "worktree_locked";
+            reason: "aborted" | "absolute_glob" | "already_exists" | "ambiguous" | "binary" | "checkpoint_damaged" | "checkpoint_not_found" | "checkpoint_too_large" | "closed" | "conflict" | "content_changed" | "cross_device" | "denied_by_rule" | "directory_changed" | "disk_full" | "file_size_limit" | "file_too_large" | "git_unsupported" | "invalid_base" | "invalid_binding" | "invalid_context" | "invalid_cursor" | "invalid_encoding" | "invalid_glob" | "invalid_input" | "invalid_marker" | "invalid_patch" | "invalid_path" | "invalid_pattern" | "invalid_scope" | "io_error" | "is_directory" | "is_symlink" | "lone_surrogate" | "mount_point" | "nested_repository" | "no_match" | "not_a_directory" | "not_a_repository" | "not_an_image" | "not_empty" | "not_found" | "not_utf8" | "os_denied" | "out_of_memory" | "outcome_unknown" | "outside_scope" | "panic" | "parent_glob" | "parent_not_found" | "partly_deleted" | "private_path" | "protected_path" | "read_only" | "response_too_large" | "result_too_large" | "rules_unreadable" | "special_file" | "too_many_open_files" | "uncommitted_work" | "unencodable" | "unsupported_mode" | "watch_limit" | "worktree_locked";
         };
     };
     release: {
@@ -1361,6 +1459,54 @@ type WorkspacePath = string | NamedPath | {
     bytesBase64: string;
 };
 
+interface CheckpointLimits {
+    /** What the whole store may take. The default is 2 GiB. */
+    maxBytes?: number | undefined;
+    /** The default is 30. */
+    maxAgeDays?: number | undefined;
+    /** A larger file is not captured. The default is 50 MiB. */
+    maxFileSize?: number | undefined;
+}
+type Summary = Operations['checkpoint_create']['output'];
+interface Checkpoint extends Omit<Summary, 'createdAt'> {
+    /** In ISO 8601. */
+    createdAt: string;
+}
+interface CheckpointOptions extends CallOptions {
+    label?: string | undefined;
+    /** Called about ten times a second, and once at the end. */
+    onProgress?: ((progress: {
+        files: number;
+    }) => void) | undefined;
+}
+interface PathOptions extends CallOptions {
+    /** Only these files, and what lies in these folders. */
+    paths?: readonly WorkspacePath[] | undefined;
+}
+interface ChangesOptions extends PathOptions {
+    /** Without it, the disk. */
+    to?: string | undefined;
+    /** Leaves `patch` empty. */
+    statOnly?: boolean | undefined;
+}
+interface RestoreOptions extends PathOptions {
+    dryRun?: boolean | undefined;
+}
+type CheckpointChanges = Operations['checkpoint_changes']['output'];
+type RestoreOutcome = Operations['checkpoint_take_back']['output'];
+interface CheckpointCalls {
+    /** Saves every file that is not ignored, whoever wrote it. */
+    checkpoint(options?: CheckpointOptions): Promise<Checkpoint>;
+    /** This workspace's, oldest first. */
+    checkpoints(options?: CallOptions): Promise<Checkpoint[]>;
+    changes(from: string, options?: ChangesOptions): Promise<CheckpointChanges>;
+    /** Makes the disk as it was then. Restoring `redo` takes that back. */
+    restore(id: string, options?: RestoreOptions): Promise<RestoreOutcome>;
+    /** Takes back only what changed between the two, and keeps later work. */
+    undo(from: string, to: string, options?: RestoreOptions): Promise<RestoreOutcome>;
+    forget(id: string, options?: CallOptions): Promise<void>;
+}
+
 type IndexStatus = Operations['index_status']['output'];
 interface IndexOptions extends CallOptions {
     /** Called about ten times a second, and once when the index is ready. */
@@ -1447,6 +1593,7 @@ interface WorkspaceOptions extends CallOptions {
     binding?: WorktreeBinding | undefined;
     /** An earlier `directoryIdentity`. */
     expectedIdentity?: string | undefined;
+    checkpoints?: CheckpointLimits | undefined;
 }
 interface WorkspaceEntry extends NamedPath {
     kind: EntryType;
@@ -1487,7 +1634,7 @@ interface WriteOutcome {
 type Versioned = CallOptions & {
     expectedVersion?: string | undefined;
 };
-interface Workspace {
+interface Workspace extends CheckpointCalls {
     /** Tells this folder from a later one at the same path. */
     readonly directoryIdentity: string;
     /** Confines any tool to this workspace. It is plain JSON. */
@@ -1561,4 +1708,4 @@ declare function extractToolFilePath(toolName: string | undefined, args: unknown
 declare function extractToolFilePaths(toolName: string | undefined, args: unknown, cwd: string): string[];
 
 export { DEFAULT_DENIED_PATTERNS, FILE_ACCESS_RULES_KEY, FilesystemError, createAgentTools, createFilesystemToolset, createMakaioIgnoreProvider, extractToolFilePath, extractToolFilePaths, filesystemToolset, formatToolResult, openWorkspace, openWorktrees, previewToolCall, readOnlyFilesystemToolset };
-export type { AgentOptions, AgentResult, AgentTools, ApprovalRequest, CallOptions, Constraints, ErrorCode, FileAccessRuleProvider, FileAccessRules, FileCapture, FilesystemTools, FormattedResult, IndexOptions, IndexStatus, JsonSchema, LiveIndex, NamedPath, Preview, Tool, ToolContext, ToolData, ToolDefinition, ToolError, ToolMetadata, ToolName, ToolResult, Toolset, Watch, WatchEvent, Workspace, WorkspaceEntry, WorkspaceOptions, WorkspacePage, WorkspacePath, WorktreeBinding, WorktreeCapture, Worktrees, WriteOutcome };
+export type { AgentOptions, AgentResult, AgentTools, ApprovalRequest, CallOptions, ChangesOptions, Checkpoint, CheckpointChanges, CheckpointLimits, CheckpointOptions, Constraints, ErrorCode, FileAccessRuleProvider, FileAccessRules, FileCapture, FilesystemTools, FormattedResult, IndexOptions, IndexStatus, JsonSchema, LiveIndex, NamedPath, Preview, RestoreOptions, RestoreOutcome, Tool, ToolContext, ToolData, ToolDefinition, ToolError, ToolMetadata, ToolName, ToolResult, Toolset, Watch, WatchEvent, Workspace, WorkspaceEntry, WorkspaceOptions, WorkspacePage, WorkspacePath, WorktreeBinding, WorktreeCapture, Worktrees, WriteOutcome };

@@ -81,3 +81,12 @@ test('the approval example changes a file only on a yes', (t) => {
     assert.equal(box.read('src/main.ts'), `// ${word}: start here\n`);
   }
 });
+
+test('the undo example keeps the later line, and leaves the folder as it was', (t) => {
+  const { box } = project(t);
+  const before = snapshot(box.root);
+  const env = { ...process.env, PATH: '', MAKAIO_FS_STATE_DIR: join(box.base, 'state') };
+  const printed = node([join(repository, 'examples/undo.js'), box.root], { env });
+  assert.match(printed, /-one\n\+ONE\n.*\none\ntwo\nthree\nfour, by the user\n/s);
+  assert.deepEqual(snapshot(box.root), before);
+});

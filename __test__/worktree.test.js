@@ -5,10 +5,10 @@ import { join } from 'node:path';
 import { test } from 'node:test';
 import { openWorkspace, openWorktrees } from '@makaio/tools-filesystem';
 import { changeRandomly } from './support/changes.js';
-import { inChildren, program } from './support/child.js';
+import { inChildren, needsStrace, program } from './support/child.js';
 import { committed, gitIn } from './support/git.js';
 import { random } from './support/random.js';
-import { callsIn, link, linuxOnly, opened, plant, raw, sandbox, snapshot, unixOnly } from './support/sandbox.js';
+import { callsIn, link, opened, plant, raw, sandbox, snapshot, unixOnly } from './support/sandbox.js';
 
 async function setUp(t, files = { f: 'f\n', 'd/g': 'g\n', '.gitignore': 'build/\n' }) {
   const box = sandbox(t, files);
@@ -217,10 +217,6 @@ test('eight processes create worktrees at once', async (t) => {
   for (const { directory } of bindings) assert.equal(gitIn(directory)('status', '-s'), '');
   git('fsck', '--strict');
 });
-
-const needsStrace = {
-  skip: linuxOnly.skip || (spawnSync('strace', ['true']).status !== 0 && 'strace is not available'),
-};
 
 test('a process that is killed at any step leaves a state that the next call settles', needsStrace, async (t) => {
   const setup = await setUp(t, { f: 'f\n' });

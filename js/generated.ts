@@ -7,7 +7,7 @@ export const IS_CLIPPED = 2 as const;
 export const HAS_CONTEXT = 4 as const;
 export type ErrorCode = "VALIDATION_FAILED" | "PERMISSION_DENIED" | "RESOURCE_NOT_FOUND" | "RESOURCE_EXHAUSTED" | "ABORTED" | "EXECUTION_ERROR" | "INTERNAL_ERROR";
 export type Preview = { files: Array<{ action: "added" | "updated" | "deleted" | "moved"; additions: number; deletions: number; from?: string | undefined; patch?: string | undefined; path: string }>; token: string; truncated?: boolean | undefined };
-export type Reason = "aborted" | "absolute_glob" | "already_exists" | "ambiguous" | "binary" | "closed" | "content_changed" | "cross_device" | "denied_by_rule" | "directory_changed" | "disk_full" | "file_size_limit" | "file_too_large" | "git_unsupported" | "invalid_base" | "invalid_binding" | "invalid_context" | "invalid_cursor" | "invalid_encoding" | "invalid_glob" | "invalid_input" | "invalid_marker" | "invalid_patch" | "invalid_path" | "invalid_pattern" | "invalid_scope" | "io_error" | "is_directory" | "is_symlink" | "lone_surrogate" | "mount_point" | "nested_repository" | "no_match" | "not_a_directory" | "not_a_repository" | "not_an_image" | "not_empty" | "not_found" | "not_utf8" | "os_denied" | "out_of_memory" | "outcome_unknown" | "outside_scope" | "panic" | "parent_glob" | "parent_not_found" | "partly_deleted" | "private_path" | "protected_path" | "read_only" | "response_too_large" | "result_too_large" | "rules_unreadable" | "special_file" | "too_many_open_files" | "uncommitted_work" | "unencodable" | "unsupported_mode" | "watch_limit" | "worktree_locked";
+export type Reason = "aborted" | "absolute_glob" | "already_exists" | "ambiguous" | "binary" | "checkpoint_damaged" | "checkpoint_not_found" | "checkpoint_too_large" | "closed" | "conflict" | "content_changed" | "cross_device" | "denied_by_rule" | "directory_changed" | "disk_full" | "file_size_limit" | "file_too_large" | "git_unsupported" | "invalid_base" | "invalid_binding" | "invalid_context" | "invalid_cursor" | "invalid_encoding" | "invalid_glob" | "invalid_input" | "invalid_marker" | "invalid_patch" | "invalid_path" | "invalid_pattern" | "invalid_scope" | "io_error" | "is_directory" | "is_symlink" | "lone_surrogate" | "mount_point" | "nested_repository" | "no_match" | "not_a_directory" | "not_a_repository" | "not_an_image" | "not_empty" | "not_found" | "not_utf8" | "os_denied" | "out_of_memory" | "outcome_unknown" | "outside_scope" | "panic" | "parent_glob" | "parent_not_found" | "partly_deleted" | "private_path" | "protected_path" | "read_only" | "response_too_large" | "result_too_large" | "rules_unreadable" | "special_file" | "too_many_open_files" | "uncommitted_work" | "unencodable" | "unsupported_mode" | "watch_limit" | "worktree_locked";
 export type Settings = { budget: { countedMatches?: number | undefined; heapBytes: number; imageBytes?: number | undefined; imageSide?: number | undefined; responseBytes?: number | undefined }; expectedPreview?: string | undefined; hasPredicate: boolean; isPreview?: boolean | undefined; scope: { allowed?: Array<string> | undefined; cwd: string; maxFileSize?: number | undefined; readOnly?: Array<string> | undefined; ruleFiles?: Array<string> | undefined; rules?: { cwd: string; globalPath?: string | undefined } | undefined; workspace?: { directory: string; identity: string; privatePaths: Array<string> } | undefined }; writeRules?: { expectedDigest?: string | undefined; keepsForm?: boolean | undefined } | undefined };
 export interface Operations {
   read_file: {
@@ -75,7 +75,7 @@ export interface Operations {
     output: { directories: number; files: number; path: string };
   };
   workspace_open: {
-    input: { binding?: { baseCommit: string; branch: string; directory: string; gitDirectory: string; id: string; schemaVersion: number; source: string } | undefined; directory: string; expectedIdentity?: string | undefined; privatePaths: Array<string>; stateRoot?: string | undefined };
+    input: { binding?: { baseCommit: string; branch: string; directory: string; gitDirectory: string; id: string; schemaVersion: number; source: string } | undefined; checkpoints: { maxAgeDays: number; maxBytes: number; maxFileSize: number }; directory: string; expectedIdentity?: string | undefined; privatePaths: Array<string>; stateRoot?: string | undefined };
     output: { config: { directory: string; identity: string; privatePaths: Array<string> }; handle: number };
   };
   workspace_identity: {
@@ -98,6 +98,30 @@ export interface Operations {
     input: { dry_run?: boolean | undefined; encoding?: string | undefined; patch: string };
     output: { files: Array<{ action: "added" | "updated" | "deleted" | "moved"; additions: number; deletions: number; from?: string | undefined; hunkLines?: Array<number> | undefined; path: string }>; truncated?: boolean | undefined };
   };
+  checkpoint_create: {
+    input: { handle: number; label?: string | undefined };
+    output: { createdAt: number; id: string; label: string | null; notCaptured: Array<{ bytesBase64?: string | undefined; path: string; reason: "file_too_large" | "os_denied" | "special_file" | "content_changed" | "excluded" | "git_unsupported" }> };
+  };
+  checkpoint_list: {
+    input: { handle: number };
+    output: Array<{ createdAt: number; id: string; label: string | null; notCaptured: Array<{ bytesBase64?: string | undefined; path: string; reason: "file_too_large" | "os_denied" | "special_file" | "content_changed" | "excluded" | "git_unsupported" }> }>;
+  };
+  checkpoint_changes: {
+    input: { from: string; handle: number; paths?: Array<{ bytesBase64?: string | undefined; path?: string | undefined }> | undefined; statOnly: boolean; to?: string | undefined };
+    output: { files: Array<{ action: "added" | "updated" | "deleted" | "moved"; additions: number; bytesBase64?: string | undefined; deletions: number; path: string }>; patch: string };
+  };
+  checkpoint_take_back: {
+    input: { dryRun: boolean; from: string; handle: number; paths?: Array<{ bytesBase64?: string | undefined; path?: string | undefined }> | undefined; to?: string | undefined };
+    output: { files: Array<{ action: "added" | "updated" | "deleted" | "moved"; additions: number; bytesBase64?: string | undefined; deletions: number; path: string }>; redo: string | null; skipped?: Array<{ bytesBase64?: string | undefined; path: string; reason: "file_too_large" | "os_denied" | "special_file" | "content_changed" | "excluded" | "git_unsupported" }> | undefined };
+  };
+  checkpoint_forget: {
+    input: { handle: number; id: string };
+    output: null;
+  };
+  checkpoint_progress: {
+    input: { handle: number };
+    output: number;
+  };
   index_open: {
     input: Record<never, never>;
     output: number;
@@ -116,7 +140,7 @@ export interface Operations {
   };
   watch_next: {
     input: { handle: number };
-    output: { kind: "changed"; paths: Array<string | { bytesBase64: string; path: string }>; rescan: boolean } | { kind: "unavailable"; reason: "aborted" | "absolute_glob" | "already_exists" | "ambiguous" | "binary" | "closed" | "content_changed" | "cross_device" | "denied_by_rule" | "directory_changed" | "disk_full" | "file_size_limit" | "file_too_large" | "git_unsupported" | "invalid_base" | "invalid_binding" | "invalid_context" | "invalid_cursor" | "invalid_encoding" | "invalid_glob" | "invalid_input" | "invalid_marker" | "invalid_patch" | "invalid_path" | "invalid_pattern" | "invalid_scope" | "io_error" | "is_directory" | "is_symlink" | "lone_surrogate" | "mount_point" | "nested_repository" | "no_match" | "not_a_directory" | "not_a_repository" | "not_an_image" | "not_empty" | "not_found" | "not_utf8" | "os_denied" | "out_of_memory" | "outcome_unknown" | "outside_scope" | "panic" | "parent_glob" | "parent_not_found" | "partly_deleted" | "private_path" | "protected_path" | "read_only" | "response_too_large" | "result_too_large" | "rules_unreadable" | "special_file" | "too_many_open_files" | "uncommitted_work" | "unencodable" | "unsupported_mode" | "watch_limit" | "worktree_locked" };
+    output: { kind: "changed"; paths: Array<string | { bytesBase64: string; path: string }>; rescan: boolean } | { kind: "unavailable"; reason: "aborted" | "absolute_glob" | "already_exists" | "ambiguous" | "binary" | "checkpoint_damaged" | "checkpoint_not_found" | "checkpoint_too_large" | "closed" | "conflict" | "content_changed" | "cross_device" | "denied_by_rule" | "directory_changed" | "disk_full" | "file_size_limit" | "file_too_large" | "git_unsupported" | "invalid_base" | "invalid_binding" | "invalid_context" | "invalid_cursor" | "invalid_encoding" | "invalid_glob" | "invalid_input" | "invalid_marker" | "invalid_patch" | "invalid_path" | "invalid_pattern" | "invalid_scope" | "io_error" | "is_directory" | "is_symlink" | "lone_surrogate" | "mount_point" | "nested_repository" | "no_match" | "not_a_directory" | "not_a_repository" | "not_an_image" | "not_empty" | "not_found" | "not_utf8" | "os_denied" | "out_of_memory" | "outcome_unknown" | "outside_scope" | "panic" | "parent_glob" | "parent_not_found" | "partly_deleted" | "private_path" | "protected_path" | "read_only" | "response_too_large" | "result_too_large" | "rules_unreadable" | "special_file" | "too_many_open_files" | "uncommitted_work" | "unencodable" | "unsupported_mode" | "watch_limit" | "worktree_locked" };
   };
   release: {
     input: { handle: number };

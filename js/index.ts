@@ -8,6 +8,15 @@ export { FilesystemError } from './errors.js';
 export type { ToolData } from './format.js';
 export { formatToolResult } from './format.js';
 export type { Preview } from './generated.js';
+export type {
+  ChangesOptions,
+  Checkpoint,
+  CheckpointChanges,
+  CheckpointLimits,
+  CheckpointOptions,
+  RestoreOptions,
+  RestoreOutcome,
+} from './host/checkpoints.js';
 export type { IndexOptions, IndexStatus, LiveIndex } from './host/live-index.js';
 export type { CallOptions, NamedPath, WorkspacePath } from './host/request.js';
 export type { Watch, WatchEvent } from './host/watch.js';

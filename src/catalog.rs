@@ -1,6 +1,7 @@
 //! Every operation, by the name under which JS calls it.
 
 use crate::dispatch::{Declaration, changing, running};
+use crate::workspace::checkpoints::{self, OnStore};
 use crate::write::tools;
 use crate::{git, read, replace, search, workspace, worktree};
 
@@ -27,6 +28,12 @@ pub const OPERATIONS: &[Declaration] = &[
     running::<workspace::capture::Capture>("workspace_capture"),
     changing::<workspace::write::Write>("workspace_write"),
     changing::<tools::apply_patch::ApplyPatch<true>>("workspace_patch"),
+    running::<OnStore<checkpoints::Create>>("checkpoint_create"),
+    running::<OnStore<checkpoints::List>>("checkpoint_list"),
+    running::<OnStore<checkpoints::Changes>>("checkpoint_changes"),
+    running::<OnStore<checkpoints::TakeBack>>("checkpoint_take_back"),
+    running::<OnStore<checkpoints::Forget>>("checkpoint_forget"),
+    running::<checkpoints::Progress>("checkpoint_progress"),
     running::<workspace::index::Open>("index_open"),
     running::<workspace::index::Build>("index_build"),
     running::<workspace::index::Status>("index_status"),

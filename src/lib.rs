@@ -11,6 +11,7 @@ mod cache;
 mod call;
 mod cancel;
 mod catalog;
+mod checkpoint;
 mod discovery;
 mod dispatch;
 mod engine;

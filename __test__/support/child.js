@@ -53,3 +53,7 @@ export const PEAK_GROWTH = `
     const result = await work();
     return { megabytes: (kilobytes('VmHWM') - before) / 1024, result };
   }`;
+
+export const needsStrace = {
+  skip: process.platform !== 'linux' || (spawnSync('strace', ['true']).status !== 0 && 'strace is not available'),
+};

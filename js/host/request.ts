@@ -28,17 +28,19 @@ export function invalid(message: string): FilesystemError {
   return refusal('VALIDATION_FAILED', 'invalid_input', message);
 }
 
+type Extras<Data> = Pick<Request<Data>, 'payload' | 'assemble'> & { usesDenyRules?: boolean };
+
 export async function request<Name extends keyof Operations>(
   operation: Name,
   input: Operations[Name]['input'],
   context: ToolContext,
   signal: unknown,
-  extras: Pick<Request<Operations[Name]['output']>, 'payload' | 'assemble'> = {},
+  { usesDenyRules, ...extras }: Extras<Operations[Name]['output']> = {},
 ): Promise<Operations[Name]['output']> {
   try {
     const result = await call(
       { operation, input, isChange: true, ...extras },
-      readContext({ ...context, signal }, true),
+      readContext({ ...context, signal }, !usesDenyRules),
     );
     if (result.success) return result.data;
     throw new FilesystemError(result.error);

@@ -2,6 +2,7 @@ import { readSignal, WORKSPACE_KEY, type WorkspaceConfig } from '../context.js';
 import { aborted } from '../errors.js';
 import type { ToolData } from '../format.js';
 import type { EntryType } from '../tools/list-directory.js';
+import { type CheckpointCalls, type CheckpointLimits, checkedLimits, checkpointCalls } from './checkpoints.js';
 import { type IndexOptions, type LiveIndex, openIndex } from './live-index.js';
 import {
   ASYNC_DISPOSE,
@@ -29,6 +30,7 @@ export interface WorkspaceOptions extends CallOptions {
   binding?: WorktreeBinding | undefined;
   /** An earlier `directoryIdentity`. */
   expectedIdentity?: string | undefined;
+  checkpoints?: CheckpointLimits | undefined;
 }
 
 export interface WorkspaceEntry extends NamedPath {
@@ -59,7 +61,7 @@ export interface WriteOutcome {
 
 type Versioned = CallOptions & { expectedVersion?: string | undefined };
 
-export interface Workspace {
+export interface Workspace extends CheckpointCalls {
   /** Tells this folder from a later one at the same path. */
   readonly directoryIdentity: string;
   /** Confines any tool to this workspace. It is plain JSON. */
@@ -88,8 +90,9 @@ export async function openWorkspace(directory: string, options?: WorkspaceOption
     privatePaths: 'object',
     binding: 'object',
     expectedIdentity: 'string',
+    checkpoints: 'object',
   } as const;
-  const { stateRoot, privatePaths = [], binding, expectedIdentity, signal } = checked(options, expected);
+  const { stateRoot, privatePaths = [], binding, expectedIdentity, checkpoints, signal } = checked(options, expected);
   if (!Array.isArray(privatePaths)) throw invalid('privatePaths must be a list of paths.');
   const input = {
     directory: absolutePath('directory', directory),
@@ -97,6 +100,7 @@ export async function openWorkspace(directory: string, options?: WorkspaceOption
     privatePaths: Array.from(privatePaths, (path) => absolutePath('Each of privatePaths', path)),
     binding: binding && checkedBinding(binding),
     expectedIdentity,
+    checkpoints: checkedLimits(checkpoints),
   };
   const { handle, config } = await request('workspace_open', input, UNRESTRICTED, signal);
   return workspaceOn(handle, config, input.stateRoot);
@@ -178,6 +182,7 @@ function workspaceOn(handle: number, config: WorkspaceConfig, stateRoot: string 
         children.add(index);
         return index;
       }),
+    ...checkpointCalls(handle, context, lifetime),
     close,
     [ASYNC_DISPOSE]: close,
   };

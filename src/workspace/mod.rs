@@ -1,6 +1,7 @@
 //! The host's calls on a workspace. Each runs under a scope that holds the workspace's folder by its identity.
 
 pub mod capture;
+pub mod checkpoints;
 pub mod index;
 pub mod list;
 pub mod marker;
@@ -31,6 +32,10 @@ fn resolve_for_change(call: &Call, path: &Named) -> Result<WritablePath> {
 
 /// The bytes of a workspace path, in which `~` is a name like any other.
 fn checked(path: &Named) -> Result<Vec<u8>> {
+    Ok([b"./", &relative(path)?[..]].concat())
+}
+
+fn relative(path: &Named) -> Result<Vec<u8>> {
     let path = path.bytes()?;
     let is_valid = crate::path::is_normal(&path)
         && !path.split_str("/").any(is_git_name)
@@ -42,7 +47,7 @@ fn checked(path: &Named) -> Result<Vec<u8>> {
         );
         return Err(Error::invalid(Reason::InvalidPath, message));
     }
-    Ok([b"./", &path[..]].concat())
+    Ok(path)
 }
 
 fn refuse_git_metadata(call: &Call, resolved: &ResolvedPath) -> Result<()> {

@@ -8,10 +8,11 @@ use serde::{Deserialize, Serialize};
 use super::marker;
 use crate::answer::Answer;
 use crate::call::Call;
+use crate::checkpoint::{Checkpoints, Limits};
 use crate::engine::Mode;
 use crate::error::{Error, IoContext, Reason, Result};
 use crate::operation::{Operation, Run};
-use crate::os::Access;
+use crate::os::{Access, Dir};
 use crate::path::AbsPath;
 use crate::scope::{Links, Workspace, WorkspaceConfig, directory_identity, has_identity, host};
 use crate::worktree::{self, Binding};
@@ -24,6 +25,14 @@ pub struct Open {
     private_paths: Vec<String>,
     binding: Option<Binding>,
     expected_identity: Option<String>,
+    checkpoints: Limits,
+}
+
+/// What a workspace's handle stands for.
+pub struct Held {
+    /// While it is open, its inode cannot be given to another folder.
+    _dir: Dir,
+    pub checkpoints: Checkpoints,
 }
 
 #[derive(JsonSchema, Serialize)]
@@ -84,8 +93,8 @@ impl Run for Open {
             identity,
             private_paths: private.iter().map(AbsPath::exact).collect::<Result<_>>()?,
         };
-        // While it is open, its inode cannot be given to another folder.
-        Ok(Answer::new(&Output { handle: call.handles.add(Arc::new(dir)), config }))
+        let held = Held { _dir: dir, checkpoints: Checkpoints::new(resolved.real(), state_root, self.checkpoints) };
+        Ok(Answer::new(&Output { handle: call.handles.add(Arc::new(held)), config }))
     }
 }
 
