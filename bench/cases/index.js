@@ -5,6 +5,7 @@
 
 import agent from './agent.js';
 import changes from './changes.js';
+import checkpoints from './checkpoints.js';
 import files from './files.js';
 import git from './git.js';
 import host from './host.js';
@@ -12,4 +13,4 @@ import live from './live.js';
 import mcp from './mcp.js';
 import search from './search.js';
 
-export default [...files, ...search, ...live, ...changes, ...git, ...host, ...agent, ...mcp];
+export default [...files, ...search, ...live, ...changes, ...git, ...host, ...checkpoints, ...agent, ...mcp];
