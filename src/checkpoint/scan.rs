@@ -221,6 +221,7 @@ fn is_fully_watched(snapshot: &Snapshot) -> bool {
 impl<'a> Visitor for Scan<'a> {
     type State = State<'a>;
     type Worker = Worker;
+    const OPENS_FOLDERS: bool = true;
 
     /// A folder of a live index that is as the last checkpoint saw it needs no visit.
     fn may_want(&self, real: &AbsPath, snapshot: &Snapshot) -> bool {

@@ -107,6 +107,9 @@ impl<V: Visitor> Walk<'_, V> {
     }
 
     fn list(&self, access: &DirAccess, dir: &LazyDir, node: Option<Arc<Node>>) -> Result<(Arc<Listing>, Option<Live>)> {
+        if V::OPENS_FOLDERS {
+            dir.open(access)?;
+        }
         match node.and_then(|node| self.live(node, access, dir)) {
             Some(live) => Ok((live.snapshot.listing.clone(), Some(live))),
             None => Ok((self.source.list(self.call, access, dir)?, None)),

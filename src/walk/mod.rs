@@ -35,6 +35,8 @@ pub trait Visitor: Sync + Sized {
     const INTENT: Intent = Intent::Read;
     /// Threads share a folder in runs of at most this many entries.
     const LONGEST_RUN: usize = 64;
+    /// Whether it needs each folder's handle. One that is gone is then `unreadable`, even if its listing is known.
+    const OPENS_FOLDERS: bool = false;
 
     /// Whether a live index may stand in for the disk. Whatever guards a change must look for itself.
     fn uses_index(&self) -> bool {
