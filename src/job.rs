@@ -33,6 +33,32 @@ pub struct Settings {
     pub is_preview: bool,
 }
 
+impl Settings {
+    /// One that is not valid fails the call when its scope is built.
+    fn cwd(&self) -> AbsPath {
+        AbsPath::parse(self.scope.cwd.as_bytes()).unwrap_or_default()
+    }
+
+    fn call(
+        &self,
+        engine: &'static Engine,
+        predicate: Option<Predicate>,
+        cancel: Cancel,
+        handles: &Arc<HandleTable>,
+    ) -> Result<Call> {
+        Ok(Call {
+            engine,
+            scope: engine.scope(&self.scope, predicate)?,
+            budget: self.budget,
+            cancel,
+            ticket: None,
+            expected_preview: self.expected_preview.clone(),
+            write_rules: self.write_rules.clone(),
+            handles: handles.clone(),
+        })
+    }
+}
+
 pub trait Caller: Send + Sync {
     /// Says for each path whether the caller's own `isDenied` denies it.
     fn denies(&self, paths: &[AbsPath], cancel: &Cancel) -> Result<Vec<bool>>;
@@ -50,23 +76,11 @@ pub fn run_at_once(
     settings: &Settings,
     handles: &Arc<HandleTable>,
 ) -> Option<Message> {
-    let claim = || task.claim(&AbsPath::parse(settings.scope.cwd.as_bytes()).unwrap_or_default());
+    let claim = || task.claim(&settings.cwd());
     if settings.has_predicate || !engine.state.has_repaired.load(Relaxed) || !engine.scheduler.is_clear_for(claim) {
         return None;
     }
-    let run = || {
-        let (scope, budget) = (engine.scope(&settings.scope, None)?, settings.budget);
-        task.run(&Call {
-            engine,
-            scope,
-            budget,
-            cancel: Cancel::default(),
-            ticket: None,
-            expected_preview: None,
-            write_rules: WriteRules::default(),
-            handles: handles.clone(),
-        })
-    };
+    let run = || task.run(&settings.call(engine, None, Cancel::default(), handles)?);
     match without_waiting(|| catch_unwind(AssertUnwindSafe(run)))? {
         Ok(Ok(Outcome::Done(message))) => Some(message),
         _ => None,
@@ -103,16 +117,8 @@ impl CallJob {
             Box::new(move |paths| caller.denies(paths, &cancel))
         });
         write::repair_once(engine, &self.cancel)?;
-        self.task.run(&Call {
-            engine,
-            scope: engine.scope(&settings.scope, predicate)?,
-            budget: settings.budget,
-            cancel: self.cancel.clone(),
-            ticket: Some(ticket),
-            expected_preview: settings.expected_preview.clone(),
-            write_rules: settings.write_rules.clone(),
-            handles: self.handles.clone(),
-        })
+        let call = settings.call(engine, predicate, self.cancel.clone(), &self.handles)?;
+        self.task.run(&Call { ticket: Some(ticket), ..call })
     }
 }
 
@@ -127,7 +133,7 @@ impl Job for CallJob {
 
     /// Whatever makes this panic does so again when the call runs, and is reported then.
     fn claim(&mut self) -> Claim {
-        let cwd = AbsPath::parse(self.settings.scope.cwd.as_bytes()).unwrap_or_default();
+        let cwd = self.settings.cwd();
         catch_unwind(AssertUnwindSafe(|| self.task.claim(&cwd))).unwrap_or_else(|_| Claim::nothing())
     }
 
