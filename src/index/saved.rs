@@ -13,7 +13,7 @@ use xxhash_rust::xxh3::{Xxh3Default, xxh3_128};
 use super::Index;
 use crate::cache::filter::Filter;
 use crate::cancel::Cancel;
-use crate::error::{IoContext, Result};
+use crate::error::{IoContext, Reason, Result};
 use crate::os::Stat;
 use crate::path::AbsPath;
 use crate::scope::host;
@@ -75,7 +75,11 @@ pub fn save(index: &Index, path: &AbsPath) -> Result<()> {
     let draft = path.parent().join(&[path.name(), b".tmp"].concat());
     let file = host::open_or_create(&draft)?;
     let written = file.set_len(0).and_then(|()| write(index, BufWriter::with_capacity(BUFFER, file))).at(&draft);
-    written.and_then(|()| host::rename(&draft, path)).inspect_err(|_| drop(host::remove_file(&draft)))
+    match written.and_then(|()| host::rename(&draft, path)) {
+        // The other one has put it in place.
+        Err(error) if error.reason() == Reason::NotFound => Ok(()),
+        saved => saved.inspect_err(|_| drop(host::remove_file(&draft))),
+    }
 }
 
 fn write(index: &Index, mut file: impl Write) -> io::Result<()> {
