@@ -2,11 +2,9 @@
 //!
 //! A pack is deleted only once what it held for a checkpoint is synced in another, so a kill at any point loses nothing.
 
-use std::ops::Range;
-
 use foldhash::{HashMap, HashSet};
 
-use super::pack::{self, Pack, cost_of};
+use super::pack::{self, Pack};
 use super::writer::{Encoder, FULL_PACK, Writer};
 use super::{Id, Store, too_large};
 use crate::error::Result;
@@ -28,33 +26,44 @@ pub trait Reach: Default {
 /// A pack that is to be replaced, with the objects that must move out of it.
 struct Move {
     name: String,
-    entries: Vec<(Id, Range<u64>)>,
+    objects: Vec<Id>,
 }
 
 impl Store {
     /// Frees all that neither a record nor one of `unrecorded` leads to.
     pub fn collect<R: Reach>(&mut self, unrecorded: &[Id], is_thorough: bool) -> Result<()> {
-        let (mut reach, mut needed) = (R::default(), HashSet::default());
+        // For each object that is needed, how many packs have it.
+        let (mut reach, mut needed) = (R::default(), HashMap::<Id, u32>::default());
         for &checkpoint in self.catalog.records().map(|record| &record.id).chain(unrecorded) {
-            reach.add(self, checkpoint, &mut |id| _ = needed.insert(id));
+            reach.add(self, checkpoint, &mut |id| _ = needed.insert(id, 0));
+        }
+        for id in self.packs.iter().flat_map(Pack::ids) {
+            needed.entry(id).and_modify(|copies| *copies += 1);
         }
         self.remove_strays()?;
-        // An object may be in several packs. The first one keeps it, so the sound and the free ones come first.
+        // Of several copies, the first that is intact stays. So the whole packs and the free ones come first.
         self.packs.sort_by_key(|pack| (!pack.is_whole(), pack.cost > 0));
         let mut moves = Vec::new();
         for pack in &self.packs {
-            if pack.cost == 0 && pack.ids().filter(|id| needed.remove(id)).count() > 0 {
-                continue;
-            }
-            let entries = pack.entries(|id| needed.remove(&id));
-            let freed = pack.cost_of_objects().saturating_sub(entries.iter().map(|(_, place)| cost_of(place)).sum());
-            let is_worth_copying = freed > 0 && (pack.cost <= ALWAYS_COPIED || freed > pack.cost / 8 || is_thorough);
-            if entries.is_empty() || is_worth_copying || (is_thorough && pack.cost <= ALWAYS_COPIED) {
-                moves.push(Move { name: pack.name.clone(), entries });
+            let mut keeps = |id: Id| {
+                needed.get(&id).is_some_and(|&copies| copies == 1 || pack.has_intact(id))
+                    && needed.remove(&id).is_some()
+            };
+            let (kept, freed): (Vec<_>, Vec<_>) = match pack.cost {
+                0 if pack.ids().filter(|&id| keeps(id)).count() > 0 => continue,
+                0 => Default::default(),
+                _ => pack.objects().partition(|&(id, _)| keeps(id)),
+            };
+            let freed: u64 = freed.iter().map(|(_, cost)| cost).sum();
+            let is_small = pack.cost <= ALWAYS_COPIED;
+            let is_worth_copying =
+                if is_thorough { is_small || freed > 0 } else { freed > if is_small { 0 } else { pack.cost / 8 } };
+            if kept.is_empty() || is_worth_copying {
+                moves.push(Move { name: pack.name.clone(), objects: kept.into_iter().map(|(id, _)| id).collect() });
             }
         }
         // Packs that go without a copy go first, which makes room on a full disk.
-        let (empty, partial) = moves.into_iter().partition(|one: &Move| one.entries.is_empty());
+        let (empty, partial) = moves.into_iter().partition(|one: &Move| one.objects.is_empty());
         self.replace(empty)?;
         self.replace(partial)?;
         self.catalog.compact()
@@ -89,8 +98,8 @@ impl Store {
             }
             total += pack.cost;
         }
-        let mut seen = HashSet::default();
-        let whole = |pack: &&Pack| Move { name: pack.name.clone(), entries: pack.entries(|id| seen.insert(id)) };
+        let whole =
+            |pack: &&Pack| Move { name: pack.name.clone(), objects: pack.objects().map(|(id, _)| id).collect() };
         self.replace(small[..count].iter().map(whole).collect())
     }
 
@@ -99,13 +108,13 @@ impl Store {
         let (mut moves, mut encoder) = (moves.into_iter().peekable(), None::<Encoder>);
         while moves.peek().is_some() {
             let (writer, mut written, mut emptied) = (Writer::new(&self.folder, true), 0, Vec::new());
-            while let Some(Move { name, entries }) = moves.next_if(|_| written < FULL_PACK / 2) {
+            while let Some(Move { name, objects }) = moves.next_if(|_| written < FULL_PACK / 2) {
                 let pack = self.packs.iter().find(|pack| pack.name == name).expect("a move is of an open pack");
-                for (id, place) in entries {
-                    if let Some(raw) = pack.raw(place) {
-                        written = writer.add(id, raw)?;
-                    } else if let Some(content) = pack.read(id) {
-                        written = writer.add(id, encoder.get_or_insert_default().encode(&content))?;
+                for id in objects {
+                    let encode = || Some(encoder.get_or_insert_default().encode(&pack.read(id)?).to_vec());
+                    // A damaged object is left behind, or it would get a CRC that vouches for it.
+                    if let Some(entry) = pack.raw(id).or_else(encode).filter(|_| writer.claim(id)) {
+                        written = writer.add(id, &entry)?;
                     }
                 }
                 emptied.push(name);
@@ -128,8 +137,8 @@ impl Store {
         if self.cost() <= most_bytes {
             return Ok(HashSet::default());
         }
-        let own = self.packs.iter().filter(|pack| pack.cost > 0).flat_map(|pack| pack.entries(|_| true));
-        let mut costs: HashMap<Id, u64> = own.map(|(id, place)| (id, cost_of(&place))).collect();
+        let mut costs: HashMap<Id, u64> =
+            self.packs.iter().filter(|pack| pack.cost > 0).flat_map(Pack::objects).collect();
         let (mut reach, mut total) = (R::default(), self.cost_of_stats + FIXED_COST * (1 + self.cost() / FULL_PACK));
         let mut total_with = |checkpoint| {
             reach.add(self, checkpoint, &mut |id| total += costs.remove(&id).unwrap_or(0));

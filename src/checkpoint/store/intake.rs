@@ -48,19 +48,31 @@ impl<'a> Intake<'a> {
 
     /// Lets it link the packs in a repository's folder. On Windows a link would keep git from deleting them.
     pub fn offer(&self, folder: AbsPath) {
-        if cfg!(unix) {
-            self.repositories.write().push(Source { folder, packs: OnceLock::new() });
+        let mut repositories = self.repositories.write();
+        // A linked worktree shares its packs.
+        if cfg!(unix) && repositories.iter().all(|source| source.folder != folder) {
+            repositories.push(Source { folder, packs: OnceLock::new() });
         }
     }
 
     /// An id is the hash of the exact bytes, so a file that git converts or filters is never taken for its blob.
     pub fn add(&self, id: Id, content: &[u8], encoder: &mut Option<Encoder>) -> Result<()> {
-        if self.store.contains(id) || !self.writer.claim(id) {
+        if !self.writer.claim(id) || self.store.whole_packs().any(|pack| pack.has_intact(id)) {
             return Ok(());
         }
         if self.new_bytes.fetch_add(content.len(), Relaxed) + content.len() > COPIED_FIRST && self.link(id) {
             return Ok(());
         }
+        self.write(id, content, encoder)
+    }
+
+    /// For a folder, a page or a manifest. They are so small that reading one is the quickest check of it.
+    pub fn add_part(&self, id: Id, content: &[u8], encoder: &mut Option<Encoder>) -> Result<()> {
+        let is_new = self.writer.claim(id) && self.store.whole_packs().all(|pack| pack.read(id).is_none());
+        if is_new { self.write(id, content, encoder) } else { Ok(()) }
+    }
+
+    fn write(&self, id: Id, content: &[u8], encoder: &mut Option<Encoder>) -> Result<()> {
         let written = self.writer.add(id, encoder.get_or_insert_default().encode(content))?;
         if written > self.most_bytes { Err(too_large(self.most_bytes)) } else { Ok(()) }
     }
@@ -72,7 +84,7 @@ impl<'a> Intake<'a> {
             let candidates = source.packs.get_or_init(|| source.candidates());
             candidates.iter().filter(|candidate| candidate.index.lookup(id.for_git()).is_some()).any(|candidate| {
                 let linked = candidate.linked.get_or_init(|| source.link(&candidate.name, &self.store.folder));
-                linked.as_ref().is_some_and(|pack| pack.contains(id))
+                linked.as_ref().is_some_and(|pack| pack.has_intact(id))
             })
         })
     }

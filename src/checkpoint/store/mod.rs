@@ -120,11 +120,15 @@ impl Store {
 
     /// For as long as all of these are still there, so is every object that the store has now.
     pub fn pack_names(&self) -> Vec<String> {
-        self.packs.iter().filter(|pack| pack.is_whole()).map(|pack| pack.name.clone()).collect()
+        self.whole_packs().map(|pack| pack.name.clone()).collect()
     }
 
     pub fn contains(&self, id: Id) -> bool {
-        self.packs.iter().any(|pack| pack.contains(id) && pack.is_whole())
+        self.whole_packs().any(|pack| pack.contains(id))
+    }
+
+    fn whole_packs(&self) -> impl Iterator<Item = &Pack> {
+        self.packs.iter().filter(|pack| pack.is_whole())
     }
 
     pub fn read(&self, id: Id) -> Result<Vec<u8>> {

@@ -3,6 +3,7 @@
 use std::fs::File;
 use std::ops::Range;
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::OnceLock;
 
 use gix::hash::Kind::Sha1;
 use gix::odb::pack::data::decode::entry::ResolvedBase;
@@ -10,9 +11,9 @@ use gix::odb::pack::data::entry::Header;
 use gix::odb::pack::{cache, data, index};
 use memmap2::Mmap;
 
-use super::Id;
+use super::{Id, crc32};
 use crate::error::{IoContext, Result};
-use crate::os::has_other_names;
+use crate::os::{has_other_names, read_range};
 use crate::path::AbsPath;
 use crate::scope::host;
 
@@ -20,6 +21,8 @@ use crate::scope::host;
 pub const LINKED: &str = "git-";
 /// What an index spends on each object.
 const INDEX_ENTRY_LEN: u64 = 28;
+/// Git's own limit on deltas of deltas.
+const LONGEST_CHAIN: usize = 4096;
 
 pub type PackIndex = index::File<Mmap>;
 
@@ -27,6 +30,9 @@ pub struct Pack {
     pub name: String,
     index: PackIndex,
     data: data::File<Mmap>,
+    file: File,
+    /// Positions in the index, in the order in which their objects lie in the pack.
+    order: OnceLock<Vec<u32>>,
     /// Its bytes on disk, or 0 while a repository holds it too.
     pub cost: u64,
 }
@@ -63,7 +69,7 @@ impl Pack {
         let Some((index, data)) = open_index(&index_path)?.zip(data) else { return Ok(None) };
         let is_shared = name.starts_with(LINKED) && has_other_names(&file).at(&path)?;
         let cost = if is_shared { 0 } else { data.data_len() as u64 + index_len(index.num_objects()) };
-        Ok(Some(Self { name: name.into(), index, data, cost }))
+        Ok(Some(Self { name: name.into(), index, data, file, order: OnceLock::new(), cost }))
     }
 
     /// False for one that a power loss has cut short. It is still read, but nothing new relies on it.
@@ -77,7 +83,7 @@ impl Pack {
 
     /// `None` unless it has the content, and that has the right hash.
     pub fn read(&self, id: Id) -> Option<Vec<u8>> {
-        let entry_of = |id: &gix::oid| self.data.entry(self.index.pack_offset_at_index(self.index.lookup(id)?)).ok();
+        let entry_of = |id: &gix::oid| self.data.entry(self.offset_of(id)?).ok();
         let decode = || {
             let mut content = Vec::new();
             let base = |id: &gix::oid, _: &mut Vec<u8>| Ok(entry_of(id).map(ResolvedBase::InPack));
@@ -93,37 +99,66 @@ impl Pack {
         (0..self.index.num_objects()).map(|position| Id::from_git(self.index.oid_at_index(position)))
     }
 
-    /// The objects that are wanted, each with its place in the pack, in the order in which they lie there.
-    pub fn entries(&self, mut is_wanted: impl FnMut(Id) -> bool) -> Vec<(Id, Range<u64>)> {
-        let offsets = self.index.sorted_offsets();
-        let place = |position| {
-            let start = self.index.pack_offset_at_index(position);
-            let next = offsets.get(offsets.partition_point(|&offset| offset <= start));
-            let end = self.data.pack_end() as u64;
-            start.min(end)..next.map_or(end, |&next| next.min(end))
-        };
-        let wanted = self.ids().zip(0..).filter(|&(id, _)| is_wanted(id));
-        let mut entries: Vec<_> = wanted.map(|(id, position)| (id, place(position))).collect();
-        entries.sort_unstable_by_key(|(_, place)| place.start);
-        entries
+    fn order(&self) -> &[u32] {
+        self.order.get_or_init(|| {
+            let mut order: Vec<u32> = (0..self.index.num_objects()).collect();
+            order.sort_unstable_by_key(|&position| self.offset(position));
+            order
+        })
+    }
+
+    /// A damaged index may name a large offset that it lacks, on which gix panics.
+    fn offset(&self, position: u32) -> u64 {
+        catch_unwind(AssertUnwindSafe(|| self.index.pack_offset_at_index(position))).unwrap_or(u64::MAX)
+    }
+
+    /// The bytes of the pack that the nth object in it takes.
+    fn place(&self, nth: usize) -> Range<u64> {
+        let end = self.data.pack_end() as u64;
+        let start_of = |nth: usize| self.order().get(nth).map_or(end, |&position| self.offset(position).min(end));
+        start_of(nth)..start_of(nth + 1)
+    }
+
+    /// The stored bytes of the entry at an offset, if they match their CRC. They are read, since mapped pages would
+    /// count as this process's memory.
+    fn entry_at(&self, offset: u64) -> Option<(Header, Vec<u8>)> {
+        let nth = self.order().binary_search_by_key(&offset, |&position| self.offset(position)).ok()?;
+        let bytes = read_range(&self.file, self.place(nth)).ok()?;
+        let is_intact = !bytes.is_empty() && self.index.crc32_at_index(self.order()[nth]) == Some(crc32(&bytes));
+        is_intact.then(|| Some((data::Entry::from_bytes(&bytes, offset, Sha1).ok()?.header, bytes)))?
+    }
+
+    fn offset_of(&self, id: &gix::oid) -> Option<u64> {
+        self.index.lookup(id).map(|position| self.offset(position))
+    }
+
+    /// Whether it has the object undamaged, along with those that it is a delta of. That is far quicker than a read.
+    pub fn has_intact(&self, id: Id) -> bool {
+        let mut offset = self.offset_of(&id.for_git());
+        for _ in 0..LONGEST_CHAIN {
+            offset = match offset.and_then(|offset| Some((offset, self.entry_at(offset)?.0))) {
+                Some((offset, Header::OfsDelta { base_distance })) => offset.checked_sub(base_distance),
+                Some((_, Header::RefDelta { base_id })) => self.offset_of(&base_id),
+                found => return found.is_some(),
+            };
+        }
+        false
     }
 
     /// The stored bytes of an object that can be copied to another pack as it is. A delta cannot.
-    pub fn raw(&self, place: Range<u64>) -> Option<&[u8]> {
-        let is_blob = !place.is_empty() && self.data.entry(place.start).is_ok_and(|entry| entry.header == Header::Blob);
-        self.data.entry_slice(place).filter(|_| is_blob)
+    pub fn raw(&self, id: Id) -> Option<Vec<u8>> {
+        self.entry_at(self.offset_of(&id.for_git())?)
+            .filter(|(header, _)| *header == Header::Blob)
+            .map(|(_, bytes)| bytes)
     }
 
-    /// What its objects cost, without the fixed parts of its two files.
-    pub fn cost_of_objects(&self) -> u64 {
-        let entries = (self.data.pack_end() as u64).saturating_sub(super::writer::HEADER_LEN);
-        entries + u64::from(self.index.num_objects()) * INDEX_ENTRY_LEN
+    /// Each object with what keeping it costs, in the order in which they lie in the pack.
+    pub fn objects(&self) -> impl Iterator<Item = (Id, u64)> {
+        self.order().iter().enumerate().map(|(nth, &position)| {
+            let place = self.place(nth);
+            (Id::from_git(self.index.oid_at_index(position)), place.end - place.start + INDEX_ENTRY_LEN)
+        })
     }
-}
-
-/// What keeping an object at this place costs.
-pub fn cost_of(place: &Range<u64>) -> u64 {
-    place.end - place.start + INDEX_ENTRY_LEN
 }
 
 fn index_len(objects: u32) -> u64 {

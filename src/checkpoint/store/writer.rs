@@ -18,7 +18,7 @@ use crate::scope::host;
 
 /// A pack ends once it is this long, which bounds what freeing one object must copy. Offsets then fit 31 bits.
 pub const FULL_PACK: u64 = 64 << 20;
-pub const HEADER_LEN: u64 = 12;
+const HEADER_LEN: u64 = 12;
 const CHUNK: usize = 1 << 20;
 
 /// Turns content into a pack's entry. Setting one up costs more than compressing a small file.
