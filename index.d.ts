@@ -482,7 +482,7 @@ interface Operations {
             notCaptured: Array<{
                 bytesBase64?: string | undefined;
                 path: string;
-                reason: "file_too_large" | "os_denied" | "special_file" | "content_changed" | "excluded" | "git_unsupported";
+                reason: "file_too_large" | "os_denied" | "special_file" | "content_changed" | "excluded" | "git_unsupported" | "protected_path";
             }>;
         };
     };
@@ -497,7 +497,7 @@ interface Operations {
             notCaptured: Array<{
                 bytesBase64?: string | undefined;
                 path: string;
-                reason: "file_too_large" | "os_denied" | "special_file" | "content_changed" | "excluded" | "git_unsupported";
+                reason: "file_too_large" | "os_denied" | "special_file" | "content_changed" | "excluded" | "git_unsupported" | "protected_path";
             }>;
         }>;
     };
@@ -521,6 +521,11 @@ interface Operations {
                 path: string;
             }>;
             patch: string;
+            skipped?: Array<{
+                bytesBase64?: string | undefined;
+                path: string;
+                reason: "file_too_large" | "os_denied" | "special_file" | "content_changed" | "excluded" | "git_unsupported" | "protected_path";
+            }> | undefined;
         };
     };
     checkpoint_take_back: {
@@ -546,7 +551,7 @@ interface Operations {
             skipped?: Array<{
                 bytesBase64?: string | undefined;
                 path: string;
-                reason: "file_too_large" | "os_denied" | "special_file" | "content_changed" | "excluded" | "git_unsupported";
+                reason: "file_too_large" | "os_denied" | "special_file" | "content_changed" | "excluded" | "git_unsupported" | "protected_path";
             }> | undefined;
         };
     };

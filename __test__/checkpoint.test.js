@@ -1,4 +1,5 @@
 import assert from 'node:assert/strict';
+import { spawn } from 'node:child_process';
 import { randomBytes } from 'node:crypto';
 import fs from 'node:fs';
 import { join } from 'node:path';
@@ -109,24 +110,75 @@ test('what is not captured is listed or left out, and never touched', unixOnly, 
   ]);
   const later = { 'a.log': '2', '.env': 'KEY=2', big: 'small', grows: 'y'.repeat(101), 'new/b.tmp': 'kept' };
   plant(box.root, { ...later, '.gitignore': '*.tmp\n', 'new/c': 'goes' });
-  assert.deepEqual(actions(await workspace.changes(id)), ['updated .gitignore', 'added new/c']);
+  fs.rmSync(box.path('pipe'));
+  const changes = await workspace.changes(id);
+  assert.deepEqual(actions(changes), ['updated .gitignore', 'added new/c']);
+  assert.deepEqual(
+    changes.skipped.map(({ path }) => path),
+    ['a.log', 'big', 'grows', 'pipe'],
+  );
   const { skipped } = await workspace.restore(id);
-  assert.deepEqual(skipped, [{ path: 'grows', reason: 'file_too_large' }]);
+  assert.deepEqual(skipped, [
+    { path: 'grows', reason: 'file_too_large' },
+    { path: 'pipe', reason: 'special_file' },
+  ]);
   for (const [name, content] of Object.entries(later)) assert.equal(box.read(name), content);
   assert.deepEqual([box.read('.gitignore'), fs.readdirSync(box.path('new'))], ['*.log\n', ['b.tmp']]);
   for (const path of [store, ...fs.readdirSync(store).map((name) => join(store, name))])
     assert.equal(fs.statSync(path).mode & 0o077, 0, path);
 });
 
-test('a rule file is restored too, and a newer rule keeps its file out of every answer', async (t) => {
-  const { box, workspace, save } = await withCheckpoints(t, { '.makaioignore': 'old\n', old: '1', token: 'SECRET 1' });
+test('a restore lifts no deny rule unless it is asked to, and a newer rule keeps its file out of a patch', async (t) => {
+  const { box, workspace, save } = await withCheckpoints(t, { '.makaioignore': '*.key\n', token: 'SECRET 1' });
   const first = await save();
-  plant(box.root, { token: 'SECRET 2', old: '2' });
+  plant(box.root, { token: 'SECRET 2' });
   const second = await save();
-  plant(box.root, { '.makaioignore': 'old\ntoken\n' });
+  plant(box.root, { '.makaioignore': 'token\n' });
   assert.deepEqual(await workspace.changes(first, { to: second }), { files: [], patch: '' });
-  assert.deepEqual(actions(await workspace.restore(first)), ['updated .makaioignore']);
-  assert.deepEqual(snapshot(box.root), { '.makaioignore': 'old\n', old: '2', token: 'SECRET 2' });
+  assert.deepEqual((await workspace.restore(first)).skipped, [
+    { path: '.makaioignore', reason: 'protected_path' },
+    { path: 'token', reason: 'excluded' },
+  ]);
+  assert.deepEqual(actions(await workspace.restore(first, { paths: ['.makaioignore'] })), ['updated .makaioignore']);
+
+  fs.rmSync(box.path('.makaioignore'));
+  plant(box.root, { 'new.key': 'only copy' });
+  const restored = await workspace.restore(first);
+  assert.deepEqual(actions(restored), ['added .makaioignore', 'deleted new.key', 'updated token']);
+  await workspace.restore(restored.redo);
+  assert.equal(box.read('new.key'), 'only copy');
+});
+
+test('a git folder under another name is not rewound', async (t) => {
+  const prepare = ({ root }) => committed(root, '--separate-git-dir', join(root, '.bare'));
+  const { box, workspace, save, prepared: git } = await withCheckpoints(t, { f: 'old' }, undefined, prepare);
+  const id = await save();
+  plant(box.root, { f: 'new' });
+  git('commit', '-qm', 'Later', 'f');
+  const metadata = exactly(box.path('.bare'));
+  assert.deepEqual([actions(await workspace.restore(id)), exactly(box.path('.bare'))], [['updated f'], metadata]);
+});
+
+test('a program that is running is replaced', linuxOnly, async (t) => {
+  const { box, workspace, save } = await withCheckpoints(t, { program: 'old' });
+  const id = await save();
+  fs.copyFileSync('/bin/sleep', box.path('program'));
+  const child = spawn(box.path('program'), ['60'], { argv0: 'sleep' });
+  t.after(() => child.kill());
+  await workspace.restore(id);
+  assert.equal(box.read('program'), 'old');
+});
+
+test('a turn that outgrew the store can still be taken back', async (t) => {
+  const files = { '.gitignore': 'data\n', 'data/large': randomBytes(200_000), 'src/f': 'old', kept: 'k' };
+  const { box, workspace, save } = await withCheckpoints(t, files, { maxBytes: 100_000 });
+  const [id, before] = [await save(), exactly(box.root)];
+  plant(box.root, { '.gitignore': '', 'src/f': 'new', 'src/g': 'g' });
+  const after = exactly(box.root);
+  const { redo } = await workspace.restore(id);
+  assert.deepEqual(exactly(box.root), before);
+  await workspace.restore(redo);
+  assert.deepEqual(exactly(box.root), after);
 });
 
 test('a file with another name is replaced, so that name keeps its content', async (t) => {
@@ -141,30 +193,34 @@ test('a file with another name is replaced, so that name keeps its content', asy
 test('a user who is not root gets read-only files and folders back, and hears of unreadable ones', linuxOnly, (t) => {
   const box = sandbox(t);
   for (const folder of [box.base, box.root]) fs.chmodSync(folder, 0o777);
-  const { notCaptured, found } = inChild(
+  const { notCaptured, found, names } = inChild(
     { cwd: box.root },
     `${DROP_ROOT} process.chdir(context.cwd); process.umask(0o077);
     const put = (modes) => Object.entries(modes).forEach(([path, mode]) => fs.chmodSync(path, mode));
     for (const name of ['locked', 'open', 'gone', 'closed']) { fs.mkdirSync(name); fs.writeFileSync(name + '/f', 'old'); }
     fs.writeFileSync('unreadable', '');
-    put({ 'locked/f': 0o444, locked: 0o555, 'open/f': 0o664, 'gone/f': 0o444, gone: 0o555, closed: 0, unreadable: 0 });
+    put({ 'locked/f': 0o444, locked: 0o555, 'open/f': 0o664, 'gone/f': 0o444, gone: 0o555, closed: 0o644, unreadable: 0 });
     const workspace = await api.openWorkspace('.', { stateRoot: '../state' });
     const { id, notCaptured } = await workspace.checkpoint();
     put({ 'locked/f': 0o644, locked: 0o755, gone: 0o755 });
     for (const name of ['locked/f', 'open/f']) fs.writeFileSync(name, 'new');
     fs.rmSync('gone', { recursive: true });
-    put({ 'open/f': 0o444, open: 0o555 });
+    put({ 'open/f': 0o444, open: 0o555, locked: 0o555 });
+    fs.mkdirSync('cache/inner', { recursive: true });
+    fs.writeFileSync('cache/inner/f', '');
+    put({ 'cache/inner': 0o555, cache: 0o555 });
     await workspace.restore(id);
     const mode = (path) => (fs.statSync(path).mode & 0o777).toString(8);
     const found = ['locked', 'open', 'gone'].map((name) => [mode(name), fs.readdirSync(name), mode(name + '/f'), fs.readFileSync(name + '/f', 'utf8')].join());
     put({ locked: 0o755, gone: 0o755, closed: 0o755 });
-    report({ notCaptured, found });`,
+    report({ notCaptured, found, names: fs.readdirSync('.') });`,
     { env: { MAKAIO_FS_STATE_DIR: join(box.base, 'own') } },
   );
   assert.deepEqual(notCaptured, [
     { path: 'closed', reason: 'os_denied' },
     { path: 'unreadable', reason: 'os_denied' },
   ]);
+  assert.deepEqual(names, ['closed', 'gone', 'locked', 'open', 'unreadable']);
   assert.deepEqual(found, ['555,f,444,old', '700,f,664,old', '555,f,444,old']);
 });
 
@@ -197,6 +253,30 @@ test('a clean checkout is not copied, and outlives its repository', unixOnly, as
   assert.deepEqual(exactly(box.path('d')), content);
   for (const name of fs.readdirSync(store).filter((file) => file.endsWith('.idx')))
     gitIn(box.base)('verify-pack', join(store, name));
+});
+
+test("damage in a pack, ours or git's, is not handed on to a new checkpoint", unixOnly, async (t) => {
+  const files = Object.fromEntries(Array.from({ length: 30 }, (_, at) => [`d/${at}`, randomBytes(100_000)]));
+  const { box, workspace, save, store } = await withCheckpoints(t, files, undefined, ({ root }) =>
+    committed(root)('gc', '-q'),
+  );
+  const content = exactly(box.path('d'));
+  for (const folder of [box.path('.git/objects/pack'), store]) {
+    for (const path of fs
+      .readdirSync(folder)
+      .filter((name) => name.endsWith('.pack'))
+      .map((name) => join(folder, name))) {
+      const bytes = fs.readFileSync(path);
+      for (let at = 1000; at < bytes.length - 5000; at += 150_000) bytes[at]++;
+      fs.chmodSync(path, 0o600);
+      fs.writeFileSync(path, bytes);
+    }
+    const id = await save();
+    fs.rmSync(box.path('d'), { recursive: true });
+    await workspace.forget(await save());
+    await workspace.restore(id);
+    assert.deepEqual(exactly(box.path('d')), content);
+  }
 });
 
 test('a workspace that the repository around it ignores is still captured', async (t) => {

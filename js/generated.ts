@@ -100,19 +100,19 @@ export interface Operations {
   };
   checkpoint_create: {
     input: { handle: number; label?: string | undefined };
-    output: { createdAt: number; id: string; label: string | null; notCaptured: Array<{ bytesBase64?: string | undefined; path: string; reason: "file_too_large" | "os_denied" | "special_file" | "content_changed" | "excluded" | "git_unsupported" }> };
+    output: { createdAt: number; id: string; label: string | null; notCaptured: Array<{ bytesBase64?: string | undefined; path: string; reason: "file_too_large" | "os_denied" | "special_file" | "content_changed" | "excluded" | "git_unsupported" | "protected_path" }> };
   };
   checkpoint_list: {
     input: { handle: number };
-    output: Array<{ createdAt: number; id: string; label: string | null; notCaptured: Array<{ bytesBase64?: string | undefined; path: string; reason: "file_too_large" | "os_denied" | "special_file" | "content_changed" | "excluded" | "git_unsupported" }> }>;
+    output: Array<{ createdAt: number; id: string; label: string | null; notCaptured: Array<{ bytesBase64?: string | undefined; path: string; reason: "file_too_large" | "os_denied" | "special_file" | "content_changed" | "excluded" | "git_unsupported" | "protected_path" }> }>;
   };
   checkpoint_changes: {
     input: { from: string; handle: number; paths?: Array<{ bytesBase64?: string | undefined; path?: string | undefined }> | undefined; statOnly: boolean; to?: string | undefined };
-    output: { files: Array<{ action: "added" | "updated" | "deleted" | "moved"; additions: number; bytesBase64?: string | undefined; deletions: number; path: string }>; patch: string };
+    output: { files: Array<{ action: "added" | "updated" | "deleted" | "moved"; additions: number; bytesBase64?: string | undefined; deletions: number; path: string }>; patch: string; skipped?: Array<{ bytesBase64?: string | undefined; path: string; reason: "file_too_large" | "os_denied" | "special_file" | "content_changed" | "excluded" | "git_unsupported" | "protected_path" }> | undefined };
   };
   checkpoint_take_back: {
     input: { dryRun: boolean; from: string; handle: number; paths?: Array<{ bytesBase64?: string | undefined; path?: string | undefined }> | undefined; to?: string | undefined };
-    output: { files: Array<{ action: "added" | "updated" | "deleted" | "moved"; additions: number; bytesBase64?: string | undefined; deletions: number; path: string }>; redo: string | null; skipped?: Array<{ bytesBase64?: string | undefined; path: string; reason: "file_too_large" | "os_denied" | "special_file" | "content_changed" | "excluded" | "git_unsupported" }> | undefined };
+    output: { files: Array<{ action: "added" | "updated" | "deleted" | "moved"; additions: number; bytesBase64?: string | undefined; deletions: number; path: string }>; redo: string | null; skipped?: Array<{ bytesBase64?: string | undefined; path: string; reason: "file_too_large" | "os_denied" | "special_file" | "content_changed" | "excluded" | "git_unsupported" | "protected_path" }> | undefined };
   };
   checkpoint_forget: {
     input: { handle: number; id: string };

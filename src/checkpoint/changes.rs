@@ -5,9 +5,9 @@ use makaio_patch::diff::count_lines;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::Session;
 use super::store::Id;
-use super::tree::{Difference, Node, Trees};
+use super::tree::{Difference, Node, Omission, Trees};
+use super::{OmittedPath, Session, omitted_paths};
 use crate::call::Call;
 use crate::error::{Error, Reason, Result};
 use crate::git::changes::comparison::{Content, Versions};
@@ -18,7 +18,6 @@ use crate::text::read_all;
 use crate::write::FileAction;
 
 const CONTEXT_LINES: usize = 3;
-const MOST_ATTEMPTS: usize = 4;
 
 #[derive(JsonSchema, Serialize)]
 pub struct ChangedFile {
@@ -27,6 +26,15 @@ pub struct ChangedFile {
     action: FileAction,
     additions: usize,
     deletions: usize,
+}
+
+#[derive(JsonSchema, Serialize)]
+pub struct Changed {
+    files: Vec<ChangedFile>,
+    patch: &'static str,
+    /// Paths that differ, but cannot be compared.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    skipped: Vec<OmittedPath>,
 }
 
 /// A file or link with its bytes.
@@ -40,31 +48,41 @@ impl Session<'_> {
         to: Option<&str>,
         paths: Option<&[Vec<u8>]>,
         is_stat_only: bool,
-    ) -> Result<(Vec<ChangedFile>, String)> {
+    ) -> Result<(Changed, String)> {
         let (call, old_root) = (self.call, self.root_of(self.find(from)?)?);
         let (new_root, loaded) = match to {
             Some(to) => (self.root_of(self.find(to)?)?, Default::default()),
             None => self.scan_only().map(|current| (current.root, current.folders))?,
         };
         let mut differences = Trees { store: &self.store, loaded }.compare(old_root, new_root, paths, &call.cancel)?;
-        differences.retain(|Difference { old, new, .. }| old.iter().chain(new).all(|node| node.omission().is_none()));
+        // Of what is excluded, only a path that the other side has captured is worth a word.
+        let is_shown =
+            |node: &Node| node.content().is_some() || node.omission().is_some_and(|why| why != Omission::Excluded);
+        differences.retain(|Difference { old, new, .. }| old.iter().chain(new).any(is_shown));
         // A rule that was added since must keep an old secret out of the patch too.
         let named: Vec<_> = differences.iter().map(|difference| (&difference.path[..], false)).collect();
         let admitted = call.scope.admits_below(&call.scope.resolve(b"", Links::Follow)?, &named)?;
 
-        let (mut files, mut patch) = (Vec::new(), Vec::new());
+        let (mut files, mut patch, mut skipped) = (Vec::new(), Vec::new(), Vec::new());
         for (Difference { path, old, new }, _) in
             differences.iter().zip(admitted).filter(|(_, is_admitted)| *is_admitted)
         {
             call.cancel.check()?;
+            if let Some(why) = new.iter().chain(old).find_map(|node| node.omission()) {
+                skipped.push((path.clone(), why));
+                continue;
+            }
             let new = match to {
-                None if new.and_then(Node::content).is_some() => self.on_disk(path)?,
+                None if new.and_then(Node::content).is_some() => on_disk(call, path)?,
                 _ => self.stored(*new)?,
             };
             files.extend(describe(call, path, self.stored(*old)?, new, (!is_stat_only).then_some(&mut patch))?.0);
             call.budget.check_string(patch.len(), 2 * patch.len(), "Pass paths or statOnly.")?;
         }
-        Ok((files, String::from_utf8(patch).expect("names are quoted, and other content is written as binary")))
+        Ok((
+            Changed { files, patch: "", skipped: omitted_paths(skipped) },
+            String::from_utf8(patch).expect("names are quoted, and other content is written as binary"),
+        ))
     }
 
     pub(super) fn stored(&self, node: Option<Node>) -> Result<Version> {
@@ -72,17 +90,14 @@ impl Session<'_> {
             .map(|(node, id)| Ok((node, self.store.read(id)?)))
             .transpose()
     }
+}
 
-    /// The file may have changed again since the scan, and is then shown as it is now.
-    fn on_disk(&self, path: &[u8]) -> Result<Version> {
-        let mut attempts = 1..MOST_ATTEMPTS;
-        loop {
-            let resolved = self.call.scope.resolve_linkless(&self.call.scope.cwd().join(path))?;
-            match resolved.map_or(Ok(None), |resolved| read_version(self.call, &resolved)) {
-                Err(error) if error.reason() == Reason::NotFound && attempts.next().is_some() => {}
-                read => return read,
-            }
-        }
+/// The file may have changed again since the scan, and is then given as it is now.
+pub(super) fn on_disk(call: &Call, path: &[u8]) -> Result<Version> {
+    let resolved = call.scope.resolve_linkless(&call.scope.cwd().join(path))?;
+    match resolved.map_or(Ok(None), |resolved| read_version(call, &resolved)) {
+        Err(error) if error.reason() == Reason::NotFound => Ok(None),
+        read => read,
     }
 }
 

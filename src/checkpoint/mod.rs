@@ -17,7 +17,7 @@ mod tree;
 use std::sync::atomic::AtomicU64;
 use std::time::{SystemTime, UNIX_EPOCH};
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 use parking_lot::Mutex;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -81,7 +81,8 @@ pub struct Session<'a> {
     unrecorded: usize,
     /// The checkpoint that this call made last.
     newest: Option<Id>,
-    is_over_bound: bool,
+    /// The checkpoints that must go to make room for that one, if it stays.
+    excess: HashSet<Id>,
 }
 
 /// The workspace as a scan found it.
@@ -119,7 +120,15 @@ impl Checkpoints {
         intake: Option<&'a Intake>,
         memo: &'a Memo,
     ) -> Request<'a> {
-        Request { call, store, intake, memo, max_file_size: self.limits.max_file_size, progress: &self.progress }
+        Request {
+            call,
+            store,
+            intake,
+            memo,
+            only: None,
+            max_file_size: self.limits.max_file_size,
+            progress: &self.progress,
+        }
     }
 
     /// Runs `work` while no other call has the store, and then leaves that in order, whatever came of it.
@@ -130,8 +139,16 @@ impl Checkpoints {
         })?;
         let store = Store::open(base.join(b"checkpoints/v1"), &call.cancel)?;
         let (has_litter, memo) = (store.catalog.may_have_litter, &mut *self.memo.lock());
-        let mut session =
-            Session { call, owner: self, store, memo, has_litter, unrecorded: 0, newest: None, is_over_bound: false };
+        let mut session = Session {
+            call,
+            owner: self,
+            store,
+            memo,
+            has_litter,
+            unrecorded: 0,
+            newest: None,
+            excess: HashSet::default(),
+        };
         let outcome = work(&mut session);
         // The outcome stands either way, and the next call tries again.
         if let Err(error) = session.tidy()
@@ -145,7 +162,7 @@ impl Checkpoints {
 
 impl Session<'_> {
     pub fn create(&mut self, label: Option<String>) -> Result<Summary> {
-        let (id, manifest) = self.scan_and_store(label)?.stored.expect("it was stored");
+        let (id, manifest) = self.scan_and_store(label, None)?.stored.expect("it was stored");
         Ok(summary(&self.record(id, &[])?, manifest))
     }
 
@@ -207,14 +224,14 @@ impl Session<'_> {
         Ok(Current { root: scanned.root.id, folders: scanned.folders(), stored: None })
     }
 
-    fn scan_and_store(&mut self, label: Option<String>) -> Result<Current> {
+    fn scan_and_store(&mut self, label: Option<String>, only: Option<&HashSet<&[u8]>>) -> Result<Current> {
         let memo = self.memo.get_or_insert_with(|| Memo::load(&self.store, &self.owner.workspace));
         let stored = self.store.take_in(self.owner.limits.max_bytes, |store, intake| {
-            let scanned = scan(self.owner.request(self.call, store, Some(intake), memo))?;
+            let scanned = scan(Request { only, ..self.owner.request(self.call, store, Some(intake), memo) })?;
             let (root, mut not_captured) = (scanned.root.id, scanned.root.not_captured.clone());
             not_captured.sort_unstable_by(|one, other| one.0.cmp(&other.0));
             let manifest = Manifest { root, label, not_captured, nonce: uuid::Uuid::new_v4().into_bytes() };
-            Ok((tree::encode(&manifest, &mut |id, bytes| intake.add(id, bytes, &mut None))?, manifest, scanned))
+            Ok((tree::encode(&manifest, &mut |id, bytes| intake.add_part(id, bytes, &mut None))?, manifest, scanned))
         });
         let (id, manifest, scanned) = stored.inspect_err(|_| self.has_litter = true)?;
         let current = Current { root: manifest.root, folders: scanned.folders(), stored: Some((id, manifest)) };
@@ -228,7 +245,7 @@ impl Session<'_> {
     /// Makes a checkpoint of what was stored last, at the cost of the oldest ones but for those `in_use`.
     fn record(&mut self, id: Id, in_use: &[Id]) -> Result<Record> {
         let Checkpoints { workspace, limits, .. } = *self.owner;
-        let excess = self.store.excess::<Reached>(&[&[id], in_use].concat(), limits.max_bytes)?;
+        self.excess = self.store.excess::<Reached>(&[&[id], in_use].concat(), limits.max_bytes)?;
         self.call.cancel.check()?;
         let created = now();
         let record =
@@ -236,11 +253,6 @@ impl Session<'_> {
         self.store.catalog.add(record)?;
         self.unrecorded -= 1;
         self.newest = Some(id);
-        if !excess.is_empty() {
-            self.is_over_bound = true;
-            // The checkpoint exists by now. If this fails, the next one finds the same excess.
-            let _ = self.drop_where(|record| excess.contains(&record.id));
-        }
         Ok(record)
     }
 
@@ -251,12 +263,14 @@ impl Session<'_> {
         if self.store.catalog.records().any(is_overdue) {
             self.drop_where(|record| expiry(record) <= now)?;
         }
+        let has_newest = self.store.catalog.records().any(|record| Some(record.id) == self.newest);
+        let excess = if has_newest { std::mem::take(&mut self.excess) } else { HashSet::default() };
+        self.drop_where(|record| excess.contains(&record.id))?;
         if self.has_litter || self.unrecorded > 0 {
-            self.store.collect::<Reached>(&[], self.is_over_bound)?;
+            self.store.collect::<Reached>(&[], !excess.is_empty())?;
         }
-        let is_memo_kept =
-            self.unrecorded == 0 && self.store.catalog.records().any(|record| Some(record.id) == self.newest);
-        if let Some(memo) = self.memo.as_mut().filter(|_| is_memo_kept) {
+        // The memo's content is safe only if the last scan became a checkpoint.
+        if let Some(memo) = self.memo.as_mut().filter(|_| has_newest && self.unrecorded == 0) {
             self.store.merge_small_packs()?;
             memo.packs = self.store.pack_names();
             if let Some(bytes) = memo.take_unsaved() {

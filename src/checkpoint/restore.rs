@@ -7,15 +7,16 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::changes::{ChangedFile, changed_meanwhile, describe, read_version};
+use super::memo::Memo;
 use super::reversal::{Reversal, Roots, Step};
 use super::store::Id;
 use super::tree::{Node, Trees, folders_above};
-use super::{OmittedPath, Session, omitted_paths};
+use super::{Current, OmittedPath, Session, omitted_paths};
 use crate::call::Call;
 use crate::error::{IoContext, Reason, Result};
 use crate::os::{Kind, has_other_names};
 use crate::scope::WritablePath;
-use crate::write::{self, Change, Changing, Content, Plan, Rewrite};
+use crate::write::{self, Change, Changing, Content, OWNER, Plan, Rewrite};
 
 /// How often it starts over because a file changed between the scan and the plan.
 const MOST_ATTEMPTS: usize = 4;
@@ -29,6 +30,16 @@ pub struct Restored {
     skipped: Vec<OmittedPath>,
 }
 
+/// What is saved before a restore.
+#[derive(Clone, Copy, PartialEq)]
+enum Redo {
+    /// For a dry run.
+    None,
+    Whole,
+    /// For a workspace that has outgrown the store. All else counts as excluded.
+    OnlyReplaced,
+}
+
 impl Session<'_> {
     /// Takes back the change from `before` to `after`, or else all that has changed since `before`.
     pub fn take_back(
@@ -39,37 +50,48 @@ impl Session<'_> {
         is_dry_run: bool,
     ) -> Result<Restored> {
         let (before, after) = (self.find(before)?, after.map(|after| self.find(after)).transpose()?);
-        let mut attempts = 1..MOST_ATTEMPTS;
+        let (mut attempts, mut redo) = (1..MOST_ATTEMPTS, if is_dry_run { Redo::None } else { Redo::Whole });
         loop {
-            match self.attempt(before, after, paths, is_dry_run) {
-                Err(error) if write::was_overtaken(&error) && attempts.next().is_some() => {}
+            let error = match self.attempt(before, after, paths, redo) {
+                Err(error) if attempts.next().is_some() => error,
                 outcome => return outcome,
+            };
+            match error.reason() {
+                Reason::CheckpointTooLarge if redo == Redo::Whole => redo = Redo::OnlyReplaced,
+                // Reading every file again stores anew whatever of the damaged content the disk still has.
+                Reason::CheckpointDamaged if attempts.start == 2 => *self.memo = Some(Memo::default()),
+                _ if write::was_overtaken(&error) => {}
+                _ => return Err(error),
             }
-            // What it took for unchanged was not.
-            *self.memo = Some(Default::default());
         }
     }
 
-    fn attempt(
-        &mut self,
-        before: Id,
-        after: Option<Id>,
-        paths: Option<&[Vec<u8>]>,
-        is_dry_run: bool,
-    ) -> Result<Restored> {
-        let label = if after.is_some() { "Before undo" } else { "Before restore" };
+    fn attempt(&mut self, before: Id, after: Option<Id>, paths: Option<&[Vec<u8>]>, redo: Redo) -> Result<Restored> {
+        let label = Some(if after.is_some() { "Before undo" } else { "Before restore" }.into());
         let (before_root, after_root) = (self.root_of(before)?, after.map(|id| self.root_of(id)).transpose()?);
-        let current = if is_dry_run { self.scan_only() } else { self.scan_and_store(Some(label.into())) }?;
-        let roots = Roots { before: before_root, after: after_root.unwrap_or(current.root), now: current.root };
-        let reversal =
-            Reversal::decide(self.call, &mut Trees { store: &self.store, loaded: current.folders }, roots, paths)?;
+        let Current { root, folders, mut stored } =
+            if redo == Redo::Whole { self.scan_and_store(label.clone(), None) } else { self.scan_only() }?;
+        let roots = Roots { before: before_root, after: after_root.unwrap_or(root), now: root };
+        let reversal = Reversal::decide(self.call, &mut Trees { store: &self.store, loaded: folders }, roots, paths)?;
+        if redo == Redo::OnlyReplaced {
+            let only = reversal.steps.keys().flat_map(|path| folders_above(path).chain([&path[..]])).collect();
+            // No memo may take part in such a scan, or learn from it.
+            *self.memo = Some(Memo::default());
+            let scanned = self.scan_and_store(label, Some(&only));
+            *self.memo = None;
+            stored = scanned?.stored;
+        }
 
-        let in_use: Vec<Id> = after.into_iter().chain([before]).collect();
-        let redo = current.stored.map(|(id, _)| self.record(id, &in_use)).transpose()?.map(|record| record.id);
+        let (is_dry_run, in_use) = (redo == Redo::None, Vec::from_iter(after.into_iter().chain([before])));
+        let redo = stored.map(|(id, _)| self.record(id, &in_use)).transpose()?.map(|record| record.id);
         let applied = write::apply(self.call, &Restore { session: self, reversal: &reversal, is_dry_run });
         // It is the only way back from a change that could not be undone.
-        if applied.as_ref().is_err_and(|error| error.reason() != Reason::OutcomeUnknown) {
+        if let Some(error) = applied.as_ref().err().filter(|error| error.reason() != Reason::OutcomeUnknown) {
             let _ = self.drop_where(|record| Some(record.id) == redo);
+            if write::was_overtaken(error) {
+                // What it took for unchanged may not be.
+                *self.memo = Some(Memo::default());
+            }
         }
         let skipped = omitted_paths(reversal.skipped.into_iter().collect());
         Ok(Restored { files: applied?, redo: redo.map(|id| id.to_string()), skipped })
@@ -88,11 +110,6 @@ impl Restore<'_> {
         let is_made =
             |step: &Step| step.wanted.and_then(Node::folder).is_some() && step.now.and_then(Node::folder).is_none();
         folders_above(path).find(|folder| self.reversal.steps.get(*folder).is_some_and(is_made))
-    }
-
-    fn resolve(&self, call: &Call, path: &[u8], step: &Step, above: Option<&WritablePath>) -> Result<WritablePath> {
-        let is_folder = step.wanted.or(step.now).and_then(Node::folder).is_some();
-        call.scope.resolve_for_restore(&call.scope.cwd().join(path), is_folder, above).map(WritablePath::closed)
     }
 
     /// Returns the file's summary, and the bytes that it has and is to have. The lock is held by now, and the real bytes
@@ -126,15 +143,20 @@ impl Restore<'_> {
     }
 }
 
+fn resolve(call: &Call, path: &[u8], above: Option<&WritablePath>) -> Result<WritablePath> {
+    call.scope.resolve_for_restore(&call.scope.cwd().join(path), above).map(WritablePath::closed)
+}
+
 /// A file is changed in place, which keeps its owner and its watchers. It is replaced if that would change it under
-/// another name too, or if it is not to be written.
+/// another name too, if it is not to be written, or if it may be running.
 fn can_change_in_place(path: &WritablePath, permissions: u32) -> Result<bool> {
     const OWNER_WRITES: u32 = 0o200;
-    // A write clears these bits.
-    const SET_ID: u32 = 0o6000;
+    const EXECUTABLE: u32 = 0o6111;
     let (file, stat) = path.open()?;
     let is_writable = stat.permissions & permissions & OWNER_WRITES != 0 && path.check_permission().is_ok();
-    Ok(is_writable && permissions & SET_ID == 0 && !has_other_names(&file).at(path.given())?)
+    Ok(is_writable
+        && (cfg!(windows) || (stat.permissions | permissions) & EXECUTABLE == 0)
+        && !has_other_names(&file).at(path.given())?)
 }
 
 impl Changing for Restore<'_> {
@@ -150,7 +172,7 @@ impl Changing for Restore<'_> {
 
     fn targets(&self, call: &Call) -> Result<Vec<WritablePath>> {
         let steps = self.reversal.steps.iter().filter(|(name, _)| self.new_folder_above(name).is_none());
-        steps.map(|(name, step)| call.cancel.check().and_then(|()| self.resolve(call, name, step, None))).collect()
+        steps.map(|(name, _)| call.cancel.check().and_then(|()| resolve(call, name, None))).collect()
     }
 
     fn plan(&self, call: &Call, targets: Vec<WritablePath>) -> Result<(Plan, Vec<ChangedFile>)> {
@@ -158,9 +180,8 @@ impl Changing for Restore<'_> {
         let (mut changes, mut files) = (Vec::new(), Vec::new());
         for (name, step) in &self.reversal.steps {
             call.cancel.check()?;
-            // A checkpoint's scope has no predicate, so it can be asked under the lock.
             let path = match self.new_folder_above(name) {
-                Some(above) => self.resolve(call, name, step, Some(&new_folders[above]))?,
+                Some(above) => resolve(call, name, Some(&new_folders[above]))?,
                 None => targets.next().expect("each other step has a target"),
             };
             let (file, [old, new]) = self.load(call, name, &path, step)?;
@@ -185,6 +206,12 @@ impl Changing for Restore<'_> {
                 (_, None | Some(Node::Omitted(_))) => None,
             };
             if let Some(now) = step.now {
+                if let Node::Folder { permissions, .. } = now
+                    && permissions & OWNER != OWNER
+                {
+                    let permissions = Some(permissions | OWNER);
+                    changes.push(Change::Update { path: path.clone(), to: None, rewrite: None, permissions });
+                }
                 changes.push(Change::Remove { path: path.clone(), was_read: now.folder().is_none() });
             }
             if let Some(content) = content {

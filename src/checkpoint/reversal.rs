@@ -6,13 +6,15 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use foldhash::HashMap;
 
-use super::changes::{changed_meanwhile, read_version};
+use super::changes::{changed_meanwhile, on_disk};
 use super::store::Id;
 use super::tree::{Difference, Node, Omission, Trees, folders_above, join};
 use crate::call::Call;
 use crate::error::{Error, Reason, Result};
-use crate::path::Named;
-use crate::scope::Links;
+use crate::path::{Named, segments};
+use crate::patterns::fold_case;
+use crate::scope::RULE_FILE_NAME;
+use crate::write::OWNER;
 
 const MOST_PATHS_NAMED: usize = 20;
 
@@ -37,13 +39,17 @@ pub struct Reversal {
     pub steps: BTreeMap<Vec<u8>, Step>,
     /// Content that no checkpoint has.
     pub merged: HashMap<Id, Vec<u8>>,
-    /// What stays as it is, because it or something in it is not captured now.
+    /// What is not put back, because it or something in it is not captured on one side.
     pub skipped: BTreeMap<Vec<u8>, Omission>,
     conflicts: BTreeSet<Vec<u8>>,
 }
 
 fn is_folder(node: Option<Node>) -> bool {
     node.and_then(Node::folder).is_some()
+}
+
+fn is_rule_file(path: &[u8]) -> bool {
+    segments(path).next_back().is_some_and(|name| *fold_case(name) == *RULE_FILE_NAME)
 }
 
 /// Takes back just the bits that the change flipped.
@@ -54,27 +60,29 @@ fn merge_permissions(before: u32, after: u32, now: u32) -> u32 {
 
 impl Reversal {
     pub fn decide(call: &Call, trees: &mut Trees, roots: Roots, paths: Option<&[Vec<u8>]>) -> Result<Self> {
-        let mut differences = trees.compare(roots.before, roots.after, paths, &call.cancel)?;
-        // Nobody knows what was there before.
-        differences.retain(|difference| difference.old.and_then(Node::omission).is_none());
-        let named: Vec<_> =
-            differences.iter().map(|difference| (&difference.path[..], is_folder(difference.old))).collect();
-        let admitted = call.scope.admits_below(&call.scope.resolve(b"", Links::Follow)?, &named)?;
-
         let mut reversal = Self::default();
-        for (Difference { path, old: before, new: after }, is_admitted) in differences.into_iter().zip(admitted) {
+        for Difference { path, old: before, new: after } in
+            trees.compare(roots.before, roots.after, paths, &call.cancel)?
+        {
             call.cancel.check()?;
             let now = trees.find(roots.now, &path)?;
-            let omission = now.iter().chain(&after).find_map(|node| node.omission());
-            match omission.or((!is_admitted).then_some(Omission::Excluded)) {
+            let is_named = paths.is_some_and(|paths| is_rule_file(&path) && paths.contains(&path));
+            let omission = [now, after, before].into_iter().flatten().find_map(Node::omission);
+            match (omission, before.map(Node::omission)) {
                 // A new file that is ignored was never part of the change.
-                Some(Omission::Excluded) if before.is_none() && after.and_then(Node::omission).is_some() => {}
-                Some(why) => _ = reversal.skipped.insert(path, why),
-                None => reversal.add(call, trees, path, [before, after, now])?,
+                (Some(Omission::Excluded), None) if after.and_then(Node::omission).is_some() => {}
+                // Nobody knows what it held before, so it counts only if it is gone.
+                (_, Some(Some(_))) if now.is_some() => {}
+                (Some(why), _) => _ = reversal.skipped.insert(path, why),
+                // Older rules could lay open a secret that is left where it is.
+                (None, _) if is_rule_file(&path) && !is_named && now.is_some() && now != before => {
+                    reversal.skipped.insert(path, Omission::ProtectedPath);
+                }
+                (None, _) => reversal.add(call, trees, path, [before, after, now])?,
             }
         }
         reversal.keep_occupied_folders(trees, roots)?;
-        reversal.add_missing_folders(trees, roots)?;
+        reversal.add_folders_above(trees, roots)?;
         if reversal.conflicts.is_empty() { Ok(reversal) } else { Err(reversal.conflict()) }
     }
 
@@ -123,8 +131,7 @@ impl Reversal {
         if now == after || now == before || before == after {
             return Ok(Some(if before == after { now } else { before }));
         }
-        let resolved = call.scope.resolve_linkless(&call.scope.cwd().join(path))?;
-        let current = resolved.map_or(Ok(None), |resolved| read_version(call, &resolved))?;
+        let current = on_disk(call, path)?;
         let (_, ours) =
             current.filter(|(node, _)| node.content() == Some(now)).ok_or_else(|| changed_meanwhile(call, path))?;
         let Some(merged) = makaio_patch::merge(&trees.store.read(after)?, &ours, &trees.store.read(before)?) else {
@@ -155,18 +162,23 @@ impl Reversal {
         Ok(())
     }
 
-    /// A folder above a new entry may be gone, or may lie outside the paths that were asked for.
-    fn add_missing_folders(&mut self, trees: &mut Trees, roots: Roots) -> Result<()> {
-        let created = self.steps.iter().filter(|(_, step)| step.now.is_none());
-        let above: BTreeSet<Vec<u8>> = created.flat_map(|(path, _)| folders_above(path)).map(<[u8]>::to_vec).collect();
+    /// A folder above a change may be gone or read-only, also one outside the paths that were asked for.
+    fn add_folders_above(&mut self, trees: &mut Trees, roots: Roots) -> Result<()> {
+        let mut above = BTreeSet::new();
+        for path in self.steps.keys() {
+            // Those further up came with the nearest one that is known already.
+            folders_above(path).rev().all(|folder| above.insert(folder.to_vec()));
+        }
+        above.retain(|path| !self.steps.contains_key(path));
         for path in above {
-            match trees.find(roots.now, &path)? {
-                _ if self.steps.contains_key(&path) => {}
-                Some(Node::Folder { .. }) => {}
+            let now = trees.find(roots.now, &path)?;
+            match now {
+                Some(Node::Folder { permissions, .. }) if permissions & OWNER == OWNER => {}
+                Some(Node::Folder { .. }) => _ = self.steps.insert(path, Step { now, wanted: now }),
                 Some(_) => self.clash(path)?,
                 None => {
                     let wanted = trees.find(roots.before, &path)?;
-                    self.steps.insert(path, Step { now: None, wanted });
+                    self.steps.insert(path, Step { now, wanted });
                 }
             }
         }

@@ -5,7 +5,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, OnceLock, Weak};
 
 use flate2::Compression;
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 use parking_lot::Mutex;
 
 use super::capture::{self, Captured};
@@ -17,7 +17,7 @@ use crate::call::Call;
 use crate::discovery::Layout;
 use crate::error::{Error, IoContext, Result};
 use crate::index::Snapshot;
-use crate::os::{Kind, stat_file};
+use crate::os::Kind;
 use crate::path::AbsPath;
 use crate::scope::{Links, is_git_name};
 use crate::walk::{self, Choice, Entry, Folder, LinkPolicy, Listing, Visitor};
@@ -29,6 +29,8 @@ pub struct Request<'a> {
     /// Without it, nothing is stored.
     pub intake: Option<&'a Intake<'a>>,
     pub memo: &'a Memo,
+    /// With it, only these paths are wanted.
+    pub only: Option<&'a HashSet<&'a [u8]>>,
     pub max_file_size: u64,
     /// Counts the files that were looked at.
     pub progress: &'a AtomicU64,
@@ -77,6 +79,7 @@ struct State<'a> {
     /// The fingerprint of the folder above's selection, and once it is entered, of its own.
     context: u64,
     known: Option<&'a Arc<Known>>,
+    /// `None` in a folder that is left out after all.
     draft: Option<Arc<Draft>>,
 }
 
@@ -185,8 +188,9 @@ impl Scan<'_> {
             None => {
                 let entries: tree::Entries =
                     nodes.iter().map(|&(name, node)| tree::Entry { name: name.into(), node }).collect();
-                let mut keep =
-                    |id: Id, bytes: &[u8]| self.request.intake.map_or(Ok(()), |intake| intake.add(id, bytes, encoder));
+                let mut keep = |id: Id, bytes: &[u8]| {
+                    self.request.intake.map_or(Ok(()), |intake| intake.add_part(id, bytes, encoder))
+                };
                 (tree::encode_folder(&entries, &mut keep)?, entries)
             }
         };
@@ -205,6 +209,11 @@ impl Scan<'_> {
             context: draft.context,
         })
     }
+}
+
+fn looks_like_git_folder(listing: &Listing) -> bool {
+    let has_folder = |name: &[u8]| listing.kind_of(name) == Some(Kind::Directory);
+    listing.kind_of(b"HEAD") == Some(Kind::File) && has_folder(b"objects") && has_folder(b"refs")
 }
 
 /// Whether a watch reports every change that bears on this folder's own entries. It does not see into a repository's
@@ -239,10 +248,19 @@ impl<'a> Visitor for Scan<'a> {
 
     fn enter(&self, folder: &Folder, state: &mut State) -> Result<()> {
         let (call, real) = (self.request.call, folder.access.real());
+        // A git folder need not be named `.git`.
+        if !state.path.is_empty() && looks_like_git_folder(&folder.listing) && !state.selection.is_test_data(real) {
+            return Ok(());
+        }
+        // This also fails for a folder that can be listed but not entered.
+        let stat = match folder.dir()?.stat(b".").at(real) {
+            Err(error) if !state.path.is_empty() => return self.unreadable(real, error),
+            stat => stat?,
+        };
         let snapshot = folder.live.as_ref().map(|live| &live.snapshot).filter(|snapshot| is_fully_watched(snapshot));
         let draft = Arc::new(Draft {
             path: state.path.clone(),
-            permissions: capture::permissions(&stat_file(folder.dir()?.as_file()).at(real)?),
+            permissions: capture::permissions(&stat),
             listing: folder.listing.clone(),
             found: folder.listing.iter().map(|_| OnceLock::new()).collect(),
             snapshot: snapshot.map_or_else(Weak::new, Arc::downgrade),
@@ -262,7 +280,8 @@ impl<'a> Visitor for Scan<'a> {
     }
 
     fn choose(&self, worker: &mut Worker, _: &Folder, state: &State<'a>, entry: &Entry) -> Choice<State<'a>> {
-        if is_git_name(entry.name) || is_temporary_name(entry.name) {
+        let is_unwanted = self.request.only.is_some_and(|only| !only.contains(&join(&state.path, entry.name)[..]));
+        if state.draft.is_none() || is_unwanted || is_git_name(entry.name) || is_temporary_name(entry.name) {
             return Choice::SKIP;
         }
         if entry.kind != Kind::Directory {

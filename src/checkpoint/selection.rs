@@ -32,6 +32,7 @@ struct Tracked {
     range: Range<usize>,
     shared: usize,
     fingerprint: u64,
+    git_folder: Arc<AbsPath>,
 }
 
 /// A repository that cannot be read does not stop a checkpoint, but a failure that may pass does.
@@ -68,7 +69,13 @@ impl Selection {
         };
         let Layout { root, common, .. } = &repository.layout;
         let range = index.state.inside(&index.state.all(), 0, folder.after(root.len()));
-        let tracked = Tracked { index: index.state, range, shared: folder.len() - root.len(), fingerprint };
+        let tracked = Tracked {
+            index: index.state,
+            range,
+            shared: folder.len() - root.len(),
+            fingerprint,
+            git_folder: Arc::new(common.clone()),
+        };
         Ok(Some((Self { ignores: Some(ignores), tracked: Some(tracked) }, common.join(b"objects/pack"))))
     }
 
@@ -85,6 +92,11 @@ impl Selection {
 
     pub fn wants_file(&self, scratch: &mut Vec<u8>, name: &[u8]) -> bool {
         self.ignores.as_ref().is_some_and(|ignores| !ignores.covers(scratch, name, false)) || self.tracks(name)
+    }
+
+    /// For a folder that looks like a git folder. One that the repository tracks, other than its own, is test data.
+    pub fn is_test_data(&self, folder: &AbsPath) -> bool {
+        self.tracked.as_ref().is_some_and(|tracked| *tracked.git_folder != *folder)
     }
 
     fn tracks(&self, name: &[u8]) -> bool {

@@ -29,6 +29,8 @@ pub enum Omission {
     ContentChanged,
     /// Of a `.git` whose index cannot be read, so that the files that it tracks in spite of an ignore rule are unknown.
     GitUnsupported,
+    /// Of a rule file that a restore leaves as it is. It is never stored.
+    ProtectedPath,
 }
 
 #[derive(Clone, Copy, Deserialize, PartialEq, Serialize)]

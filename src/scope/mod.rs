@@ -19,7 +19,6 @@ mod workspace;
 mod writable;
 
 use std::fs::File;
-use std::io::ErrorKind;
 use std::sync::Arc;
 
 use schemars::JsonSchema;
@@ -32,7 +31,7 @@ pub use self::pattern_file::{Descent, PatternFile, PatternLoader};
 pub use self::policy::{Intent, is_git_name};
 pub use self::resolve::Links;
 pub use self::resolved_path::{ResolvedPath, require_file};
-pub use self::rules::{Rules, is_denied_by_default};
+pub use self::rules::{RULE_FILE_NAME, Rules, is_denied_by_default};
 pub use self::workspace::{Config as WorkspaceConfig, Workspace, directory_identity, has_identity};
 pub use self::writable::{WritableFolders, WritablePath};
 use crate::cache::Cache;
@@ -144,30 +143,21 @@ impl Scope {
 
     /// The path that `relative` will have below `entry`, once that is replaced by a folder.
     pub fn resolve_below(&self, entry: &WritablePath, relative: &[u8]) -> Result<WritablePath> {
-        self.below(entry, relative, false, Intent::Change)
+        let below = entry.below(relative);
+        self.check(&below.given, &below.real, false, Intent::Change).map(|()| below)
     }
 
-    /// For the host, which may put back whatever it could read, the rule files too. `real` has no link in it.
+    /// For the host, whom no deny rule keeps from putting back what a checkpoint holds. `real` has no link in it.
     /// `above` is an entry on the way that is to be replaced by a folder.
-    pub fn resolve_for_restore(
-        &self,
-        real: &AbsPath,
-        is_folder: bool,
-        above: Option<&WritablePath>,
-    ) -> Result<WritablePath> {
-        if let Some(entry) = above {
-            return self.below(entry, real.after(entry.given.len()), is_folder, Intent::Read);
+    pub fn resolve_for_restore(&self, real: &AbsPath, above: Option<&WritablePath>) -> Result<WritablePath> {
+        let path = match above {
+            Some(entry) => entry.below(real.after(entry.given.len())),
+            None => WritablePath(self.bounds.locate(real.clone(), Links::Keep)?),
+        };
+        if self.bounds.is_private(&path.real) {
+            return Err(self.bounds.outside(real));
         }
-        let resolved = self.bounds.locate(real.clone(), Links::Keep)?;
-        self.check(&resolved.given, &resolved.real, is_folder, Intent::Read)?;
-        if resolved.via.is_empty() { Ok(WritablePath(resolved)) } else { Err(Error::content_changed(real)) }
-    }
-
-    fn below(&self, entry: &WritablePath, relative: &[u8], is_folder: bool, intent: Intent) -> Result<WritablePath> {
-        let (given, real) = (entry.given.join(relative), entry.real.join(relative));
-        self.check(&given, &real, is_folder, intent)?;
-        let found = Err(Error::io(&ErrorKind::NotADirectory.into(), &given));
-        Ok(WritablePath(ResolvedPath { given, real, found, ..entry.0.clone() }))
+        if path.via.is_empty() { Ok(path) } else { Err(Error::content_changed(real)) }
     }
 
     /// Opens a regular file for reading.

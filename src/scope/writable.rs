@@ -8,7 +8,7 @@ use foldhash::HashMap;
 
 use super::ResolvedPath;
 use super::workspace::{Workspace, open_real};
-use crate::error::{IoContext, Result};
+use crate::error::{Error, IoContext, Result};
 use crate::os::{Access, Dir, WritableDir};
 use crate::path::AbsPath;
 use crate::patterns::fold_case;
@@ -33,6 +33,13 @@ impl WritablePath {
     pub fn closed(mut self) -> Self {
         self.0.dir = None;
         self
+    }
+
+    /// The path that `relative` will have below this one, once that is a folder. The caller asks the scope about it.
+    pub(super) fn below(&self, relative: &[u8]) -> Self {
+        let (given, real) = (self.given.join(relative), self.real.join(relative));
+        let found = Err(Error::io(&io::ErrorKind::NotADirectory.into(), &given));
+        Self(ResolvedPath { given, real, found, ..self.0.clone() })
     }
 
     /// Whether the system would let this process write the file. It opens nothing, so a watch sees nothing.

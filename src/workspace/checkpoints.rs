@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::open::Held;
 use crate::answer::Answer;
 use crate::call::Call;
-use crate::checkpoint::changes::ChangedFile;
+use crate::checkpoint::changes::Changed;
 use crate::checkpoint::restore::Restored;
 use crate::checkpoint::{Session, Summary};
 use crate::engine::{Lane, Mode};
@@ -110,19 +110,13 @@ pub struct Changes {
     stat_only: bool,
 }
 
-#[derive(JsonSchema, Serialize)]
-pub struct ChangesOutput {
-    files: Vec<ChangedFile>,
-    patch: &'static str,
-}
-
 impl Action for Changes {
-    type Output = ChangesOutput;
+    type Output = Changed;
 
-    fn perform(&self, session: &mut Session) -> Result<Answer<ChangesOutput>> {
+    fn perform(&self, session: &mut Session) -> Result<Answer<Changed>> {
         let paths = relative(&self.paths)?;
-        let (files, patch) = session.changes(&self.from, self.to.as_deref(), paths.as_deref(), self.stat_only)?;
-        Ok(Answer::new(&ChangesOutput { files, patch: "" }).with_text(&*patch))
+        let (changed, patch) = session.changes(&self.from, self.to.as_deref(), paths.as_deref(), self.stat_only)?;
+        Ok(Answer::new(&changed).with_text(&*patch))
     }
 }
 

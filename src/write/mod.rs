@@ -13,7 +13,7 @@ pub mod tools;
 mod tree;
 
 pub use self::change_lock::repair_once;
-pub use self::commit::is_temporary_name;
+pub use self::commit::{OWNER, is_temporary_name};
 pub use self::executor::{Changing, Outcome, apply, execute, preview, was_overtaken};
 pub use self::plan::{Change, Content, Plan, Rewrite};
 pub use self::preview::{FileAction, FileSummary, Preview, name_in_diff};

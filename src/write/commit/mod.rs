@@ -26,6 +26,7 @@ use self::journal::Journal;
 pub use self::repair::repair;
 use self::script::Script;
 pub use self::script::is_temporary_name;
+pub use self::step::OWNER;
 use super::plan::{Change, Plan};
 use crate::call::Call;
 use crate::error::{Code, Error, Reason, Result};

@@ -2,7 +2,7 @@
 //!
 //! Names are freed first, then taken. Files are changed in place after that, and lose their tails last.
 
-use foldhash::HashSet;
+use foldhash::{HashMap, HashSet};
 use serde::{Deserialize, Serialize};
 
 use super::cleanup::Cleanup;
@@ -63,10 +63,11 @@ impl<'a> Script<'a> {
             Change::Remove { path, .. } if path.kind() == Some(Kind::Directory) => Some(path.real()),
             _ => None,
         });
-        let closed_folders = changes.iter().filter_map(|change| match change {
-            Change::Update { path, permissions: Some(after), .. } if after & OWNER != OWNER => Some(path.real()),
+        let new_permissions = changes.iter().filter_map(|change| match change {
+            Change::Update { path, permissions: Some(after), .. } => Some((path.real(), *after)),
             _ => None,
         });
+        let closed_folders = new_permissions.clone().filter(|(_, after)| after & OWNER != OWNER).map(|(path, _)| path);
         let is_taken = |path: &WritablePath| !matches!(path.occupant(), Ok(None));
         let mut writer = Writer {
             disk,
@@ -78,6 +79,7 @@ impl<'a> Script<'a> {
             vacated_folders: removed_folders.clone().chain(closed_folders).collect(),
             removed_folders: removed_folders.collect(),
             made_folders: HashSet::default(),
+            new_permissions: new_permissions.collect(),
         };
         for (index, change) in changes.iter().enumerate() {
             writer.owner = index;
@@ -105,6 +107,7 @@ struct Writer<'a, 'disk> {
     /// Those, and the ones that become read-only. No cleanup could delete what was set aside in them.
     vacated_folders: HashSet<&'a AbsPath>,
     made_folders: HashSet<AbsPath>,
+    new_permissions: HashMap<&'a AbsPath, u32>,
 }
 
 impl From<Error> for Cause {
@@ -128,13 +131,18 @@ impl<'a> Writer<'a, '_> {
                     self.relocate(path, to, may_rename)?;
                 }
                 let real = to.as_ref().map_or(real, |to| to.real().clone());
-                let set_permissions = permissions.map(|after| {
+                if let Some(after) = *permissions {
                     let (before, expected) = (stat.permissions, Expected::new(&stat, was_read));
-                    Step::SetPermissions { path: real.clone(), before, after, expected }
-                });
-                let is_opened = stat.kind == Kind::Directory && permissions.is_some_and(|after| after & OWNER == OWNER);
-                let phase = if is_opened { Phase::OpenFolders } else { Phase::Write };
-                set_permissions.into_iter().for_each(|step| self.push(phase, step));
+                    // A folder is open to its owner while the plan works in it.
+                    let meanwhile = if stat.kind == Kind::Directory { before | OWNER } else { before };
+                    for (phase, before, after) in
+                        [(Phase::OpenFolders, before, meanwhile), (Phase::Write, meanwhile, after)]
+                    {
+                        if before != after {
+                            self.push(phase, Step::SetPermissions { path: real.clone(), before, after, expected });
+                        }
+                    }
+                }
                 if let Some(rewrite) = rewrite {
                     self.rewrite(path, real, rewrite)?;
                 }
@@ -298,7 +306,10 @@ impl<'a> Writer<'a, '_> {
             Attempt::Ok(())
         })?;
         for path in folders.into_iter().rev() {
-            let permissions = self.disk.parent(&path)?.stat(path.name())?.permissions;
+            let permissions = match self.new_permissions.get(&path) {
+                Some(&permissions) => permissions,
+                None => self.disk.parent(&path)?.stat(path.name())?.permissions,
+            };
             self.push(phase, Step::RemoveFolder { path, permissions });
         }
         Ok(())
