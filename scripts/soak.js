@@ -1,14 +1,16 @@
 // Usage: npm run soak -- [CALLS]
-// Makes a million mixed calls, 64 at a time, with random aborts and another process writing to the same tree.
+// Makes a million mixed calls, 64 at a time, with random aborts, a live index and checkpoints. One other process makes
+// such calls in the same tree and store, and one writes there without this package.
 // Then does the same in worker threads that are terminated mid-call. It reads /proc, so it needs Linux.
 
 import assert from 'node:assert/strict';
-import { spawn } from 'node:child_process';
+import { fork, spawn } from 'node:child_process';
 import { once } from 'node:events';
 import fs from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { isMainThread, Worker, workerData } from 'node:worker_threads';
+import { fileURLToPath } from 'node:url';
+import { isMainThread, parentPort, Worker, workerData } from 'node:worker_threads';
 import { createMakaioIgnoreProvider, filesystemToolset, openWorkspace } from '@makaio/tools-filesystem';
 import { committed } from '../__test__/support/git.js';
 import { pngOf } from '../__test__/support/images.js';
@@ -17,6 +19,7 @@ import { plant } from '../__test__/support/sandbox.js';
 import { temporaryFolder } from './consumer.js';
 
 const LANES = 64;
+const LANES_OF_OTHER_PROCESS = 8;
 const LEDGERS = 8;
 const WORKERS = 4;
 /** The engine keeps up to four idle slots of its state folder, each with two files open. */
@@ -36,8 +39,12 @@ const OUTSIDE_WRITER = `
     } catch {}
   }, 1);`;
 
+/** Its width is fixed, so that no change moves another lane's line. */
+const ledgerLine = (lane, count) => `<${lane}:${String(count).padStart(9, '0')}>`;
+
 /** Each lane owns one line of a ledger and counts it up, so a lost update makes its next edit miss. */
-async function runLane(cwd, lane, shared) {
+async function runLane(workspace, lane, shared) {
+  const { cwd } = workspace.context;
   const dice = random(lane + Date.now());
   const provider = createMakaioIgnoreProvider();
   const call = async (name, input) => {
@@ -56,7 +63,9 @@ async function runLane(cwd, lane, shared) {
     return result;
   };
   const ledger = `ledger${lane % LEDGERS}`;
-  const line = (count) => `<${lane}:${count}>`;
+  const line = (count) => ledgerLine(lane, count);
+  // A read is kept apart only from the writes of its own process.
+  const whole = lane < LANES ? 'whole' : 'whole-beside';
   let count = Number(
     new RegExp(`<${lane}:(\\d+)>`).exec(
       (await filesystemToolset.tools.read_file.execute({ path: ledger }, { cwd })).data.content,
@@ -76,10 +85,10 @@ async function runLane(cwd, lane, shared) {
           patch: `*** Begin Patch\n*** Update File: ${ledger}\n-${line(count)}\n+${line(count + 1)}\n*** End Patch`,
         }),
       ),
-    () => call('write_file', { path: 'whole', content: dice.pick(WHOLE) }),
+    () => call('write_file', { path: whole, content: dice.pick(WHOLE) }),
     async () =>
       assert.ok(
-        [undefined, ...WHOLE].includes((await call('read_file', { path: 'whole' })).data?.content),
+        [undefined, ...WHOLE].includes((await call('read_file', { path: whole })).data?.content),
         'a read saw half of a write',
       ),
     () => call('read_page', { path: contested() }),
@@ -89,7 +98,23 @@ async function runLane(cwd, lane, shared) {
     () => call('move_file', { source: contested(), destination: contested() }),
     () => call('delete_file', { path: contested() }),
   ];
+  const turn = async () => {
+    const [path, content] = [`turns/${lane}`, `turn ${dice.below(1e9)}\n`];
+    await workspace.write(path, content);
+    const { id } = await workspace.checkpoint();
+    await workspace.write(path, 'changed\n');
+    assert.match((await workspace.changes(id, { paths: [path] })).patch, /\+changed/);
+    const { redo } = await workspace.restore(id, { paths: [path] });
+    assert.equal((await workspace.capture(path)).content, content, 'a restore gave other content');
+    await Promise.all([id, redo].map((made) => workspace.forget(made)));
+  };
   const seldom = [
+    () => dice.chance(0.05) && turn(),
+    async () => {
+      const input = { path: ledger, pattern: line(count), replacement: line(count + 1), expected_count: 1 };
+      countUp(await call('replace_in_files', input));
+    },
+    () => call('replace_in_files', { path: 'shared', pattern: 'needle', replacement: 'needle.', dry_run: true }),
     () => call('delete_path', { path: `own/${lane}`, recursive: true }),
     () => call('list_directory', { path: '.', recursive: true }),
     () => call('glob_files', { pattern: '**/*' }),
@@ -100,6 +125,11 @@ async function runLane(cwd, lane, shared) {
   ];
   while (Atomics.load(shared, 0) < shared[1]) await dice.pick(dice.chance(0.1) ? seldom : often)();
 }
+
+const open = (cwd) => openWorkspace(cwd, { stateRoot: join(cwd, '../state') });
+
+const runLanes = (workspace, count, laneOf, shared) =>
+  Promise.all(Array.from({ length: count }, (_, row) => runLane(workspace, laneOf(row), shared)));
 
 function usage() {
   const count = (folder) => fs.readdirSync(`/proc/self/${folder}`).length;
@@ -135,14 +165,18 @@ async function phase(name, calls, work) {
 
 async function main() {
   const calls = Number(process.argv[2] ?? 1e6);
-  const cwd = temporaryFolder();
+  const cwd = join(temporaryFolder(), 'tree');
   const ledgers = Array.from({ length: LEDGERS }, (_, ledger) => [
     `ledger${ledger}`,
-    Array.from({ length: LANES / LEDGERS }, (_, row) => `<${row * LEDGERS + ledger}:0>\n`).join(''),
+    Array.from(
+      { length: (LANES + LANES_OF_OTHER_PROCESS) / LEDGERS },
+      (_, row) => `${ledgerLine(row * LEDGERS + ledger, 0)}\n`,
+    ).join(''),
   ]);
   plant(cwd, {
     ...Object.fromEntries(ledgers),
     whole: WHOLE[0],
+    'whole-beside': WHOLE[0],
     'image.png': pngOf(50, 50),
     'shared/0': '',
     '.makaioignore': '*.key',
@@ -150,16 +184,21 @@ async function main() {
   plant(join(cwd, 'tree'), random(1).tree(200));
   committed(cwd);
   const writer = spawn(process.execPath, ['-e', OUTSIDE_WRITER], { cwd });
-  process.on('exit', () => writer.kill());
+  const other = fork(fileURLToPath(import.meta.url), ['--beside', cwd]);
+  other.on('exit', () => assert.ok(other.killed, 'the other process ended'));
+  const stopOthers = () => [writer, other].map((child) => child.kill());
+  process.prependListener('exit', stopOthers);
+  const workspace = await open(cwd);
+  await workspace.index();
 
-  await phase('main thread', calls, (shared) =>
-    Promise.all(Array.from({ length: LANES }, (_, lane) => runLane(cwd, lane, shared))),
-  );
+  await phase('main thread', calls, (shared) => runLanes(workspace, LANES, (row) => row, shared));
   let terminated = 0;
   const keepTerminating = async (shared, index) => {
     while (shared[0] < shared[1]) {
       const worker = new Worker(new URL(import.meta.url), { workerData: { cwd, index, shared } });
       const exited = once(worker, 'exit');
+      // Node itself leaks the files of the modules that a terminated worker was loading.
+      await once(worker, 'message');
       await Promise.race([exited, sleep(500 + Math.random() * 1500)]);
       await worker.terminate();
       await exited;
@@ -169,18 +208,30 @@ async function main() {
   await phase('workers', calls, (shared) =>
     Promise.all(Array.from({ length: WORKERS }, (_, index) => keepTerminating(shared, index))),
   );
+  stopOthers();
+  await once(other, 'exit');
+  // This first repairs what the other process was in the middle of.
+  await workspace.write('last', '');
   assert.ok(WHOLE.includes(fs.readFileSync(join(cwd, 'whole'), 'utf8')), 'a write was left half done');
   console.log(`No crash, hang, lost update or growth. ${terminated} workers were terminated.`);
-  writer.kill();
 }
 
-if (isMainThread) await main();
+if (process.argv[2] === '--beside') {
+  await runLanes(
+    await open(process.argv[3]),
+    LANES_OF_OTHER_PROCESS,
+    (row) => LANES + row,
+    Int32Array.of(0, 2 ** 31 - 1),
+  );
+} else if (isMainThread) await main();
 else {
   const { cwd, index, shared } = workerData;
-  const watch = await (await openWorkspace(cwd)).watch('shared', { recursive: true });
-  const lanes = Array.from({ length: LANES / WORKERS }, (_, row) => runLane(cwd, row * WORKERS + index, shared));
+  parentPort.postMessage('loaded');
+  const workspace = await open(cwd);
+  const watch = await workspace.watch('shared', { recursive: true });
+  await workspace.index();
   await Promise.race([
-    Promise.all(lanes),
+    runLanes(workspace, LANES / WORKERS, (row) => row * WORKERS + index, shared),
     (async () => {
       for await (const _ of watch);
     })(),
