@@ -61,6 +61,25 @@ test('extractToolFilePath finds the target of a call', () => {
   }
 });
 
+test('refusals hold the phrases that Makaio looks for', unixOnly, async (t) => {
+  const box = sandbox(t, {
+    '.makaioignore': 'private',
+    '.env': '',
+    private: '',
+    folder: FOLDER,
+    alias: link('folder'),
+  });
+  plant(box.base, { global: 'everywhere', 'R/everywhere': '' });
+  for (const [name, more] of [['read_file'], ['write_file', { content: '' }], ['list_directory'], ['delete_file']]) {
+    await box.fails(name, { path: '../outside/secret', ...more }, 'PERMISSION_DENIED', /outside allowed directories/);
+    for (const ruled of await box.withEachKindOfRules(join(box.base, 'global')))
+      for (const path of ['.env', 'private', 'everywhere'])
+        await ruled.fails(name, { path, ...more }, 'PERMISSION_DENIED', /\.makaioignore/);
+  }
+  for (const path of ['folder', 'alias'])
+    await box.fails('delete_file', { path }, 'VALIDATION_FAILED', /Path is not a regular file/);
+});
+
 function randomCall(dice, known) {
   const path = dice.chance(0.7) ? dice.pick(known) : dice.pick([dice.path(), '.', `x/../${dice.pick(known)}/`]);
   const flag = () => dice.maybe(() => dice.chance(0.6));

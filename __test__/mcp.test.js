@@ -78,7 +78,7 @@ test('calls are confined, ruled and budgeted, and failures are results', async (
   });
   const { call } = await connect(t, box.root);
   for (const [name, input, message] of [
-    ['read_page', { path: '../outside/secret' }, /outside the allowed/],
+    ['read_page', { path: '../outside/secret' }, /outside allowed/],
     ['read_page', { path: '.env' }, /Access denied/],
     ['read_page', { path: 'mine' }, /Access denied/],
     ['edit_file', { path: 7 }, /Invalid input/],

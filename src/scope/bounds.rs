@@ -103,7 +103,7 @@ impl Bounds {
             true => "No directory is allowed.".into(),
             false => format!("Use a path under {}.", folders.join(", ")),
         };
-        let message = format!("{given} is outside the allowed directories, or links out of them.");
+        let message = format!("{given} is outside allowed directories, or links out of them.");
         Error::denied(Reason::OutsideScope, message).advise(&advice).at(given)
     }
 }

@@ -174,9 +174,10 @@ impl Scope {
             None => return Ok(()),
             Some(Denial::Private) => return Err(self.bounds.outside(given)),
             Some(Denial::Rule(matched)) => return Err(matched.into_error(given, self.cwd())),
-            Some(Denial::Predicate) => {
-                (Reason::DeniedByRule, format!("Access denied: {given} is restricted by the host's file access rules."))
-            }
+            Some(Denial::Predicate) => (
+                Reason::DeniedByRule,
+                format!("Access denied: {given} is restricted by the host's file access rules, such as .makaioignore."),
+            ),
             Some(Denial::ReadOnly) => (Reason::ReadOnly, format!("{given} is in or above a read-only directory.")),
             Some(Denial::GitContent) => (
                 Reason::ProtectedPath,

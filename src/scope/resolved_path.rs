@@ -128,5 +128,5 @@ pub fn require_file(stat: &Stat, path: &AbsPath) -> Result<()> {
         Kind::Symlink => (Reason::IsSymlink, "a symbolic link"),
         Kind::Other => (Reason::SpecialFile, "a FIFO, socket or device"),
     };
-    Err(Error::invalid(reason, format!("{path} is not a file: it is {what}.")).at(path))
+    Err(Error::invalid(reason, format!("Path is not a regular file: {path} is {what}.")).at(path))
 }
