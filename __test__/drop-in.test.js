@@ -51,7 +51,13 @@ test('extractToolFilePath finds the target of a call', () => {
   assert.equal(extract('Edit', { path: '', file_path: 'a/../b' }), resolve('/w/b'));
   assert.equal(extract('read_file', { path: '/x', file_path: 'y' }), resolve('/x'));
   assert.equal(extract('read_page', { path: 'p' }), resolve('/w/p'));
+  assert.equal(extract('Glob', { pattern: '*', path: 'g' }), resolve('/w/g'));
+  assert.equal(extract('Grep', { pattern: 'x', path: 'g' }), resolve('/w/g'));
+  assert.equal(extract('NotebookEdit', { notebook_path: 'n.ipynb' }), resolve('/w/n.ipynb'));
+  assert.deepEqual(api.extractToolFilePaths('NotebookEdit', { notebook_path: 'n' }, resolve('/w')), [resolve('/w/n')]);
   for (const [name, args] of [
+    [undefined, { path: 'y' }],
+    ['Grep', { pattern: 'x' }],
     ['delete_file', { file_path: 'y' }],
     ['Bash', { path: 'y' }],
     ['Read', null],

@@ -7,10 +7,13 @@ import { toolNamed } from './toolset.js';
 const EITHER = ['path', 'file_path'];
 
 /** Other vendors' tools, for hosts that gate those too, with the fields that may hold their path. */
-const FOREIGN_FIELDS = new Map([
+const FOREIGN_FIELDS = new Map<string, readonly string[]>([
   ...['read_file', 'write_file', 'create_file', 'Read', 'Write', 'Edit', 'MultiEdit'].map(
     (name) => [name, EITHER] as const,
   ),
+  ['NotebookEdit', ['notebook_path']],
+  ['Glob', ['path']],
+  ['Grep', ['path']],
 ]);
 
 function textFields(args: unknown): Record<string, string> {
