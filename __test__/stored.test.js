@@ -6,7 +6,7 @@ import { join } from 'node:path';
 import { test } from 'node:test';
 import { openWorktrees } from '@makaio/tools-filesystem';
 import { committed } from './support/git.js';
-import { opened, plant, sandbox, unixOnly } from './support/sandbox.js';
+import { callsIn, opened, plant, sandbox, unixOnly } from './support/sandbox.js';
 
 const sample = (name, values = {}) =>
   fs
@@ -48,4 +48,38 @@ test('a version 1 worktree opens from its record and binding', unixOnly, async (
   assert.deepEqual(files, [{ path: 'f', kind: 'modified' }]);
   await worktrees.remove(binding, { capturedDigest: digest });
   assert.equal(fs.existsSync(binding.directory), false);
+});
+
+// The sample is every file that commit bab25c6 wrote for a marker and a changed worktree, and what its calls returned.
+// Only the places, the commit and the folder's identity are filled in.
+test('a worktree that the first version made opens, captures and is removed', unixOnly, async (t) => {
+  const box = sandbox(t, { f: 'old\n' });
+  const git = committed(box.root);
+  const values = { STATE: join(box.base, 'state'), SOURCE: box.root, BASE: git('rev-parse', 'HEAD').trim() };
+  const { directory } = JSON.parse(sample('v1/worktree', values)).binding;
+  fs.mkdirSync(directory, { recursive: true });
+  values.IDENTITY = (await opened(t, directory)).directoryIdentity;
+  const { binding, context, sourceMarker, digest, files } = JSON.parse(sample('v1/worktree', values));
+  for (const [name, content] of Object.entries(files))
+    plant(box.base, { [name]: content.base64 ? Buffer.from(content.base64, 'base64') : content });
+
+  const source = await opened(t, box.root);
+  assert.equal(await source.prepareIdentity(), sourceMarker);
+  const worktrees = await openWorktrees(values.STATE);
+  assert.deepEqual([await worktrees.list(), await worktrees.reopen(binding)], [[binding], binding]);
+  const workspace = await opened(t, directory, { stateRoot: values.STATE, binding });
+  assert.equal((await workspace.capture('g')).content, 'added\n');
+  assert.equal((await callsIn(context).ok('read_file', { path: 'f' })).content, 'new\n');
+  await workspace.close();
+
+  await source.applyPatch((await worktrees.capture(binding)).patch);
+  await worktrees.remove(binding, { capturedDigest: digest });
+  assert.deepEqual(
+    [git('status', '-s'), git('for-each-ref', '--format=%(refname)'), git('fsck', '--strict')],
+    [' M f\n?? g\n', 'refs/heads/main\n', ''],
+  );
+  assert.deepEqual(
+    [fs.existsSync(directory), fs.existsSync(box.path(`.git/worktrees/${binding.branch}`))],
+    [false, false],
+  );
 });
