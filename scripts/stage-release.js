@@ -24,8 +24,12 @@ for (const platform of fs.readdirSync(join(repository, 'npm'))) {
     stage(join(out, 'platforms', platform), own, [[own.main, join(binaries, own.main)]]);
   else if (process.env.REQUIRE_ALL_PLATFORMS) throw new Error(`${own.main} is missing.`);
 }
-const adapters = ['ai-sdk', 'anthropic', 'openai'].flatMap((name) => [`dist/${name}.js`, `dist/${name}.d.ts`]);
-const shipped = ['CHANGELOG.md', 'README.md', 'docs', 'index.d.ts', 'dist/index.js', 'dist/mcp.js', ...adapters];
+const shim = fs.readdirSync(join(repository, 'dist')).filter((name) => /\.c?[jt]s$/.test(name));
+const shipped = [
+  'README.md',
+  ...manifest.files.filter((name) => name !== 'dist'),
+  ...shim.map((name) => `dist/${name}`),
+];
 stage(
   join(out, 'main'),
   { ...manifest, optionalDependencies },
