@@ -40,26 +40,40 @@ export const require: NodeJS.Require = createRequire(import.meta.url);
 
 const ABIS: Partial<Record<NodeJS.Platform, string[]>> = { linux: ['-gnu', '-musl'], win32: ['-msvc'] };
 
-/** Prefers a binary built from source beside this file to the prebuilt package for this platform. */
+const NAME = '@makaio/tools-filesystem';
+
+/** A bundler moves this code out of its package. */
+function isBundled(): boolean {
+  try {
+    return (require('../package.json') as { name?: string }).name !== NAME;
+  } catch {
+    return true;
+  }
+}
+
+/** Tries a binary built from source, the prebuilt package, and then that package's binary copied beside a bundle. */
 function load(): Addon {
   const platform = `${process.platform}-${process.arch}`;
-  const packages = (ABIS[process.platform] ?? ['']).map((abi) => `@makaio/tools-filesystem-${platform}${abi}`);
-  const failures: Error[] = [];
-  for (const candidate of [`./tools-filesystem.${platform}.node`, ...packages]) {
+  const targets = (ABIS[process.platform] ?? ['']).map((abi) => platform + abi);
+  const packages = targets.map((target) => `${NAME}-${target}`);
+  const beside = (target: string) => `./tools-filesystem.${target}.node`;
+  let cause: Error | undefined;
+  for (const candidate of new Set([beside(platform), ...packages, ...targets.map(beside)])) {
     try {
       return require(candidate) as Addon;
     } catch (error) {
-      if ((error as NodeJS.ErrnoException).code !== 'MODULE_NOT_FOUND') failures.push(error as Error);
+      if ((error as NodeJS.ErrnoException).code !== 'MODULE_NOT_FOUND') cause ??= error as Error;
     }
   }
-  const cause = failures[0];
-  const why = cause
-    ? `its binary did not load: ${cause.message}. Reinstall it on this machine`
-    : `${packages.join(' or ')} is not installed. Reinstall on this machine without --omit=optional`;
-  throw new Error(
-    `@makaio/tools-filesystem cannot start on ${platform}: ${why}, or build it from source with "npm run build".`,
-    { cause },
-  );
+  const orBuild = 'or build it from source with "npm run build"';
+  let why = `${packages.join(' or ')} is not installed. Reinstall on this machine without --omit=optional, ${orBuild}`;
+  if (cause) why = `its binary did not load: ${cause.message}. Reinstall it on this machine, ${orBuild}`;
+  else if (isBundled()) {
+    why =
+      `it was bundled without its binary. Mark the package as external (for esbuild, --external:${NAME}), ` +
+      `or copy its tools-filesystem.${platform}*.node file beside the bundle`;
+  }
+  throw new Error(`${NAME} cannot start on ${platform}: ${why}.`, { cause });
 }
 
 export const addon: Addon = load();
