@@ -8,7 +8,7 @@ import fs from 'node:fs';
 import { createServer } from 'node:net';
 import { delimiter, join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { checkConsumer, temporaryFolder } from './consumer.js';
+import { checkConsumer, checkProgram, temporaryFolder } from './consumer.js';
 import { npm, repository, run } from './run.js';
 
 const LARGEST_BINARY = 15e6;
@@ -18,7 +18,12 @@ const binary = process.argv[2] ?? join(repository, 'dist/tools-filesystem.linux-
 assert.ok(fs.statSync(binary).size < LARGEST_BINARY, 'the binary is too large');
 const work = temporaryFolder();
 fs.copyFileSync(binary, join(work, `tools-filesystem.${PLATFORM}.node`));
-run(process.execPath, ['scripts/stage-release.js', work, work]);
+const workflow = { GITHUB_SERVER_URL: 'https://example.com', GITHUB_REPOSITORY: 'owner/project' };
+run(process.execPath, ['scripts/stage-release.js', work, work], { env: { ...process.env, ...workflow } });
+const manifestIn = (folder) => JSON.parse(fs.readFileSync(join(folder, 'package.json'), 'utf8'));
+const origin = manifestIn(repository).repository ?? { type: 'git', url: 'git+https://example.com/owner/project.git' };
+for (const folder of ['main', `platforms/${PLATFORM}`])
+  assert.deepEqual(manifestIn(join(work, folder)).repository, origin);
 
 const probe = createServer().listen(0, '127.0.0.1');
 await once(probe, 'listening');
@@ -45,7 +50,9 @@ try {
     await sleep(100);
   }
   const flags = [`--@makaio:registry=http://${address}`, `--//${address}/:_authToken=none`, '--loglevel=error'];
-  for (const folder of [`platforms/${PLATFORM}`, 'main']) npm(['publish', ...flags], { cwd: join(work, folder) });
+  // The release had stopped after its first package, which the registry would refuse to take again.
+  npm(['publish', ...flags], { cwd: join(work, 'platforms', PLATFORM) });
+  run(process.execPath, ['scripts/publish.js', work, ...flags]);
 
   const PATH = process.env.PATH.split(delimiter)
     .filter((folder) => !fs.existsSync(join(folder, 'cargo')))
@@ -58,6 +65,9 @@ try {
   assert.match(failure(), /its binary did not load: .*too short.*Reinstall/);
   fs.rmSync(installed, { recursive: true });
   assert.match(failure(), /is not installed\. Reinstall .* --omit=optional/);
+  // A bundle's author copies the binary beside the code, under the name that it has in its package.
+  fs.copyFileSync(binary, join(installed, `../tools-filesystem/dist/tools-filesystem.${PLATFORM}.node`));
+  checkProgram(cwd, 'main.js');
   console.log('The prebuilt package installs and runs, and explains a failed load.');
 } finally {
   registry.kill();

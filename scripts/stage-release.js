@@ -10,10 +10,17 @@ const [binaries, out] = process.argv.slice(2);
 const read = (path) => JSON.parse(fs.readFileSync(join(repository, path), 'utf8'));
 const { scripts, devDependencies, ...manifest } = read('package.json');
 
+// Trusted publishing refuses a package that does not name the repository whose workflow publishes it.
+const { GITHUB_SERVER_URL: server, GITHUB_REPOSITORY: project } = process.env;
+const origin = manifest.repository ?? (project && { type: 'git', url: `git+${server}/${project}.git` });
+
 function stage(folder, packageJson, files) {
   for (const [name, source] of [['LICENSE'], ...files])
     fs.cpSync(source ?? join(repository, name), join(folder, name), { recursive: true });
-  fs.writeFileSync(join(folder, 'package.json'), `${JSON.stringify(packageJson, null, 2)}\n`);
+  fs.writeFileSync(
+    join(folder, 'package.json'),
+    `${JSON.stringify({ ...packageJson, repository: origin }, null, 2)}\n`,
+  );
 }
 
 const optionalDependencies = {};

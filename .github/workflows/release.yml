@@ -44,6 +44,7 @@ jobs:
           name: ${{ matrix.platform }}
           path: '*.node'
           if-no-files-found: error
+          overwrite: true
 
   test:
     needs: build
@@ -69,30 +70,34 @@ jobs:
         with:
           name: ${{ matrix.machine.platform }}
       - run: node scripts/build.js --shim-only && mv ./*.node dist/tools-filesystem.${{ matrix.machine.local }}.node
-      - run: node scripts/test.js
+      - run: rustup toolchain install 1.95 --profile minimal
+      - run: cargo +1.95 install ripgrep --version '^15' --locked
+      # With this set, a missing ripgrep fails the tests that compare with it, which would otherwise be skipped.
+      - run: RIPGREP=rg node scripts/test.js
       - if: matrix.node == 20
-        run: rustup toolchain install 1.95 --profile minimal && cargo +1.95 test --workspace --locked
+        run: cargo +1.95 test --workspace --locked
+      - if: matrix.node == 24 && matrix.machine.platform == 'linux-x64-gnu'
+        run: node scripts/check-runtimes.js && node scripts/check-prebuilt.js
 
   publish:
     if: startsWith(github.ref, 'refs/tags/v')
     needs: test
     runs-on: ubuntu-latest
+    permissions:
+      contents: read
+      id-token: write
     steps:
       - uses: actions/checkout@v4
       - uses: actions/setup-node@v4
         with:
+          # Trusted publishing needs npm 11.5.1, which the first releases of Node 24 lack.
           node-version: 24
+          check-latest: true
       - uses: actions/download-artifact@v4
         with:
           path: target/binaries
           merge-multiple: true
       - run: test "v$(node -p 'require("./package.json").version')" = "$GITHUB_REF_NAME"
-      - run: node scripts/build.js --shim-only && node scripts/check-prebuilt.js target/binaries/tools-filesystem.linux-x64-gnu.node
+      - run: node scripts/build.js --shim-only
       - run: REQUIRE_ALL_PLATFORMS=1 node scripts/stage-release.js target/binaries target/release-packages
-      - env:
-          NPM_TOKEN: ${{ secrets.NPM_TOKEN }}
-        run: |
-          npm config set "$(npm config get registry | sed 's/^https://'):_authToken" "$NPM_TOKEN"
-          for package in target/release-packages/platforms/* target/release-packages/main; do
-            npm publish "./$package" --access public
-          done
+      - run: node scripts/publish.js target/release-packages
