@@ -110,6 +110,20 @@ async function useWorkspace() {
   await workspace.close();
 }
 
+async function useCheckpoints() {
+  const workspace = await api.openWorkspace(cwd, { stateRoot: join(base, 'state') });
+  const [{ id }, before] = [await workspace.checkpoint(), read('a.txt')];
+  fs.writeFileSync(join(cwd, 'a.txt'), 'a turn\n');
+  assert.match((await workspace.changes(id)).patch, /\+a turn/);
+  const { redo } = await workspace.restore(id);
+  assert.equal(read('a.txt'), before);
+  await workspace.undo(redo, id);
+  assert.equal(read('a.txt'), 'a turn\n');
+  await workspace.forget(id);
+  assert.equal((await workspace.checkpoints()).length, 2);
+  await workspace.close();
+}
+
 async function useWorktree() {
   const worktrees = await api.openWorktrees(join(base, 'state'));
   const binding = await worktrees.create(cwd);
@@ -146,7 +160,16 @@ async function workInWorker() {
 if (isMainThread) {
   try {
     plantProject();
-    for (const step of [requireToo, callEachTool, beRefused, useAgent, useWorkspace, useWorktree, endWorkers]) {
+    for (const step of [
+      requireToo,
+      callEachTool,
+      beRefused,
+      useAgent,
+      useWorkspace,
+      useCheckpoints,
+      useWorktree,
+      endWorkers,
+    ]) {
       await collectGarbage();
       await step();
     }
