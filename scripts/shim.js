@@ -2,12 +2,13 @@
 
 import fs from 'node:fs';
 import { join } from 'node:path';
+import { build } from 'esbuild';
 import { rollup } from 'rollup';
 import { dts } from 'rollup-plugin-dts';
 import { repository, run } from './run.js';
 
 const ADAPTERS = ['ai-sdk', 'anthropic', 'openai'];
-const EXTERNAL = [/^node:/, /^zod\b/, /^@modelcontextprotocol\//];
+const EXTERNAL = [/^node:/, /^zod\b/];
 
 /** @param {string} path */
 const at = (path) => join(repository, path);
@@ -61,18 +62,11 @@ export const { ${exports.join(', ')} } = once(entryFile, load, zod);
 }
 
 /**
- * Bundles a module that leaves the root's exports to the root.
- * @param {string} path
- */
-const besideRoot = (path) =>
-  rollup({ input: at(`target/js/${path}`), external: [...EXTERNAL, ROOT], plugins: [stampVersion] });
-
-/**
  * An adapter holds no state, so each format can have its own copy.
  * @param {string} name
  */
 async function bundleAdapter(name) {
-  const code = await besideRoot(`adapters/${name}.js`);
+  const code = await rollup({ input: at(`target/js/adapters/${name}.js`), external: [...EXTERNAL, ROOT] });
   await code.write({ file: at(`dist/${name}.js`), paths: { [ROOT]: './index.js' } });
   await code.write({ file: at(`dist/${name}.cjs`), format: 'cjs', paths: { [ROOT]: './index.cjs' } });
   const types = await rollup({
@@ -85,11 +79,36 @@ async function bundleAdapter(name) {
   await types.write({ file: at(`dist/${name}.d.cts`), paths: { '../index.js': './index.cjs' } });
 }
 
+/**
+ * The server is one file with its SDK and Zod inside, since loading their modules took most of its start-up. It runs in
+ * a process of its own, so it shares no state with the root.
+ */
+async function bundleServer() {
+  const { metafile } = await build({
+    entryPoints: [at('target/js/mcp/main.js')],
+    outfile: at('dist/mcp.js'),
+    absWorkingDir: repository,
+    bundle: true,
+    format: 'esm',
+    platform: 'node',
+    minify: true,
+    metafile: true,
+    define: { PACKAGE_VERSION: JSON.stringify(version) },
+  });
+  fs.chmodSync(at('dist/mcp.js'), 0o755);
+  const packages = new Set(
+    Object.keys(metafile.inputs).flatMap((path) => path.match(/^.*node_modules\/(@[^/]+\/)?[^/]+/)?.[0] ?? []),
+  );
+  const licences = [...packages]
+    .sort()
+    .map((path) => `${path.split('node_modules/').at(-1)}\n\n${fs.readFileSync(at(`${path}/LICENSE`), 'utf8')}`);
+  fs.writeFileSync(at('dist/mcp.js.LICENSES.txt'), `mcp.js holds these packages.\n\n${licences.join('\n\n')}`);
+}
+
 export async function buildShim() {
   fs.rmSync(at('target/js'), { recursive: true, force: true });
   run(process.execPath, [at('node_modules/typescript/bin/tsc')]);
   await bundleRoot();
   for (const name of ADAPTERS) await bundleAdapter(name);
-  await (await besideRoot('mcp/main.js')).write({ file: at('dist/mcp.js'), paths: { [ROOT]: './index.js' } });
-  fs.chmodSync(at('dist/mcp.js'), 0o755);
+  await bundleServer();
 }

@@ -31,7 +31,7 @@ for (const platform of fs.readdirSync(join(repository, 'npm'))) {
     stage(join(out, 'platforms', platform), own, [[own.main, join(binaries, own.main)]]);
   else if (process.env.REQUIRE_ALL_PLATFORMS) throw new Error(`${own.main} is missing.`);
 }
-const shim = fs.readdirSync(join(repository, 'dist')).filter((name) => /\.c?[jt]s$/.test(name));
+const shim = fs.readdirSync(join(repository, 'dist')).filter((name) => /\.(c?[jt]s|txt)$/.test(name));
 const shipped = [
   'README.md',
   ...manifest.files.filter((name) => name !== 'dist'),
