@@ -45,7 +45,7 @@ test('a long image can be read in overlapping parts, and an agent gets the first
 
   const agent = await createAgentTools({ directories: [box.path('.')], maxImageSide: 200 });
   const textOf = async (input) => (await agent.call('read_image', input)).content[1].text;
-  assert.equal(await textOf({ path: 'page' }), '144x200, part 1 of 5 of 144x900. Go on with part 2.');
+  assert.equal(await textOf({ path: 'page', part: undefined }), '144x200, part 1 of 5 of 144x900. Go on with part 2.');
   assert.equal(await textOf({ path: 'page', part: 0 }), '32x200, scaled from 144x900');
 });
 

@@ -61,7 +61,7 @@ export function tidy({ inputSchema: { properties, required = [] } }: ToolDefinit
   const tidied: Record<string, unknown> = {};
   for (const [key, value] of Object.entries(input)) {
     const type = Object.hasOwn(properties, key) ? properties[key]?.type : undefined;
-    if (type && (value === null || value === '') && !required.includes(key)) continue;
+    if (type && (value === null || value === undefined || value === '') && !required.includes(key)) continue;
     tidied[key] = typeof value === 'string' ? fromText(value, type) : value;
   }
   return tidied;
