@@ -4,6 +4,7 @@ import { isAbsolute, relative, sep } from 'node:path';
 import type { ToolResult } from '../errors.js';
 import { formatToolResult, type ToolData } from '../format.js';
 import type { FormattedResult } from '../tool.js';
+import { ENTRY_MARKS } from '../tools/list-directory.js';
 import type { ToolName } from '../toolset.js';
 import { failure } from './failure.js';
 
@@ -60,8 +61,7 @@ function imageText({ width, height, original, part, parts = 1 }: ToolData<'read_
 
 /** Each folder is followed by what it holds. */
 function treeText({ entries, totalCount }: ToolData<'list_directory'>): string {
-  const marks = { directory: sep, file: '', symlink: ' (link)', other: ' (special)' };
-  const keyed = entries.map(({ path, type }) => [path.replaceAll(sep, '\0'), path + marks[type]] as const);
+  const keyed = entries.map(({ path, type }) => [path.replaceAll(sep, '\0'), path + ENTRY_MARKS[type]] as const);
   const lines = keyed.sort(([one], [other]) => (one < other ? -1 : 1)).map(([, line]) => line);
   if (entries.length < totalCount)
     lines.push(`[${entries.length} of ${totalCount} entries. List a subdirectory for more.]`);

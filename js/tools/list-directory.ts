@@ -15,6 +15,14 @@ function readEntry(rows: Rows): { name: string; path: string; type: EntryType; s
   return sizePlusOne === 0 ? { name, path, type } : { name, path, type, size: sizePlusOne - 1 };
 }
 
+/** What follows a name in a listing for a model. */
+export const ENTRY_MARKS: Record<EntryType, string> = {
+  directory: sep,
+  file: '',
+  symlink: ' (link)',
+  other: ' (special)',
+};
+
 export const listDirectory = defineTool({
   name: 'list_directory',
   description: 'List a directory, folders first. Ignore files play no part: to search a project, use glob_files.',
@@ -39,11 +47,10 @@ export const listDirectory = defineTool({
   },
   format: ({ path: folder, entries, totalCount }) => {
     const start = folder.endsWith(sep) ? folder.length : folder.length + 1;
-    const marks = { directory: sep, symlink: ' (link)', other: ' (special)' };
     return [
       totalCount === 0 ? `No entries in ${folder}` : `In ${folder}`,
       ...entries.map(
-        ({ path, type, size }) => path.slice(start) + (type === 'file' ? ` ${size ?? '?'}B` : marks[type]),
+        ({ path, type, size }) => path.slice(start) + (type === 'file' ? ` ${size ?? '?'}B` : ENTRY_MARKS[type]),
       ),
       entries.length < totalCount &&
         `[${entries.length} of ${totalCount} entries, matches and shallow ones first. List a subdirectory for more.]`,
