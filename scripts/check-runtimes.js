@@ -35,7 +35,7 @@ npm([
 
 const env = { ...process.env, DENO_DIR: join(folder, 'deno'), DENO_NO_UPDATE_CHECK: '1', DO_NOT_TRACK: '1' };
 const clientInfo = { name: 'smoke', version: '1' };
-const session = [
+const requests = [
   { id: 1, method: 'initialize', params: { protocolVersion: '2025-06-18', capabilities: {}, clientInfo } },
   { method: 'notifications/initialized' },
   { id: 2, method: 'tools/call', params: { name: 'read_page', arguments: { path: 'LICENSE' } } },
@@ -44,7 +44,7 @@ const session = [
 /** Each says what it must print, since a runtime that runs out of work while a call is pending may exit with 0. */
 const CHECKS = [
   { args: ['scripts/smoke.js'], input: '', printed: 'The smoke test passed.' },
-  { args: ['dist/mcp.js', '.', '--read-only'], input: session.join(''), printed: 'Permission is hereby granted' },
+  { args: ['dist/mcp.js', '.', '--read-only'], input: requests.join(''), printed: 'Permission is hereby granted' },
 ];
 
 for (const [name, [, program, ...flags]] of Object.entries(RUNTIMES)) {

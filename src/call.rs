@@ -10,6 +10,7 @@ use parking_lot::Mutex;
 use crate::answer::Budget;
 use crate::cancel::Cancel;
 use crate::engine::{Engine, Ticket};
+use crate::error::{Error, Result};
 use crate::scope::Scope;
 
 #[derive(Clone)]
@@ -24,6 +25,13 @@ pub struct Call {
     pub expected_preview: Option<String>,
     pub write_rules: WriteRules,
     pub handles: Arc<HandleTable>,
+}
+
+impl Call {
+    /// What a handle stands for. A call on one that was closed meanwhile counts as aborted.
+    pub fn held<T: Any + Send + Sync>(&self, handle: u32) -> Result<Arc<T>> {
+        self.handles.get(handle).ok_or_else(Error::aborted)
+    }
 }
 
 /// What a host asks of `write_file`.

@@ -6,8 +6,8 @@ use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::store::Id;
+use super::transaction::{OmittedPath, Transaction, omitted_paths};
 use super::tree::{Difference, Node, Omission, Trees};
-use super::{OmittedPath, Session, omitted_paths};
 use crate::call::Call;
 use crate::error::{Error, Reason, Result};
 use crate::git::changes::comparison::{Content, Versions};
@@ -40,7 +40,7 @@ pub struct Changed {
 /// A file or link with its bytes.
 pub(super) type Version = Option<(Node, Vec<u8>)>;
 
-impl Session<'_> {
+impl Transaction<'_> {
     /// Without `to`, it compares with the disk. Unless `is_stat_only`, it also returns the patch.
     pub fn changes(
         &mut self,

@@ -10,10 +10,10 @@ use super::changes::{ChangedFile, changed_meanwhile, describe, read_version};
 use super::memo::Memo;
 use super::reversal::{Reversal, Roots, Step};
 use super::store::Id;
+use super::transaction::{Current, OmittedPath, Transaction, omitted_paths};
 use super::tree::{Node, Trees, folders_above};
-use super::{Current, OmittedPath, Session, omitted_paths};
 use crate::call::Call;
-use crate::error::{IoContext, Reason, Result};
+use crate::error::{Error, IoContext, Reason, Result};
 use crate::os::{Kind, has_other_names};
 use crate::scope::WritablePath;
 use crate::write::{self, Change, Changing, Content, OWNER, Plan, Rewrite};
@@ -40,7 +40,7 @@ enum Redo {
     OnlyReplaced,
 }
 
-impl Session<'_> {
+impl Transaction<'_> {
     /// Takes back the change from `before` to `after`, or else all that has changed since `before`.
     pub fn take_back(
         &mut self,
@@ -84,7 +84,7 @@ impl Session<'_> {
 
         let (is_dry_run, in_use) = (redo == Redo::None, Vec::from_iter(after.into_iter().chain([before])));
         let redo = stored.map(|(id, _)| self.record(id, &in_use)).transpose()?.map(|record| record.id);
-        let applied = write::apply(self.call, &Restore { session: self, reversal: &reversal, is_dry_run });
+        let applied = write::apply(self.call, &Restore { transaction: self, reversal: &reversal, is_dry_run });
         // It is the only way back from a change that could not be undone.
         if let Some(error) = applied.as_ref().err().filter(|error| error.reason() != Reason::OutcomeUnknown) {
             let _ = self.drop_where(|record| Some(record.id) == redo);
@@ -99,7 +99,7 @@ impl Session<'_> {
 }
 
 struct Restore<'a> {
-    session: &'a Session<'a>,
+    transaction: &'a Transaction<'a>,
     reversal: &'a Reversal,
     is_dry_run: bool,
 }
@@ -130,14 +130,13 @@ impl Restore<'_> {
         if !is_as_scanned {
             return Err(changed_meanwhile(call, name));
         }
-        let at =
-            |error: crate::error::Error| error.advise(&format!("It is that of {}.", path.given())).at(path.given());
+        let at = |error: Error| error.advise(&format!("It is that of {}.", path.given())).at(path.given());
         if !self.is_dry_run {
-            self.session.stored(step.now).map_err(at)?;
+            self.transaction.stored(step.now).map_err(at)?;
         }
         let new = match step.wanted.and_then(Node::content).and_then(|id| self.reversal.merged.get(&id)) {
             Some(merged) => step.wanted.zip(Some(merged.clone())),
-            None => self.session.stored(step.wanted).map_err(at)?,
+            None => self.transaction.stored(step.wanted).map_err(at)?,
         };
         describe(call, name, old, new, None)
     }

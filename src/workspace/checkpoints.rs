@@ -1,6 +1,5 @@
 //! A workspace's calls on its checkpoints.
 
-use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 
 use schemars::JsonSchema;
@@ -11,15 +10,11 @@ use crate::answer::Answer;
 use crate::call::Call;
 use crate::checkpoint::changes::Changed;
 use crate::checkpoint::restore::Restored;
-use crate::checkpoint::{Session, Summary};
+use crate::checkpoint::{Summary, Transaction};
 use crate::engine::{Lane, Mode};
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::operation::{Operation, Run, one_path};
 use crate::path::Named;
-
-fn held(call: &Call, handle: u32) -> Result<Arc<Held>> {
-    call.handles.get(handle).ok_or_else(Error::aborted)
-}
 
 /// What one of these calls does while it has the store.
 pub trait Action: serde::de::DeserializeOwned + JsonSchema + Send + 'static {
@@ -27,7 +22,7 @@ pub trait Action: serde::de::DeserializeOwned + JsonSchema + Send + 'static {
     /// Each takes its turn on the whole workspace, so that it sees the calls before it and none after it.
     const MODE: Mode = Mode::Read;
 
-    fn perform(&self, session: &mut Session) -> Result<Answer<Self::Output>>;
+    fn perform(&self, transaction: &mut Transaction) -> Result<Answer<Self::Output>>;
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -53,7 +48,7 @@ impl<A: Action> Run for OnStore<A> {
     const MODE: Mode = A::MODE;
 
     fn run(&self, call: &Call) -> Result<Answer<A::Output>> {
-        held(call, self.handle)?.checkpoints.hold(call, |session| self.action.perform(session))
+        call.held::<Held>(self.handle)?.checkpoints.hold(call, |transaction| self.action.perform(transaction))
     }
 }
 
@@ -69,8 +64,8 @@ pub struct Create {
 impl Action for Create {
     type Output = Summary;
 
-    fn perform(&self, session: &mut Session) -> Result<Answer<Summary>> {
-        Ok(Answer::new(&session.create(self.label.clone())?))
+    fn perform(&self, transaction: &mut Transaction) -> Result<Answer<Summary>> {
+        Ok(Answer::new(&transaction.create(self.label.clone())?))
     }
 }
 
@@ -82,8 +77,8 @@ impl Action for List {
     /// It must also wait for the checkpoints that were asked for before it.
     const MODE: Mode = Mode::Change;
 
-    fn perform(&self, session: &mut Session) -> Result<Answer<Vec<Summary>>> {
-        Ok(Answer::new(&session.list()?))
+    fn perform(&self, transaction: &mut Transaction) -> Result<Answer<Vec<Summary>>> {
+        Ok(Answer::new(&transaction.list()?))
     }
 }
 
@@ -96,8 +91,8 @@ impl Action for Forget {
     type Output = ();
     const MODE: Mode = Mode::Change;
 
-    fn perform(&self, session: &mut Session) -> Result<Answer<()>> {
-        Ok(Answer::new(&session.forget(&self.id)?))
+    fn perform(&self, transaction: &mut Transaction) -> Result<Answer<()>> {
+        Ok(Answer::new(&transaction.forget(&self.id)?))
     }
 }
 
@@ -113,9 +108,9 @@ pub struct Changes {
 impl Action for Changes {
     type Output = Changed;
 
-    fn perform(&self, session: &mut Session) -> Result<Answer<Changed>> {
+    fn perform(&self, transaction: &mut Transaction) -> Result<Answer<Changed>> {
         let paths = relative(&self.paths)?;
-        let (changed, patch) = session.changes(&self.from, self.to.as_deref(), paths.as_deref(), self.stat_only)?;
+        let (changed, patch) = transaction.changes(&self.from, self.to.as_deref(), paths.as_deref(), self.stat_only)?;
         Ok(Answer::new(&changed).with_text(&*patch))
     }
 }
@@ -134,9 +129,9 @@ impl Action for TakeBack {
     type Output = Restored;
     const MODE: Mode = Mode::Change;
 
-    fn perform(&self, session: &mut Session) -> Result<Answer<Restored>> {
+    fn perform(&self, transaction: &mut Transaction) -> Result<Answer<Restored>> {
         let paths = relative(&self.paths)?;
-        Ok(Answer::new(&session.take_back(&self.from, self.to.as_deref(), paths.as_deref(), self.dry_run)?))
+        Ok(Answer::new(&transaction.take_back(&self.from, self.to.as_deref(), paths.as_deref(), self.dry_run)?))
     }
 }
 
@@ -158,6 +153,6 @@ impl Run for Progress {
     const MODE: Mode = Mode::Walk;
 
     fn run(&self, call: &Call) -> Result<Answer<u64>> {
-        Ok(Answer::new(&held(call, self.handle)?.checkpoints.progress.load(Relaxed)))
+        Ok(Answer::new(&call.held::<Held>(self.handle)?.checkpoints.progress.load(Relaxed)))
     }
 }

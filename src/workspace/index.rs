@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use crate::answer::Answer;
 use crate::call::Call;
 use crate::engine::{Lane, Mode};
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::index::saved::{self, Saved};
 use crate::index::{Degraded, Index};
 use crate::operation::{Operation, Run};
@@ -25,10 +25,6 @@ use crate::walk;
 struct Held {
     index: OnceLock<std::result::Result<Arc<Index>, Degraded>>,
     files: AtomicUsize,
-}
-
-fn held(call: &Call, handle: u32) -> Result<Arc<Held>> {
-    call.handles.get(handle).ok_or_else(Error::aborted)
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -74,7 +70,7 @@ impl Run for Build {
     const MODE: Mode = Mode::Walk;
 
     fn run(&self, call: &Call) -> Result<Answer<()>> {
-        let (held, root) = (held(call, self.handle)?, call.scope.resolve(b"", Links::Follow)?);
+        let (held, root) = (call.held::<Held>(self.handle)?, call.scope.resolve(b"", Links::Follow)?);
         let new = Index::new(root.real(), &root.open_dir(Access::List)?, call.scope.clone(), self.max_memory_bytes);
         let Ok(index) = held.index.get_or_init(|| new.map(Arc::new)) else {
             // Without a watch, the caches that go by stat are the next best thing.
@@ -120,7 +116,7 @@ impl Run for Status {
     const MODE: Mode = Mode::Walk;
 
     fn run(&self, call: &Call) -> Result<Answer<Output>> {
-        let held = held(call, self.handle)?;
+        let held = call.held::<Held>(self.handle)?;
         let (memory_bytes, degraded) = match held.index.get() {
             Some(Ok(index)) => (index.memory(), index.degraded()),
             Some(Err(cause)) => (0, Some(*cause)),

@@ -12,7 +12,7 @@ use super::{Id, Store, too_large};
 use crate::error::Result;
 use crate::os::{Kind, is_on_overlay, stat_file};
 use crate::path::AbsPath;
-use crate::scope::host;
+use crate::scope::{Links, host};
 
 /// This much new content is simply copied. A link keeps a whole pack on the disk, which is not worth it for less.
 const COPIED_FIRST: usize = 1 << 20;
@@ -115,7 +115,7 @@ impl Source {
         let own_name = format!("{LINKED}{}", uuid::Uuid::new_v4().simple());
         let ([index, data], [own_index, own_data]) =
             (pack::paths_of(&self.folder, name), pack::paths_of(store, &own_name));
-        let file = host::resolve(&data, crate::scope::Links::Keep).and_then(|data| data.open()).ok()?.0;
+        let file = host::resolve(&data, Links::Keep).and_then(|data| data.open()).ok()?.0;
         if is_on_overlay(&file) && stat_file(&file).ok()?.size > LARGEST_LINKED_ON_OVERLAY {
             return None;
         }
