@@ -139,6 +139,16 @@ test('a flipped byte in the store is an error before any file is touched, or doe
   assert.ok(refusals > 30);
 });
 
+test('a checkpoint that cannot be listed is named, and can be forgotten', async (t) => {
+  const { workspace, save, store } = await withCheckpoints(t, {});
+  const id = await save();
+  for (const name of fs.readdirSync(store)) if (name.endsWith('.pack')) fs.truncateSync(join(store, name));
+  const later = await save();
+  await refused(workspace.checkpoints(), 'checkpoint_damaged', new RegExp(id));
+  await workspace.forget(id);
+  assert.deepEqual([await idsOf(workspace), (await workspace.restore(later)).files], [[later], []]);
+});
+
 test('processes checkpoint and forget in one store at once', async (t) => {
   const { box, stateRoot, store } = await withCheckpoints(t, {});
   const body = `

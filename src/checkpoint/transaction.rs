@@ -102,7 +102,12 @@ impl<'a> Transaction<'a> {
     }
 
     pub fn list(&self) -> Result<Vec<Summary>> {
-        self.records().map(|record| Ok(summary(record, tree::decode(&self.store, record.id)?))).collect()
+        let describe = |record: &Record| {
+            let named =
+                |error: Error| error.advise(&format!("Forget the checkpoint {} to list the others.", record.id));
+            Ok(summary(record, tree::decode(&self.store, record.id).map_err(named)?))
+        };
+        self.records().map(describe).collect()
     }
 
     pub fn forget(&mut self, id: &str) -> Result<()> {
