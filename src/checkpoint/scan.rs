@@ -62,13 +62,16 @@ struct Scan<'a> {
     work: AtomicU64,
 }
 
+/// An entry's node and stamp. `None` if it is gone.
+type Found = Option<(Node, u64)>;
+
 /// A folder whose entries are being looked at.
 struct Draft {
     path: Vec<u8>,
     permissions: u32,
     listing: Arc<Listing>,
-    /// For each entry of the listing that was looked at, its node and stamp. `None` inside if it is gone.
-    found: Box<[OnceLock<Option<(Node, u64)>>]>,
+    /// For each entry of the listing, once it was looked at.
+    found: Box<[OnceLock<Found>]>,
     snapshot: Weak<Snapshot>,
     context: u64,
 }
