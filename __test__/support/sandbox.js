@@ -45,12 +45,17 @@ export function snapshot(root, { skip = [], modes = false, folders = true } = {}
   return found;
 }
 
+// Windows may keep a folder while a workspace in it is open, and a test's hooks close those last.
+const removedAtExit = [];
+process.on('exit', () => {
+  for (const folder of removedAtExit) fs.rmSync(folder, { recursive: true, force: true, maxRetries: 5 });
+});
+
 export function temporaryFolder(t) {
   const folder = fs.realpathSync.native(fs.mkdtempSync(join(tmpdir(), 'makaio-fs-')));
+  if (unixOnly.skip) removedAtExit.push(folder);
   // Node cannot remove a tree that is deeper than the longest path.
-  t.after(() =>
-    unixOnly.skip ? fs.rmSync(folder, { recursive: true, maxRetries: 5 }) : execFileSync('rm', ['-rf', folder]),
-  );
+  else t.after(() => execFileSync('rm', ['-rf', folder]));
   return folder;
 }
 
