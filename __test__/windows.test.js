@@ -1,7 +1,8 @@
 import assert from 'node:assert/strict';
 import fs from 'node:fs';
+import { join } from 'node:path';
 import { test } from 'node:test';
-import { sandbox, snapshot } from './support/sandbox.js';
+import { callsIn, FOLDER, opened, plant, sandbox, snapshot } from './support/sandbox.js';
 
 const windowsOnly = { skip: process.platform !== 'win32' };
 const ignoringCase = { skip: process.platform === 'linux' };
@@ -53,4 +54,29 @@ test('a junction is a link', windowsOnly, async (t) => {
   await box.fails('read_file', { path: 'out/secret' }, 'outside_scope');
   await box.ok('delete_path', { path: 'out', recursive: true });
   assert.deepEqual(snapshot(box.outside), { secret: 'SECRET' });
+});
+
+test('a network share works as a drive does', {
+  skip: windowsOnly.skip || (!process.env.TEST_SHARE && 'TEST_SHARE names no folder on a share'),
+}, async (t) => {
+  const root = fs.mkdtempSync(join(process.env.TEST_SHARE, 'makaio-fs-'));
+  t.after(() => fs.rmSync(root, { recursive: true }));
+  plant(root, { 'a/f': 'text', 'a/b/g': 'more' });
+  const share = callsIn({ cwd: root, constraints: { allowedDirectories: [root] } });
+  const { matches } = await share.ok('grep_files', { pattern: 'text' });
+  assert.deepEqual(matches, [{ file: join(root, 'a/f'), line: 1, text: 'text' }]);
+  await share.ok('write_file', { path: 'new/h', content: 'new', createDirectories: true });
+  await share.ok('move_file', { source: 'a/f', destination: 'new/f' });
+  await share.ok('delete_path', { path: 'a', recursive: true });
+  await share.fails('list_directory', { path: '..' }, 'outside_scope');
+  assert.deepEqual(snapshot(root), { new: FOLDER, 'new/f': 'text', 'new/h': 'new' });
+});
+
+test('a folder that is held open can still be removed, and a read-only file in it too', async (t) => {
+  const box = sandbox(t, { 'held/locked': 'text' });
+  fs.chmodSync(box.path('held/locked'), 0o444);
+  const workspace = await opened(t, box.path('held'));
+  await box.ok('delete_path', { path: 'held', recursive: true });
+  await workspace.close();
+  assert.deepEqual(snapshot(box.root), {});
 });

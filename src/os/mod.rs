@@ -16,7 +16,11 @@ mod unix_locks;
 #[cfg(windows)]
 mod windows;
 #[cfg(windows)]
+mod windows_calls;
+#[cfg(windows)]
 mod windows_locks;
+#[cfg(any(windows, test))]
+mod windows_records;
 
 use std::io;
 use std::ops::Deref;

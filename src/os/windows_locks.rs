@@ -44,9 +44,9 @@ pub fn is_own(_file: &File) -> bool {
     true
 }
 
-/// The folder is held open, so it cannot be deleted.
-pub fn is_linked(_file: &File) -> bool {
-    true
+/// Whether it still has a name. One that is about to be deleted does not count among its links.
+pub fn is_linked(file: &File) -> bool {
+    super::windows_calls::information(file).is_ok_and(|information| information.nNumberOfLinks > 0)
 }
 
 /// The temporary folder is the user's own.
