@@ -2,6 +2,7 @@ import assert from 'node:assert/strict';
 import fs from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
+import { IMAGES } from './support/images.js';
 import { callsIn, FOLDER, opened, plant, sandbox, snapshot } from './support/sandbox.js';
 
 const windowsOnly = { skip: process.platform !== 'win32' };
@@ -79,4 +80,9 @@ test('a folder that is held open can still be removed, and a read-only file in i
   await box.ok('delete_path', { path: 'held', recursive: true });
   await workspace.close();
   assert.deepEqual(snapshot(box.root), {});
+});
+
+test('a capture sees an image after it has read the file for its digest', async (t) => {
+  const box = sandbox(t, { image: IMAGES['image/png'] });
+  assert.equal((await (await opened(t, box.root)).capture('image')).kind, 'image');
 });

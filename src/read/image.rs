@@ -113,9 +113,10 @@ impl Run for ReadImage {
 }
 
 impl Header {
-    pub fn read(content: impl BufRead + Seek) -> std::result::Result<Self, String> {
-        let reader =
-            ImageReader::new(content).with_guessed_format().map_err(|error| format!("cannot be read: {error}"))?;
+    pub fn read(mut content: impl BufRead + Seek) -> std::result::Result<Self, String> {
+        // On Windows, an earlier read at an offset has moved the cursor.
+        let reader = content.rewind().and_then(|()| ImageReader::new(content).with_guessed_format());
+        let reader = reader.map_err(|error| format!("cannot be read: {error}"))?;
         let (format, mime_type) = match reader.format() {
             Some(format @ ImageFormat::Png) => (format, MimeType::Png),
             Some(format @ ImageFormat::Jpeg) => (format, MimeType::Jpeg),
@@ -129,5 +130,18 @@ impl Header {
             Ok(_) => Err(format!("is an {name} with no pixels")),
             Err(error) => Err(format!("has a damaged {name} header: {error}")),
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_header_is_found_wherever_the_cursor_stands() {
+        let mut content = std::io::Cursor::new(Vec::new());
+        image::RgbImage::new(3, 2).write_to(&mut content, ImageFormat::Png).unwrap();
+        assert!(content.position() > 0);
+        assert_eq!(Header::read(content).map(|header| (header.width, header.height)), Ok((3, 2)));
     }
 }
