@@ -2,8 +2,10 @@ import assert from 'node:assert/strict';
 import fs from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
+import { inChild } from './support/child.js';
+import { committed } from './support/git.js';
 import { IMAGES } from './support/images.js';
-import { callsIn, FOLDER, opened, plant, sandbox, snapshot } from './support/sandbox.js';
+import { callsIn, FOLDER, opened, plant, sandbox, snapshot, temporaryFolder } from './support/sandbox.js';
 
 const windowsOnly = { skip: process.platform !== 'win32' };
 const ignoringCase = { skip: process.platform === 'linux' };
@@ -85,4 +87,15 @@ test('a folder that is held open can still be removed, and a read-only file in i
 test('a capture sees an image after it has read the file for its digest', async (t) => {
   const box = sandbox(t, { image: IMAGES['image/png'] });
   assert.equal((await (await opened(t, box.root)).capture('image')).kind, 'image');
+});
+
+test('the config of a git that is installed for one user is heeded', windowsOnly, (t) => {
+  const [box, local] = [sandbox(t, { f: 'line\n' }), temporaryFolder(t)];
+  committed(box.root);
+  plant(box.root, { f: 'line\r\n' });
+  const env = { PATH: '', ProgramFiles: local, LOCALAPPDATA: local, USERPROFILE: local, GIT_CONFIG_NOSYSTEM: '0' };
+  const changed = () => inChild(box.context, "report((await call('git_diff', {})).data.files.length);", { env });
+  assert.equal(changed(), 1);
+  plant(local, { 'Programs/Git/etc/gitconfig': '[core]\nautocrlf = true\n' });
+  assert.equal(changed(), 0);
 });

@@ -2,6 +2,7 @@
 
 pub mod attributes;
 pub mod index;
+mod installation;
 pub mod preflight;
 
 use gix::ObjectId;
@@ -38,13 +39,10 @@ impl Repository {
         if !cfg!(target_os = "macos") {
             options = options.config_overrides(["core.precomposeUnicode=false"]);
         }
-        // To find this file on Windows, gix would start git.
+        // To find the system's config or attributes on Windows, gix would start git.
         if cfg!(windows) {
-            let installed = std::env::var_os("ProgramFiles")
-                .map(|programs| std::path::Path::new(&programs).join("Git/etc/gitconfig"));
-            options = options.system_config_path(
-                std::env::var_os("GIT_CONFIG_SYSTEM").map(Into::into).or(installed).unwrap_or_default(),
-            );
+            options = options.system_config_path(installation::system_config());
+            options.permissions.attributes.system = false;
         }
         let gix = options.open(layout.root.join(b".git").to_native());
         let gix = gix.map_err(|error| {
