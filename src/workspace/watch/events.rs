@@ -54,10 +54,7 @@ impl EventBuffer {
             None => batch.has_overflowed = true,
             Some(event) if event.kind.is_access() => return,
             Some(event) => {
-                let is_structural = !matches!(
-                    event.kind,
-                    EventKind::Modify(ModifyKind::Data(_) | ModifyKind::Metadata(_) | ModifyKind::Any)
-                );
+                let is_structural = is_structural(&event, cfg!(target_os = "macos"));
                 for path in
                     event.paths.iter().filter_map(|path| AbsPath::parse(path.as_os_str().as_encoded_bytes()).ok())
                 {
@@ -112,8 +109,42 @@ impl EventBuffer {
     }
 }
 
+/// Whether a name may no longer lead to the folder that it led to.
+///
+/// FSEvents repeats "created" with each change to a recent entry. Nothing is lost by taking that for a plain change: an
+/// entry that it replaced is also reported as removed or renamed, and an unknown folder is adopted after any change.
+fn is_structural(event: &notify::Event, repeats_creations: bool) -> bool {
+    match event.kind {
+        EventKind::Modify(ModifyKind::Data(_) | ModifyKind::Metadata(_) | ModifyKind::Any) => false,
+        EventKind::Create(_) => !repeats_creations || event.info() == Some("mount"),
+        _ => true,
+    }
+}
+
 impl Batch {
     fn has_news(&self) -> bool {
         self.has_overflowed || self.is_chain_touched || self.has_new_rules || !self.paths.is_empty()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use notify::Event;
+    use notify::event::{CreateKind, MetadataKind, RemoveKind, RenameMode};
+
+    use super::*;
+
+    #[test]
+    fn a_repeated_creation_is_a_plain_change() {
+        for (event, on_macos, elsewhere) in [
+            (Event::new(EventKind::Create(CreateKind::Folder)), false, true),
+            (Event::new(EventKind::Create(CreateKind::Other)).set_info("is: symlink"), false, true),
+            (Event::new(EventKind::Create(CreateKind::Other)).set_info("mount"), true, true),
+            (Event::new(EventKind::Remove(RemoveKind::Folder)), true, true),
+            (Event::new(EventKind::Modify(ModifyKind::Name(RenameMode::Any))), true, true),
+            (Event::new(EventKind::Modify(ModifyKind::Metadata(MetadataKind::Any))), false, false),
+        ] {
+            assert_eq!([true, false].map(|repeats| is_structural(&event, repeats)), [on_macos, elsewhere], "{event:?}");
+        }
     }
 }
