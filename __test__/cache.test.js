@@ -147,7 +147,7 @@ test('after every step, a cached answer equals the uncached one', unixOnly, (t) 
 
 test('after every step, a live answer equals the uncached one', linuxOnly, (t) => compareWithUncached(t, true));
 
-test('the content filter never drops a match', async (t) => {
+test('the content filter never drops a match', { skip: unixOnly.skip && 'Windows has no caches' }, async (t) => {
   const dice = random(3);
   const letters = [...'abkKsS\u212A\u017FéÉσςΣ日😀 _1'];
   const text = () => dice.many(3, () => dice.many(12, () => dice.pick(letters)).join('')).join('\n');

@@ -47,7 +47,7 @@ async function stoppedInWrite(t, box, env) {
   }
 }
 
-test('kills at random moments of a stream of changes damage nothing', unixOnly, async (t) => {
+test('kills at random moments of a stream of changes damage nothing', async (t) => {
   const names = Array.from({ length: 20 }, (_, index) => `p/${index}`);
   const helpers = `
     const names = ${JSON.stringify(names)};
@@ -96,7 +96,8 @@ test('kills at random moments of a stream of changes damage nothing', unixOnly, 
     );
     torn += !isDeepStrictEqual(before, tree);
     child.send('go');
-    await sleep(5 + dice.below(25));
+    // File calls are far slower on Windows, and an early kill would find nothing begun.
+    await sleep(5 + dice.below(process.platform === 'win32' ? 1000 : 25));
     assert.equal(child.exitCode, null);
     await kill(child);
   }

@@ -389,7 +389,7 @@ test('a repository that cannot be trusted gets a clear error at once', unixOnly,
   }
 });
 
-test('a submodule that is denied as a folder is left out', unixOnly, async (t) => {
+test('a submodule that is denied as a folder is left out', async (t) => {
   const [library, box] = [sandbox(t), sandbox(t, { '.makaioignore': 'priv/' })];
   committed(library.root);
   const git = committed(box.root);

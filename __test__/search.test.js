@@ -57,8 +57,9 @@ test('random searches find what ripgrep finds', needsRipgrep, async (t) => {
     { pattern: 'o\\r?\\n\\w', multiline: true },
     { pattern: '(?s)bar.{0,20}42', multiline: true, context: 1 },
   ];
+  const seeds = Number(process.env.SEARCH_SEEDS ?? 30);
   let matches = 0;
-  for (let seed = 0; seed < 30; seed++) {
+  for (let seed = 0; seed < seeds; seed++) {
     const dice = random(seed);
     const box = sandbox(t, treeWithIgnores(dice));
     for (const search of searches) {
@@ -78,7 +79,7 @@ test('random searches find what ripgrep finds', needsRipgrep, async (t) => {
       matches += found.totalMatches;
     }
   }
-  assert.ok(matches > 1000);
+  assert.ok(matches > (1000 * seeds) / 30);
 });
 
 test('in a repository, what is ignored is what git ignores', async (t) => {

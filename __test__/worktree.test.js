@@ -82,7 +82,7 @@ test('after random work, a capture round-trips through git and through a workspa
   }
 });
 
-test('removal refuses to lose work', unixOnly, async (t) => {
+test('removal refuses to lose work', async (t) => {
   const library = sandbox(t, { l: '' });
   committed(library.root);
   const { box, git, worktrees } = await setUp(t);
@@ -149,7 +149,7 @@ test('removal keeps commits, deletes ignored files, and follows no link', unixOn
   assert.deepEqual(snapshot(box.outside), { secret: 'SECRET' });
 });
 
-test('a forged or altered binding is refused, and so is a folder that is not ours', unixOnly, async (t) => {
+test('a forged or altered binding is refused, and so is a folder that is not ours', async (t) => {
   const { box, stateRoot, worktrees } = await setUp(t);
   const [binding, other] = [await worktrees.create(box.root), await worktrees.create(box.root)];
   const refuses = async (forged, directory = binding.directory) => {
@@ -179,7 +179,7 @@ test('a forged or altered binding is refused, and so is a folder that is not our
   assert.ok([binding, other].every(({ directory }) => fs.existsSync(join(directory, 'f'))));
 });
 
-test('a creation that cannot finish leaves nothing', unixOnly, async (t) => {
+test('a creation that cannot finish leaves nothing', async (t) => {
   const setup = await setUp(t, { '.gitattributes': '*.x filter=x', 'a.x': 'a', ...random(1).tree(400) });
   const { box, git, worktrees } = setup;
   await assert.rejects(worktrees.create(box.root, { base: 'HEAD^{tree}' }), { reason: 'invalid_base' });
@@ -264,7 +264,7 @@ test('a process that is killed at any step leaves a state that the next call set
   git('fsck', '--strict');
 });
 
-test('a capture is exact when attributes convert the files', unixOnly, async (t) => {
+test('a capture is exact when attributes convert the files', async (t) => {
   const attributes = '* text=auto eol=crlf\n*.u text working-tree-encoding=UTF-16LE\n';
   const { box, worktrees } = await setUp(t, { '.gitattributes': attributes, latin: raw('\xE4\r\n'), text: 'a\r\n' });
   const [child, byGit, byUs] = await Promise.all([1, 2, 3].map(() => worktrees.create(box.root)));
