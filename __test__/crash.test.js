@@ -76,7 +76,8 @@ test('kills at random moments of a stream of changes damage nothing', async (t) 
     }`;
   const [env, dice] = [stateIn(t), random(11)];
   let torn = 0;
-  for (let round = 0; round <= KILLS; round++) {
+  // On a busy machine few kills land inside a change, so it goes on until one has.
+  for (let round = 0; round <= KILLS || (torn === 0 && round < 1000); round++) {
     const before = snapshot(box.root, { folders: false });
     const child = start(t, box.context, stream, env);
     await once(child, 'message');
