@@ -17,8 +17,10 @@ const HEADLINES = [
   'status large, 25 changed',
   'live status large, 25 changed',
   'create a worktree, medium',
+  'checkpoint large, first, of a clean checkout',
+  'checkpoint large, 25 files changed, live',
 ];
-const [LEFT, WIDTH, ROW] = [250, 330, 26];
+const [LEFT, WIDTH, ROW] = [290, 290, 26];
 
 const results = JSON.parse(fs.readFileSync(process.argv[2], 'utf8')).filter(({ target }) => target !== null);
 const bars = HEADLINES.map(

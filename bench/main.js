@@ -21,11 +21,14 @@ const duration = (milliseconds) =>
   milliseconds < 1 ? `${Math.round(milliseconds * 1000)} µs` : `${Number(milliseconds.toPrecision(3))} ms`;
 const printRow = (...cells) => console.log(`| ${cells.join(' | ')} |`);
 
-printRow('case', 'ours', 'peer', 'theirs', 'ratio', 'target', 'peak MB, ours / theirs');
-printRow(...Array(7).fill('---'));
 const rows = [];
 const allNotes = [];
-for (const { name, targets, mostMegabytes, hasNoMemory, env } of chosen) {
+for (const [position, { name, group, targets, mostMegabytes, hasNoMemory, env }] of chosen.entries()) {
+  if (group !== chosen[position - 1]?.group) {
+    console.log(`\n### ${group}\n`);
+    printRow('case', 'ours', 'peer', 'theirs', 'ratio', 'target', 'peak MB, ours / theirs');
+    printRow(...Array(7).fill('---'));
+  }
   const measure = (...who) =>
     JSON.parse(output(process.execPath, ['bench/measure.js', name, ...who], { env: { ...process.env, ...env } }));
   const memory = (who) => (flags['no-memory'] || hasNoMemory ? null : measure(who));

@@ -13,4 +13,16 @@ import live from './live.js';
 import mcp from './mcp.js';
 import search from './search.js';
 
-export default [...files, ...search, ...live, ...changes, ...git, ...host, ...checkpoints, ...agent, ...mcp];
+const GROUPS = {
+  'Reading, writing and listing': files,
+  Searching: search,
+  'With a live index': live,
+  'Edits, patches and pages': changes,
+  Git: git,
+  'Worktrees and watches': host,
+  Checkpoints: checkpoints,
+  'Agent tools': agent,
+  'The MCP server and the import': mcp,
+};
+
+export default Object.entries(GROUPS).flatMap(([group, cases]) => cases.map((one) => ({ ...one, group })));
