@@ -27,6 +27,16 @@ function exfat(t, files) {
   return root;
 }
 
+test('where names ignore case, a restore brings back the old spelling', needsExfat, async (t) => {
+  const cwd = exfat(t, { 'readme.md': 'text', 'src/a': 'a' });
+  const workspace = await opened(t, cwd, { stateRoot: temporaryFolder(t) });
+  const [{ id }, before] = [await workspace.checkpoint(), snapshot(cwd)];
+  for (const source of ['readme.md', 'src'])
+    await callsIn({ cwd }).ok('move_file', { source, destination: source.toUpperCase() });
+  await workspace.restore(id);
+  assert.deepEqual(snapshot(cwd), before);
+});
+
 test('where names ignore case, a rename changes only the case', needsExfat, async (t) => {
   const cwd = exfat(t, { 'readme.md': 'text', 'src/a': 'a' });
   await callsIn({ cwd }).ok('move_file', { source: 'readme.md', destination: 'README.md' });

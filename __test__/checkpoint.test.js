@@ -6,7 +6,7 @@ import { join } from 'node:path';
 import { test } from 'node:test';
 import { openWorkspace } from '@makaio/tools-filesystem';
 import { actions, exactly, refused, sizeOf, withCheckpoints } from './support/checkpoints.js';
-import { DROP_ROOT, inChild } from './support/child.js';
+import { DROP_ROOT, inChild, PEAK_GROWTH } from './support/child.js';
 import { committed, gitIn } from './support/git.js';
 import { random } from './support/random.js';
 import { FIFO, FOLDER, link, linuxOnly, opened, plant, raw, sandbox, snapshot, unixOnly } from './support/sandbox.js';
@@ -380,6 +380,21 @@ test('a first checkpoint reports progress, and an abort leaves nothing', async (
   const counts = [];
   await workspace.checkpoint({ onProgress: ({ files }) => counts.push(files) });
   assert.deepEqual([counts.at(-1), counts], [60, counts.toSorted((one, other) => one - other)]);
+});
+
+test('a large file is captured without being held in memory', linuxOnly, (t) => {
+  const box = sandbox(t, { large: Buffer.alloc(48 << 20, 'line\n') });
+  const megabytes = inChild(
+    { cwd: box.root },
+    `${PEAK_GROWTH}
+    const workspace = await api.openWorkspace(context.cwd, { stateRoot: context.cwd + '/../state' });
+    const { megabytes, result } = await peakGrowth(() => workspace.checkpoint());
+    fs.renameSync(context.cwd + '/large', context.cwd + '/../large');
+    await workspace.restore(result.id);
+    report(megabytes);`,
+  );
+  assert.ok(megabytes < 30, `${megabytes} MB`);
+  assert.ok(box.read('large', null).equals(box.read('../large', null)));
 });
 
 test('bad input is refused with its cause', async (t) => {

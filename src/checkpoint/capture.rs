@@ -1,24 +1,27 @@
 //! Reads one file or link as it was at one moment.
 
-use super::store::Id;
+use std::fs::File;
+use std::time::Duration;
+
+use super::store::{Content, Id};
 use super::tree::{Node, Omission};
 use crate::cache::{is_at_rest, is_written_back};
 use crate::call::Call;
 use crate::error::{Error, IoContext, Reason, Result};
 use crate::os::{Kind, Stat, read_range, shows_mapped_writes, stat_file};
+use crate::path::AbsPath;
 use crate::walk::{Entry, Folder};
 
-const MOST_ATTEMPTS: usize = 8;
+const MOST_ATTEMPTS: u64 = 8;
 
-pub enum Captured {
-    /// `proof` is a stat that any later write is sure to change.
-    Content {
-        node: Node,
-        bytes: Vec<u8>,
-        proof: Option<Stat>,
-    },
-    Omitted(Omission),
-}
+/// A larger file is read in pieces, once for its id and once more if it must be stored.
+const LARGEST_HELD: u64 = 1 << 20;
+
+/// Stores content. False if a file no longer has this id.
+type Keep<'a> = &'a mut dyn FnMut(Id, Content) -> Result<bool>;
+
+/// A node, and if there is one, a stat that any later write is sure to change.
+type Captured = (Node, Option<Stat>);
 
 /// Windows has none that a restore could put back.
 pub fn permissions(stat: &Stat) -> u32 {
@@ -35,62 +38,53 @@ pub fn after_failure(error: Error) -> Result<Option<Node>> {
     }
 }
 
-pub fn read(call: &Call, folder: &Folder, entry: &Entry, max_file_size: u64) -> Result<Captured> {
+pub fn read(call: &Call, folder: &Folder, entry: &Entry, max_file_size: u64, keep: Keep) -> Result<Captured> {
     let (dir, path) = (folder.dir()?, folder.access.given().join(entry.name));
     let mut kind = entry.kind;
     for attempt in 0..MOST_ATTEMPTS {
         call.cancel.check()?;
         let outcome = match kind {
-            Kind::File => folder.open_file(entry.name).and_then(|file| read_file(&file, max_file_size).at(&path)),
-            Kind::Symlink => dir.read_link(entry.name).at(&path).map(|target| Some(Read::Link(target))),
-            Kind::Other => return Ok(Captured::Omitted(Omission::SpecialFile)),
+            Kind::File => folder.open_file(entry.name).and_then(|file| read_file(&file, &path, max_file_size, keep)),
+            Kind::Symlink => dir.read_link(entry.name).at(&path).and_then(|target| {
+                let id = Id::of(&target)?;
+                keep(id, Content::Bytes(&target)).map(|_| Some((Node::Link { id }, None)))
+            }),
+            Kind::Other => return Ok((Node::Omitted(Omission::SpecialFile), None)),
             Kind::Directory => break,
         };
-        let listed = std::mem::replace(
-            &mut kind,
-            match outcome {
-                Ok(Some(read)) => return read.hashed(),
-                _ => dir.stat(entry.name).at(&path)?.kind,
-            },
-        );
-        match outcome {
-            // A failure counts only if the entry is still what it was taken for, and was not just being replaced.
-            Err(error) if kind == listed && error.reason() != Reason::NotFound => return Err(error),
-            _ => std::thread::sleep(std::time::Duration::from_millis(attempt as u64)),
+        let failure = match outcome {
+            Ok(Some(captured)) => return Ok(captured),
+            Err(error) if !is_about(&error, &path) => return Err(error),
+            outcome => outcome.err(),
+        };
+        // A failure counts only if the entry is still what it was taken for, and was not just being replaced.
+        let listed = std::mem::replace(&mut kind, dir.stat(entry.name).at(&path)?.kind);
+        if let Some(error) = failure.filter(|error| kind == listed && error.reason() != Reason::NotFound) {
+            return Err(error);
         }
+        std::thread::sleep(Duration::from_millis(attempt));
     }
-    Ok(Captured::Omitted(Omission::ContentChanged))
+    Ok((Node::Omitted(Omission::ContentChanged), None))
 }
 
-enum Read {
-    File { bytes: Vec<u8>, stat: Stat, is_provable: bool },
-    Link(Vec<u8>),
-    TooLarge,
-}
-
-impl Read {
-    fn hashed(self) -> Result<Captured> {
-        Ok(match self {
-            Self::File { bytes, stat, is_provable } => {
-                let node = Node::File { id: Id::of(&bytes)?, permissions: permissions(&stat) };
-                Captured::Content { node, bytes, proof: is_provable.then_some(stat) }
-            }
-            Self::Link(bytes) => Captured::Content { node: Node::Link { id: Id::of(&bytes)? }, bytes, proof: None },
-            Self::TooLarge => Captured::Omitted(Omission::FileTooLarge),
-        })
-    }
+/// Whether a failure is the entry's own. Any other is the store's, and fails the checkpoint.
+pub fn is_about(error: &Error, path: &AbsPath) -> bool {
+    error.path() == Some(&path.to_string())
 }
 
 /// `None` if the file changed meanwhile.
-fn read_file(file: &std::fs::File, max_file_size: u64) -> std::io::Result<Option<Read>> {
-    let stat = stat_file(file)?;
-    if stat.kind != Kind::File || stat.size > max_file_size {
-        return Ok((stat.kind == Kind::File).then_some(Read::TooLarge));
+fn read_file(file: &File, path: &AbsPath, max_file_size: u64, keep: Keep) -> Result<Option<Captured>> {
+    let stat @ Stat { size, .. } = stat_file(file).at(path)?;
+    if stat.kind != Kind::File || size > max_file_size {
+        return Ok((stat.kind == Kind::File).then_some((Node::Omitted(Omission::FileTooLarge), None)));
     }
     let (was_at_rest, was_written_back) = (is_at_rest(&stat), is_written_back(&stat));
-    let bytes = read_range(file, 0..stat.size)?;
+    let held = (size <= LARGEST_HELD).then(|| read_range(file, 0..size)).transpose().at(path)?;
+    let on_disk = Content::File { file, size, path };
+    let content = held.as_deref().map_or(on_disk, Content::Bytes);
+    let id = content.id()?;
     // A write to a file that was written a moment ago may leave its times as they are, so only a second read shows it.
-    let is_steady = (was_at_rest || read_range(file, 0..stat.size)? == bytes) && stat_file(file)? == stat;
-    let is_provable = was_at_rest && was_written_back && shows_mapped_writes(file);
-    Ok(is_steady.then_some(Read::File { bytes, stat, is_provable }))
+    let is_steady = (was_at_rest || on_disk.id()? == id) && stat_file(file).at(path)? == stat;
+    let proof = (was_at_rest && was_written_back && shows_mapped_writes(file)).then_some(stat);
+    Ok((is_steady && keep(id, content)?).then_some((Node::File { id, permissions: permissions(&stat) }, proof)))
 }

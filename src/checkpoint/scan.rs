@@ -8,10 +8,10 @@ use flate2::Compression;
 use foldhash::{HashMap, HashSet};
 use parking_lot::Mutex;
 
-use super::capture::{self, Captured};
+use super::capture;
 use super::memo::{COST_OF_OPENING, Known, Memo, stamp};
 use super::selection::Selection;
-use super::store::{Encoder, Id, Intake, Store};
+use super::store::{Content, Encoder, Id, Intake, Store};
 use super::tree::{self, Node, Omission, join};
 use crate::call::Call;
 use crate::discovery::Layout;
@@ -143,16 +143,11 @@ impl Scan<'_> {
         {
             return Ok((node, known));
         }
-        match capture::read(call, folder, entry, max_file_size)? {
-            Captured::Omitted(why) => Ok((Node::Omitted(why), 0)),
-            Captured::Content { node, bytes, proof } => {
-                if let Some((intake, id)) = intake.zip(node.content()) {
-                    intake.add(id, &bytes, &mut worker.encoder)?;
-                }
-                self.work.fetch_add(proof.map_or(0, |stat| stat.size + COST_OF_OPENING), Relaxed);
-                Ok((node, proof.as_ref().map_or(0, stamp)))
-            }
-        }
+        let mut keep =
+            |id, content: Content| intake.map_or(Ok(true), |intake| intake.add(id, content, &mut worker.encoder));
+        let (node, proof) = capture::read(call, folder, entry, max_file_size, &mut keep)?;
+        self.work.fetch_add(proof.map_or(0, |stat| stat.size + COST_OF_OPENING), Relaxed);
+        Ok((node, proof.as_ref().map_or(0, stamp)))
     }
 
     /// Runs after the walk, and after the folders inside this one. Ids do not compress, so `encoder` only frames them.
@@ -163,7 +158,8 @@ impl Scan<'_> {
         encoder: &mut Option<Encoder>,
     ) -> Result<Known> {
         let (memo, unentered) = (&self.request.memo.folders, self.unentered.lock());
-        let (mut nodes, mut stamps, mut not_captured) = (Vec::with_capacity(draft.found.len()), Vec::new(), Vec::new());
+        let (mut nodes, mut stamps) = (Vec::with_capacity(draft.found.len()), Vec::with_capacity(draft.found.len()));
+        let mut not_captured = Vec::new();
         for ((name, kind), found) in draft.listing.iter().zip(&draft.found) {
             let mut found = found.get().copied();
             if kind == Kind::Directory && found.is_none() {
@@ -301,8 +297,7 @@ impl<'a> Visitor for Scan<'a> {
         let draft = state.draft.as_ref().expect("a folder is entered before it is visited");
         for entry in entries {
             let found = match self.look_at(worker, folder, state, entry) {
-                // Only a failure at the entry's own path is about the entry. Any other is the store's.
-                Err(error) if error.path() == Some(&folder.access.given().join(entry.name).to_string()) => {
+                Err(error) if capture::is_about(&error, &folder.access.given().join(entry.name)) => {
                     capture::after_failure(error)?.map(|node| (node, 0))
                 }
                 found => Some(found?),

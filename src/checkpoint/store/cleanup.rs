@@ -6,7 +6,7 @@ use foldhash::{HashMap, HashSet};
 
 use super::pack::{self, Pack};
 use super::writer::{Encoder, FULL_PACK, Writer};
-use super::{Id, Store, too_large};
+use super::{Content, Id, Store, too_large};
 use crate::error::Result;
 use crate::scope::host;
 
@@ -111,9 +111,12 @@ impl Store {
             while let Some(Move { name, objects }) = moves.next_if(|_| written < FULL_PACK / 2) {
                 let pack = self.packs.iter().find(|pack| pack.name == name).expect("a move is of an open pack");
                 for id in objects {
-                    let encode = || Some(encoder.get_or_insert_default().encode(&pack.read(id)?).to_vec());
+                    let encode = || {
+                        let bytes = pack.read(id)?;
+                        Some(encoder.get_or_insert_default().encode(id, Content::Bytes(&bytes)).ok()??.to_vec())
+                    };
                     // A damaged object is left behind, or it would get a CRC that vouches for it.
-                    if let Some(entry) = pack.raw(id).or_else(encode).filter(|_| writer.claim(id)) {
+                    if let Some(entry) = pack.raw(id).or_else(encode) {
                         written = writer.add(id, &entry)?;
                     }
                 }

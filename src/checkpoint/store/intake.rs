@@ -1,21 +1,21 @@
 //! Takes content into a store, unless the store or a repository's pack has it already.
 
 use std::sync::OnceLock;
-use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 
 use parking_lot::RwLock;
 
 use super::pack::{self, LINKED, Pack, PackIndex};
 use super::writer::{Encoder, Writer};
-use super::{Id, Store, too_large};
+use super::{Content, Id, Store, too_large};
 use crate::error::Result;
 use crate::os::{Kind, is_on_overlay, stat_file};
 use crate::path::AbsPath;
 use crate::scope::{Links, host};
 
 /// This much new content is simply copied. A link keeps a whole pack on the disk, which is not worth it for less.
-const COPIED_FIRST: usize = 1 << 20;
+const COPIED_FIRST: u64 = 1 << 20;
 /// An overlay file system copies a file of its lower layer in order to link it.
 const LARGEST_LINKED_ON_OVERLAY: u64 = 512 << 20;
 
@@ -23,7 +23,7 @@ pub struct Intake<'a> {
     store: &'a Store,
     writer: Writer,
     most_bytes: u64,
-    new_bytes: AtomicUsize,
+    new_bytes: AtomicU64,
     repositories: RwLock<Vec<Source>>,
 }
 
@@ -43,7 +43,7 @@ struct Candidate {
 impl<'a> Intake<'a> {
     pub(super) fn new(store: &'a Store, most_bytes: u64) -> Self {
         let writer = Writer::new(&store.folder, false);
-        Self { store, writer, most_bytes, new_bytes: AtomicUsize::new(0), repositories: RwLock::default() }
+        Self { store, writer, most_bytes, new_bytes: AtomicU64::new(0), repositories: RwLock::default() }
     }
 
     /// Lets it link the packs in a repository's folder. On Windows a link would keep git from deleting them.
@@ -56,25 +56,24 @@ impl<'a> Intake<'a> {
     }
 
     /// An id is the hash of the exact bytes, so a file that git converts or filters is never taken for its blob.
-    pub fn add(&self, id: Id, content: &[u8], encoder: &mut Option<Encoder>) -> Result<()> {
-        if !self.writer.claim(id) || self.store.whole_packs().any(|pack| pack.has_intact(id)) {
-            return Ok(());
-        }
-        if self.new_bytes.fetch_add(content.len(), Relaxed) + content.len() > COPIED_FIRST && self.link(id) {
-            return Ok(());
-        }
-        self.write(id, content, encoder)
+    /// False if a file no longer has this id.
+    pub fn add(&self, id: Id, content: Content, encoder: &mut Option<Encoder>) -> Result<bool> {
+        let is_worth_a_link = || self.new_bytes.fetch_add(content.size(), Relaxed) + content.size() > COPIED_FIRST;
+        let is_kept = self.writer.has(id)
+            || self.store.whole_packs().any(|pack| pack.has_intact(id))
+            || (is_worth_a_link() && self.link(id));
+        if is_kept { Ok(true) } else { self.write(id, content, encoder) }
     }
 
     /// For a folder, a page or a manifest. They are so small that reading one is the quickest check of it.
-    pub fn add_part(&self, id: Id, content: &[u8], encoder: &mut Option<Encoder>) -> Result<()> {
-        let is_new = self.writer.claim(id) && self.store.whole_packs().all(|pack| pack.read(id).is_none());
-        if is_new { self.write(id, content, encoder) } else { Ok(()) }
+    pub fn add_part(&self, id: Id, bytes: &[u8], encoder: &mut Option<Encoder>) -> Result<()> {
+        let is_kept = self.writer.has(id) || self.store.whole_packs().any(|pack| pack.read(id).is_some());
+        if is_kept { Ok(()) } else { self.write(id, Content::Bytes(bytes), encoder).map(drop) }
     }
 
-    fn write(&self, id: Id, content: &[u8], encoder: &mut Option<Encoder>) -> Result<()> {
-        let written = self.writer.add(id, encoder.get_or_insert_default().encode(content))?;
-        if written > self.most_bytes { Err(too_large(self.most_bytes)) } else { Ok(()) }
+    fn write(&self, id: Id, content: Content, encoder: &mut Option<Encoder>) -> Result<bool> {
+        let Some(entry) = encoder.get_or_insert_default().encode(id, content)? else { return Ok(false) };
+        if self.writer.add(id, entry)? > self.most_bytes { Err(too_large(self.most_bytes)) } else { Ok(true) }
     }
 
     /// Whether a repository's pack has the object, and is linked into the store by now.

@@ -5,6 +5,7 @@
 
 mod catalog;
 mod cleanup;
+mod content;
 mod intake;
 mod pack;
 mod writer;
@@ -17,6 +18,7 @@ use serde::{Deserialize, Serialize};
 
 pub use self::catalog::{Catalog, Record, WorkspaceKey};
 pub use self::cleanup::Reach;
+pub use self::content::Content;
 pub use self::intake::Intake;
 use self::pack::Pack;
 pub use self::writer::Encoder;
@@ -35,10 +37,8 @@ const LOCK_POLL: Duration = Duration::from_millis(2);
 pub struct Id([u8; 20]);
 
 impl Id {
-    /// It fails for bytes that were crafted to share their SHA-1 with others.
-    pub fn of(content: &[u8]) -> Result<Self> {
-        let id = gix::objs::compute_hash(gix::hash::Kind::Sha1, gix::objs::Kind::Blob, content);
-        id.map(|id| Self::from_git(&id)).map_err(|error| Error::invalid(Reason::InvalidInput, format!("{error}.")))
+    pub fn of(bytes: &[u8]) -> Result<Self> {
+        Content::Bytes(bytes).id()
     }
 
     pub fn parse(text: &str) -> Option<Self> {

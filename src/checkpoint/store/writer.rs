@@ -10,7 +10,7 @@ use gix::odb::pack::data::entry::Header;
 use gix::odb::pack::data::{Version, header};
 use parking_lot::Mutex;
 
-use super::{Id, crc32, pack, replace_file};
+use super::{Content, Id, crc32, pack, replace_file};
 use crate::error::{IoContext, Result};
 use crate::os::{read_range, write_all_at};
 use crate::path::AbsPath;
@@ -38,16 +38,31 @@ impl Encoder {
         Self { zlib: Compress::new(level, true), entry: Vec::new() }
     }
 
-    pub fn encode(&mut self, content: &[u8]) -> &[u8] {
-        let Self { zlib, entry } = self;
-        entry.clear();
-        zlib.reset();
-        Header::Blob.write_to(content.len() as u64, entry).expect("a vector takes any bytes");
+    /// `None` if a file no longer has this id.
+    pub fn encode(&mut self, id: Id, content: Content) -> Result<Option<&[u8]>> {
+        self.entry.clear();
+        self.zlib.reset();
+        Header::Blob.write_to(content.size(), &mut self.entry).expect("a vector takes any bytes");
+        match content {
+            Content::Bytes(bytes) => self.compress(bytes, FlushCompress::Finish),
+            Content::File { .. } if content.read(|piece| self.compress(piece, FlushCompress::None))? != id => {
+                return Ok(None);
+            }
+            Content::File { .. } => self.compress(b"", FlushCompress::Finish),
+        }
+        Ok(Some(&self.entry))
+    }
+
+    fn compress(&mut self, bytes: &[u8], flush: FlushCompress) {
+        let start = self.zlib.total_in();
         loop {
-            let rest = &content[zlib.total_in() as usize..];
-            entry.reserve(rest.len() / 4 + 1024);
-            if zlib.compress_vec(rest, entry, FlushCompress::Finish).expect("the stream is new") == Status::StreamEnd {
-                return entry;
+            let rest = &bytes[(self.zlib.total_in() - start) as usize..];
+            if rest.is_empty() && flush != FlushCompress::Finish {
+                return;
+            }
+            self.entry.reserve(rest.len() / 4 + 1024);
+            if self.zlib.compress_vec(rest, &mut self.entry, flush).expect("the stream is open") == Status::StreamEnd {
+                return;
             }
         }
     }
@@ -57,7 +72,7 @@ pub struct Writer {
     folder: AbsPath,
     /// Whether each pack is synced, for packs that take the place of others.
     is_durable: bool,
-    claimed: Mutex<HashSet<Id>>,
+    added: Mutex<HashSet<Id>>,
     progress: Mutex<Progress>,
 }
 
@@ -81,16 +96,19 @@ struct Draft {
 
 impl Writer {
     pub fn new(folder: &AbsPath, is_durable: bool) -> Self {
-        Self { folder: folder.clone(), is_durable, claimed: Mutex::default(), progress: Mutex::default() }
+        Self { folder: folder.clone(), is_durable, added: Mutex::default(), progress: Mutex::default() }
     }
 
-    /// True only for the first caller, who must then add the object or fail.
-    pub fn claim(&self, id: Id) -> bool {
-        self.claimed.lock().insert(id)
+    /// Whether another thread has added the object, or is about to.
+    pub fn has(&self, id: Id) -> bool {
+        self.added.lock().contains(&id)
     }
 
-    /// Returns how many bytes all entries so far take.
+    /// Keeps each object once. Returns how many bytes all entries so far take.
     pub fn add(&self, id: Id, entry: &[u8]) -> Result<u64> {
+        if !self.added.lock().insert(id) {
+            return Ok(self.progress.lock().written);
+        }
         let crc = crc32(entry);
         let mut progress = self.progress.lock();
         let mut draft = match progress.draft.take() {
