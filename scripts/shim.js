@@ -80,6 +80,18 @@ async function bundleAdapter(name) {
 }
 
 /**
+ * Zod's other languages are a third of the server's code, and nothing chooses one.
+ * @type {import('esbuild').Plugin}
+ */
+const englishOnly = {
+  name: 'english-only',
+  setup: ({ onLoad }) =>
+    onLoad({ filter: /zod[/\\]v4[/\\]locales[/\\]index\.js$/ }, () => ({
+      contents: "export { default as en } from './en.js';",
+    })),
+};
+
+/**
  * The server is one file with its SDK and Zod inside, since loading their modules took most of its start-up. It runs in
  * a process of its own, so it shares no state with the root.
  */
@@ -92,6 +104,7 @@ async function bundleServer() {
     format: 'esm',
     platform: 'node',
     minify: true,
+    plugins: [englishOnly],
     metafile: true,
     define: { PACKAGE_VERSION: JSON.stringify(version) },
   });
