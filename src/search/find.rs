@@ -20,7 +20,6 @@ use crate::answer::{Answer, Rows};
 use crate::call::Call;
 use crate::engine::{Lane, Mode};
 use crate::error::{Error, Result};
-use crate::globs::Syntax;
 use crate::index::Snapshot;
 use crate::json::json_len;
 use crate::operation::{Operation, Run, path_or_cwd};
@@ -56,14 +55,9 @@ impl Run for FindFiles {
     const MODE: Mode = Mode::Walk;
 
     fn run(&self, call: &Call) -> Result<Answer<Fields<Lists>>> {
-        let request = Request {
-            glob: "**",
-            negated: None,
-            syntax: Syntax { is_filter: false, ignores_case: false },
-            options: &Options { include_ignored: self.include_ignored, ..Options::default() },
-            folder: self.path.as_deref().unwrap_or_default(),
-            wanted: self.r#type.unwrap_or(Type::File),
-        };
+        let options = Options { include_ignored: self.include_ignored, ..Options::default() };
+        let (folder, wanted) = (self.path.as_deref().unwrap_or_default(), self.r#type.unwrap_or(Type::File));
+        let request = Request { folder, wanted, ..Request::everything(&options) };
         let folder = call.scope.resolve(request.folder.as_bytes(), Links::Follow)?;
         call.scope.existing(&folder)?;
         folder.require_folder()?;

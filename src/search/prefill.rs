@@ -5,10 +5,9 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicUsize};
 
 use super::indexer;
-use super::selection::{Options, Request, Selection, State, Type};
+use super::selection::{Options, Request, Selection, State};
 use crate::call::Call;
 use crate::error::{Error, Result};
-use crate::globs::Syntax;
 use crate::index::saved::Saved;
 use crate::index::{Index, IndexedFilter};
 use crate::os::{Kind, shows_mapped_writes, sync_file_system};
@@ -25,9 +24,7 @@ pub fn prefill(
     saved: Option<&Saved>,
     files: &AtomicUsize,
 ) -> Result<bool> {
-    let (syntax, options) = (Syntax { is_filter: false, ignores_case: false }, &Options::default());
-    let selection =
-        Selection::new(&Request { glob: "**", negated: None, syntax, options, folder: "", wanted: Type::File })?;
+    let selection = Selection::new(&Request::everything(&Options::default()))?;
     let Some((root, state)) = selection.start(call, root.clone())? else { return Ok(false) };
     let shows_mapped_writes = shows_mapped_writes(root.open_dir(crate::os::Access::List)?.as_file());
     let saved = saved.filter(|_| shows_mapped_writes);

@@ -56,6 +56,14 @@ pub struct Request<'a> {
     pub wanted: Type,
 }
 
+impl<'a> Request<'a> {
+    /// Every file in the working folder that the options let through.
+    pub fn everything(options: &'a Options) -> Self {
+        let syntax = Syntax { is_filter: false, ignores_case: false };
+        Self { glob: "**", negated: None, syntax, options, folder: "", wanted: Type::File }
+    }
+}
+
 pub struct Selection {
     glob: Glob,
     excluded: Option<Glob>,
