@@ -3,8 +3,6 @@
 //! It is a row of 64-byte blocks. The first holds `MAGIC`, and then a byte that is 1 while the store may hold litter.
 //! Each other is a [`Record`], or zeros once that is dropped. Dropping writes in place, so it works on a full disk.
 
-use std::fs::File;
-
 use serde::{Deserialize, Serialize};
 
 use super::{Id, crc32, replace_file};
@@ -33,7 +31,6 @@ pub struct Record {
 
 pub struct Catalog {
     path: AbsPath,
-    file: File,
     /// One for each block after the first. `None` if that is dropped or damaged.
     blocks: Vec<Option<Record>>,
     pub has_damage: bool,
@@ -68,7 +65,7 @@ impl Catalog {
         let records: Vec<Option<Record>> = blocks.iter().map(parse).collect();
         let has_damage = records.iter().zip(blocks).any(|(record, block)| record.is_none() && *block != [0; BLOCK]);
         let may_have_litter = !bytes.is_empty() && *first != header(false);
-        Ok(Self { path, file, blocks: records, has_damage, may_have_litter })
+        Ok(Self { path, blocks: records, has_damage, may_have_litter })
     }
 
     pub fn records(&self) -> impl DoubleEndedIterator<Item = &Record> {
@@ -119,7 +116,8 @@ impl Catalog {
         Ok(())
     }
 
+    /// The file is not kept open, since Windows could then not replace it.
     fn write(&self, position: usize, block: [u8; BLOCK]) -> Result<()> {
-        write_all_at(&self.file, &block, (position * BLOCK) as u64).at(&self.path)
+        write_all_at(&host::open_private(&self.path)?, &block, (position * BLOCK) as u64).at(&self.path)
     }
 }
