@@ -330,7 +330,7 @@ test('undo agrees with git merge-file', async (t) => {
     for (let edits = 1 + below(2); edits > 0; edits--) copy.splice(below(copy.length + 1), below(3), ...many(2, line));
     return copy;
   };
-  const cases = Array.from({ length: Number(process.env.MERGES ?? 150) }, () => {
+  const cases = Array.from({ length: 300 }, () => {
     const after = many(24, line);
     const before = edited(after);
     const versions = [before, after, edited(chance(0.15) ? before : after)];
