@@ -57,7 +57,7 @@ impl HandleTable {
         handle
     }
 
-    pub fn get<T: Any + Send + Sync>(&self, handle: u32) -> Option<Arc<T>> {
+    fn get<T: Any + Send + Sync>(&self, handle: u32) -> Option<Arc<T>> {
         self.resources.lock().get(&handle)?.clone().downcast().ok()
     }
 

@@ -15,7 +15,7 @@ use self::registry::Registry;
 use crate::answer::Answer;
 use crate::call::Call;
 use crate::engine::{Lane, Mode};
-use crate::error::{Code, Error, IoContext, Reason, Result};
+use crate::error::{Code, IoContext, Reason, Result};
 use crate::operation::{Operation, Run};
 use crate::os::{Access, Kind};
 use crate::path::{AbsPath, Named, ShortPath};
@@ -105,7 +105,7 @@ impl Run for Next {
     const MODE: Mode = Mode::Walk;
 
     fn run(&self, call: &Call) -> Result<Answer<Event>> {
-        let watch = call.handles.get::<Watch>(self.handle).ok_or_else(Error::aborted)?;
+        let watch = call.held::<Watch>(self.handle)?;
         let events = watch.events.clone();
         call.cancel.on_fire(move || events.wake());
         loop {
