@@ -140,6 +140,10 @@ impl Error {
     }
 }
 
+pub fn is_out_of_handles(error: &io::Error) -> bool {
+    classify(error).1 == Reason::TooManyOpenFiles
+}
+
 fn classify(error: &io::Error) -> (Code, Reason) {
     #[cfg(unix)]
     if matches!(error.raw_os_error(), Some(libc::EMFILE | libc::ENFILE)) {

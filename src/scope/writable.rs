@@ -8,7 +8,7 @@ use foldhash::HashMap;
 
 use super::ResolvedPath;
 use super::workspace::{Workspace, open_real};
-use crate::error::{Error, IoContext, Result};
+use crate::error::{Code, Error, IoContext, Result, is_out_of_handles};
 use crate::os::{Access, Dir, WritableDir};
 use crate::path::AbsPath;
 use crate::patterns::fold_case;
@@ -62,13 +62,21 @@ impl WritablePath {
             .then(|| Self(ResolvedPath { real: other.real.parent().join(name), ..other.0.clone() }))
     }
 
-    /// Looks at each path again from the top, once it is locked. False if any is no longer what it was resolved to.
-    pub fn refresh_all(paths: &mut [Self]) -> bool {
+    /// Looks at each path again from the top, once it is locked. It fails as `content_changed` if one is no longer what
+    /// it was resolved to.
+    pub fn refresh_all(paths: &mut [Self]) -> Result<()> {
         let mut open = HashMap::<AbsPath, Arc<Dir>>::default();
-        paths.iter_mut().all(|Self(path)| {
+        paths.iter_mut().try_for_each(|Self(path)| {
+            let changed = |cause: Option<Error>| match cause {
+                Some(error) if error.code == Code::ResourceExhausted => Err(error),
+                _ => Err(Error::content_changed(&path.given)),
+            };
             let folder = path.dir_path();
             path.dir = open.get(&folder).cloned();
-            let Ok(dir) = path.dir() else { return false };
+            let dir = match path.dir() {
+                Ok(dir) => dir,
+                Err(error) => return changed(Some(error)),
+            };
             if open.len() < MOST_OPEN_FOLDERS {
                 open.insert(folder, dir.clone());
                 path.dir = Some(dir.clone());
@@ -83,8 +91,11 @@ impl WritablePath {
                 (Err(then), Err(now)) => then.reason() == now.reason(),
                 _ => false,
             };
+            if !is_same {
+                return changed(now.err());
+            }
             path.found = now;
-            is_same
+            Ok(())
         })
     }
 }
@@ -118,14 +129,27 @@ impl WritableFolders {
             return Ok(dir.clone());
         }
         // Folders are often made one inside the other, which spares spelling out each from the top.
+        let from_top = || open_real(self.workspace.as_deref(), real, Access::Traverse);
         let dir = match self.open.get(&real.parent()) {
-            Some(parent) => parent.open_dir(real.name(), Access::Traverse)?,
-            None => open_real(self.workspace.as_deref(), real, Access::Traverse)?,
+            Some(parent) => parent.open_dir(real.name(), Access::Traverse),
+            None => from_top(),
         };
+        let dir = dir.or_else(|error| {
+            if !is_out_of_handles(&error) {
+                return Err(error);
+            }
+            self.open.clear();
+            from_top()
+        })?;
         if self.open.len() >= MOST_OPEN_FOLDERS {
             self.open.clear();
         }
         Ok(self.open.entry(real.clone()).or_insert(WritableDir::grant(Arc::new(dir))).clone())
+    }
+
+    /// Frees its handles, for when the process has run out of them.
+    pub fn close_all(&mut self) {
+        self.open.clear();
     }
 
     /// Closes the folders at and below a path that is about to be renamed or removed.

@@ -12,6 +12,8 @@ use crate::scope::WritablePath;
 
 /// How often a call starts over because another program changed one of its files under it.
 const MOST_ATTEMPTS: usize = 4;
+/// How often it looks for its files anew because they were replaced while it waited for their locks.
+const MOST_LOCK_ATTEMPTS: usize = 32;
 
 /// An operation that changes files. It touches nothing itself, so either method may be called more than once.
 pub trait Changing {
@@ -90,6 +92,7 @@ pub fn preview<C: Changing>(call: &Call, operation: &C) -> Result<Outcome<Answer
 }
 
 fn prepare<C: Changing>(call: &Call, operation: &C) -> Result<Outcome<(Plan, C::Report, ChangeLock)>> {
+    let mut attempts = 1..MOST_LOCK_ATTEMPTS;
     loop {
         call.cancel.check()?;
         // An earlier call that ends in between has made its folders by then, which the lock's second look shows.
@@ -102,10 +105,12 @@ fn prepare<C: Changing>(call: &Call, operation: &C) -> Result<Outcome<(Plan, C::
         targets.as_mut().iter().for_each(|path| set.add_change(path.real(), path.id()));
         let lock = ChangeLock::acquire(call.engine, set, &call.cancel)?;
         // Whoever held the lock before may have moved or replaced what the paths led to.
-        if WritablePath::refresh_all(targets.as_mut()) {
-            let (plan, report) = operation.plan(call, targets)?;
-            return Ok(Outcome::Done((plan, report, lock)));
+        match WritablePath::refresh_all(targets.as_mut()) {
+            Err(error) if was_overtaken(&error) && attempts.next().is_some() => continue,
+            refreshed => refreshed?,
         }
+        let (plan, report) = operation.plan(call, targets)?;
+        return Ok(Outcome::Done((plan, report, lock)));
     }
 }
 

@@ -82,6 +82,11 @@ impl Disk {
         self.folders.forget(path);
     }
 
+    pub fn close_all(&mut self) {
+        self.last_file = None;
+        self.folders.close_all();
+    }
+
     /// Makes a system call that has either its whole effect or none.
     pub fn change<T>(&mut self, call: impl FnOnce() -> io::Result<T>) -> io::Result<T> {
         before_change()?;

@@ -49,6 +49,8 @@ pub fn commit(call: &Call, mut plan: Plan, mut slot: Option<&mut Slot>) -> Resul
 
         let mut damaged = Vec::new();
         for index in (0..failed + usize::from(disk.has_begun)).rev() {
+            // The failure may have been a lack of handles, and going back must not meet it too.
+            disk.close_all();
             // Undoing goes on without the journal, since the files matter more.
             let _ = catching(|| Ok(journal.advance(index)?));
             if catching(|| script.steps[index].undo(&mut disk)).is_err() {
