@@ -153,6 +153,20 @@ test('a wait for another process can be aborted, and ends in a repair when that 
   assert.deepEqual([(await finished)[0].error, box.read('f')], [undefined, 'edited\n']);
 });
 
+test('calls that wait for a suspended process hold up no other call', unixOnly, async (t) => {
+  const [box, env] = [sandbox(t, { 'other/g': 'needle\n' }), stateIn(t)];
+  const holder = await stoppedInWrite(t, box, env);
+  for (let at = 0; at < 20; at++) fs.linkSync(box.path('f'), box.path(`name-${at}`));
+  const body = `const controller = new AbortController();
+    const waiting = Array.from({ length: 20 }, (_, at) =>
+      call('replace_in_files', { path: 'name-' + at, pattern: 'old', replacement: 'new' }, { signal: controller.signal }));
+    const found = await call('grep_files', { path: 'other', pattern: 'needle' });
+    controller.abort();
+    report([found.data.totalMatches, ...new Set((await Promise.all(waiting)).map(({ error }) => error.code))]);`;
+  assert.deepEqual(inChild(box.context, body, { env, timeout: 60_000 }), [1, 'ABORTED']);
+  await kill(holder);
+});
+
 test(
   'a file that was changed after a kill is left alone, and a warning says where its old bytes are',
   unixOnly,

@@ -1,11 +1,15 @@
-//! How a call learns that it should stop.
+//! How a call learns that it should stop, also while it waits for a lock.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
 
 use parking_lot::Mutex;
 
 use crate::error::{Error, Result};
+
+const SHORTEST_WAIT: Duration = Duration::from_micros(50);
+const LONGEST_WAIT: Duration = Duration::from_millis(2);
 
 #[derive(Clone, Default)]
 pub struct Cancel(Arc<Signal>);
@@ -13,6 +17,7 @@ pub struct Cancel(Arc<Signal>);
 #[derive(Default)]
 struct Signal {
     has_fired: AtomicBool,
+    is_blocked: AtomicBool,
     wake: Mutex<Option<Box<dyn FnOnce() + Send>>>,
 }
 
@@ -38,5 +43,30 @@ impl Cancel {
 
     pub fn check(&self) -> Result<()> {
         if self.has_fired() { Err(Error::aborted()) } else { Ok(()) }
+    }
+
+    /// Tries for a lock until it is had. It polls, since a blocking wait could not be aborted.
+    pub fn wait_for<T>(&self, mut try_lock: impl FnMut() -> Result<Option<T>>) -> Result<T> {
+        let mut wait = SHORTEST_WAIT;
+        loop {
+            if let Some(lock) = try_lock()? {
+                return Ok(lock);
+            }
+            self.check()?;
+            self.while_blocked(|| std::thread::sleep(wait));
+            wait = LONGEST_WAIT.min(2 * wait);
+        }
+    }
+
+    /// The call's lane lets others past it meanwhile.
+    pub fn while_blocked<T>(&self, wait: impl FnOnce() -> T) -> T {
+        self.0.is_blocked.store(true, Ordering::Relaxed);
+        let outcome = wait();
+        self.0.is_blocked.store(false, Ordering::Relaxed);
+        outcome
+    }
+
+    pub fn is_blocked(&self) -> bool {
+        self.0.is_blocked.load(Ordering::Relaxed)
     }
 }

@@ -127,6 +127,10 @@ impl Job for CallJob {
         self.task.lane()
     }
 
+    fn cancel(&self) -> Cancel {
+        self.cancel.clone()
+    }
+
     fn has_slow_claim(&self) -> bool {
         self.task.has_paths_in_payload()
     }
@@ -150,5 +154,9 @@ impl Job for CallJob {
     fn settle(self: Box<Self>) {
         self.engine.state.take_warnings().into_iter().for_each(|message| self.caller.warn(message));
         self.caller.settle(self.outcome.unwrap_or_else(|| Err(Error::aborted())));
+    }
+
+    fn refuse(self: Box<Self>, error: Error) {
+        self.caller.settle(Err(error));
     }
 }

@@ -30,9 +30,7 @@ impl Engine {
     pub fn in_background(&'static self, key: Vec<u8>, task: impl FnOnce(&mut Pace) + Send + 'static) {
         let mut backlog = self.background.0.lock();
         backlog.tasks.insert(key, Box::new(task));
-        if !std::mem::replace(&mut backlog.has_thread, true) {
-            self.pool.spawn(|| self.work_off_backlog());
-        }
+        backlog.has_thread = backlog.has_thread || self.pool.spawn(|| self.work_off_backlog());
     }
 
     fn work_off_backlog(&'static self) {

@@ -93,7 +93,7 @@ impl LockTable {
             }
             cancel.check()?;
             allow_wait().map_err(|_| Error::aborted())?;
-            self.released.wait_for(&mut requests, CANCEL_POLL);
+            cancel.while_blocked(|| self.released.wait_for(&mut requests, CANCEL_POLL));
         }
     }
 }

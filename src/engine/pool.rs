@@ -1,5 +1,6 @@
 //! The threads that all work runs on. They are apart from libuv's four, which the host's own I/O needs.
 
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -19,8 +20,9 @@ impl Pool {
         Self(builder.build().expect("a runtime without drivers makes no system call"))
     }
 
-    pub fn spawn(&self, work: impl FnOnce() + Send + 'static) {
-        self.0.spawn_blocking(work);
+    /// False if there is no thread and the system refuses one. tokio then drops the work, and panics.
+    pub fn spawn(&self, work: impl FnOnce() + Send + 'static) -> bool {
+        catch_unwind(AssertUnwindSafe(|| self.0.spawn_blocking(work))).is_ok()
     }
 
     /// Runs `work` on this thread, and on each helper that it adds. Returns once every run has ended.

@@ -69,6 +69,7 @@ pub enum Reason {
     RulesUnreadable,
     SpecialFile,
     TooManyOpenFiles,
+    TooManyThreads,
     UncommittedWork,
     Unencodable,
     UnsupportedMode,

@@ -13,7 +13,6 @@
 use std::fs::File;
 use std::io::{self, ErrorKind};
 use std::ops::Range;
-use std::time::Duration;
 
 use super::LOCK_FILE;
 use super::folder::StateFolder;
@@ -29,8 +28,6 @@ const KEYS: u64 = 3 << 16;
 const ALL_KEYS: Range<u64> = KEYS..KEYS + (1 << 62);
 /// The system searches a file's locks one by one, so a larger change locks everything at once.
 const MOST_KEYS: usize = 2048;
-const SHORTEST_WAIT: Duration = Duration::from_micros(50);
-const LONGEST_WAIT: Duration = Duration::from_millis(2);
 
 pub struct Slot {
     folder: StateFolder,
@@ -98,14 +95,9 @@ impl Slot {
         self.wait_for(ALL_KEYS, true, cancel)
     }
 
-    /// It polls, since a blocking wait could not be aborted.
     fn wait_for(&mut self, range: Range<u64>, is_exclusive: bool, cancel: &Cancel) -> Result<()> {
-        let mut wait = SHORTEST_WAIT;
-        while !os::try_lock_range(&self.locks, &range, is_exclusive).at(&self.folder.path)? {
-            cancel.check()?;
-            std::thread::sleep(wait);
-            wait = LONGEST_WAIT.min(2 * wait);
-        }
+        let try_lock = || os::try_lock_range(&self.locks, &range, is_exclusive).at(&self.folder.path);
+        cancel.wait_for(|| Ok(try_lock()?.then_some(())))?;
         self.held.push(range);
         Ok(())
     }

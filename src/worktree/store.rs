@@ -1,7 +1,6 @@
 //! The folder `worktrees` under the state root. For each id it holds the checkout, `<id>.json` and `<id>.lock`.
 
 use std::fs::{File, TryLockError};
-use std::time::Duration;
 
 use super::record::{Binding, RECORD_IN_GIT, Record, State, is_id, not_owned};
 use crate::cancel::Cancel;
@@ -11,8 +10,6 @@ use crate::json::to_json;
 use crate::os::{Access, stat_file};
 use crate::path::AbsPath;
 use crate::scope::{Links, directory_identity, has_identity, host};
-
-const LOCK_POLL: Duration = Duration::from_millis(5);
 
 pub struct Store {
     folder: AbsPath,
@@ -77,13 +74,7 @@ impl Store {
     }
 
     pub fn lock(&self, id: &str, cancel: &Cancel) -> Result<File> {
-        loop {
-            cancel.check()?;
-            match self.try_lock(id)? {
-                Some(lock) => return Ok(lock),
-                None => std::thread::sleep(LOCK_POLL),
-            }
-        }
+        cancel.wait_for(|| self.try_lock(id))
     }
 
     /// The record beside the checkout, which must hold this very binding. `None` if the worktree is gone.
