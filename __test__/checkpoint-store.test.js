@@ -4,9 +4,9 @@ import { randomBytes } from 'node:crypto';
 import fs from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
-import { setTimeout as sleep } from 'node:timers/promises';
 import { actions, exactly, refused, sizeOf, withCheckpoints } from './support/checkpoints.js';
 import { inChildren, needsStrace, program } from './support/child.js';
+import { DAY, MINUTE, skipTime } from './support/clock.js';
 import { random } from './support/random.js';
 import { FOLDER, link, linuxOnly, opened, plant, snapshot } from './support/sandbox.js';
 
@@ -31,7 +31,7 @@ test('a same-size edit with its time put back is caught, in a new file and in an
   // A stat vouches for a file only once the system has written it back, which takes up to a minute.
   plant(box.root, files);
   edit('AAAA');
-  await sleep(61_000);
+  skipTime(2 * MINUTE);
   const id = await save();
   const bytesRead = () => Number(/rchar: (\d+)/.exec(fs.readFileSync('/proc/self/io', 'utf8'))[1]);
   edit('BBBB');
@@ -96,13 +96,13 @@ test('the oldest go first, and one that cannot fit costs none', async (t) => {
 
 test('age and forget free only what no other checkpoint holds', async (t) => {
   const { box, workspace, open, save, store } = await withCheckpoints(t, { shared: randomBytes(50_000) });
-  const [kept, brief] = [await save(), await open({ maxAgeDays: 1 / 86_400 }, box.outside)];
+  const [kept, brief] = [await save(), await open({ maxAgeDays: MINUTE / DAY }, box.outside)];
   plant(box.outside, { own: randomBytes(50_000) });
   const expiring = (await brief.checkpoint()).id;
   plant(box.root, { own: randomBytes(50_000) });
   const forgotten = await save();
   assert.ok(sizeOf(store) > 150_000);
-  await sleep(1100);
+  skipTime(2 * MINUTE);
   await workspace.forget(forgotten);
   assert.ok(sizeOf(store) < 55_000);
   await refused(brief.changes(expiring), 'checkpoint_not_found', /maxAgeDays/);

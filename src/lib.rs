@@ -12,6 +12,7 @@ mod call;
 mod cancel;
 mod catalog;
 mod checkpoint;
+mod clock;
 mod discovery;
 mod dispatch;
 mod engine;

@@ -16,16 +16,14 @@ use std::any::Any;
 use std::collections::VecDeque;
 use std::fs::File;
 use std::sync::Arc;
-use std::time::{SystemTime, UNIX_EPOCH};
 
 use parking_lot::Mutex;
 
 pub use self::listing::Listing;
 use self::store::Store;
+use crate::clock::{self, MILLISECOND};
 use crate::os::{Stat, has_reliable_times, shows_mapped_writes, stat_file};
 use crate::path::AbsPath;
-
-const MILLISECOND: i128 = 1_000_000;
 
 /// Linux writes a dirty page back within about 35 seconds, unless it was set up otherwise.
 const WRITEBACK: i128 = 60_000 * MILLISECOND;
@@ -142,17 +140,14 @@ impl Stamp {
     }
 }
 
-fn now() -> i128 {
-    SystemTime::now().duration_since(UNIX_EPOCH).map_or(0, |time| time.as_nanos() as i128)
-}
-
 pub fn is_at_rest(stat: &Stat) -> bool {
-    was_at_rest(stat, now(), false)
+    let written = stat.modified.max(stat.changed);
+    was_at_rest(stat, written + clock::age(written), false)
 }
 
 /// Whether the file is old enough for the system to have cleaned its pages.
 pub fn is_written_back(stat: &Stat) -> bool {
-    now() - stat.modified.max(stat.changed) > WRITEBACK
+    clock::age(stat.modified.max(stat.changed)) > WRITEBACK
 }
 
 /// Whether any write after the moment `now` is sure to change the file's times. `is_coarse` if only their seconds count.

@@ -1,7 +1,5 @@
 //! One call's hold on the store: it makes, finds and drops checkpoints, and cleans up at the end.
 
-use std::time::{SystemTime, UNIX_EPOCH};
-
 use foldhash::{HashMap, HashSet};
 use schemars::JsonSchema;
 use serde::Serialize;
@@ -12,6 +10,7 @@ use super::scan::{Request, scan};
 use super::store::{Id, Intake, Record, Store};
 use super::tree::{self, Entries, Manifest, Omission, Reached};
 use crate::call::Call;
+use crate::clock;
 use crate::error::{Code, Error, Reason, Result};
 use crate::path::Named;
 
@@ -59,7 +58,7 @@ pub(super) struct Current {
 }
 
 fn now() -> u64 {
-    SystemTime::now().duration_since(UNIX_EPOCH).map_or(0, |time| time.as_millis() as u64)
+    (clock::now() / clock::MILLISECOND) as u64
 }
 
 pub(super) fn omitted_paths(paths: Vec<(Vec<u8>, Omission)>) -> Vec<OmittedPath> {

@@ -16,7 +16,7 @@ use crate::engine::Engine;
 use crate::error::{Code, Error, Reason};
 use crate::job::Settings;
 use crate::scope::{self, Rules};
-use crate::{answer, write};
+use crate::{answer, clock, write};
 
 /// Returns this JS thread's own function for each operation, and `abort` and `hold`.
 ///
@@ -117,6 +117,12 @@ pub fn paths_of(name: String, fields: String, payload: Option<Bytes>) -> napi::R
 #[napi]
 pub fn default_denied_patterns() -> Vec<String> {
     scope::DEFAULT_PATTERNS.clone()
+}
+
+/// For the package's own tests, which reach it through the binary. The package does not export it.
+#[napi]
+pub fn skip_time(milliseconds: f64) {
+    clock::skip(milliseconds as i128 * clock::MILLISECOND);
 }
 
 /// Waits for the changes that have begun, and lets no more begin.
