@@ -8,7 +8,7 @@ import { join } from 'node:path';
 import { test } from 'node:test';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { isDeepStrictEqual } from 'node:util';
-import { DROP_ROOT, inChild, inChildren, program } from './support/child.js';
+import { COLLECT_WARNINGS, DROP_ROOT, inChild, inChildren, program } from './support/child.js';
 import { random } from './support/random.js';
 import { FOLDER, link, linuxOnly, plant, sandbox, snapshot, temporaryFolder, unixOnly } from './support/sandbox.js';
 
@@ -16,9 +16,6 @@ const KILLS = Number(process.env.KILLS ?? 60);
 const EDITS = Number(process.env.EDITS_EACH ?? 500);
 
 const stateIn = (t) => ({ MAKAIO_FS_STATE_DIR: join(temporaryFolder(t), 'state') });
-const COLLECT_WARNINGS = `const warnings = [];
-  process.removeAllListeners('warning').on('warning', ({ message }) => warnings.push(message));
-  const warned = () => new Promise(setImmediate).then(() => warnings);`;
 
 function start(t, context, body, env) {
   const child = spawn(process.execPath, ['--input-type=module', '-e', program(context, body)], {

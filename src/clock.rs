@@ -8,6 +8,7 @@ use parking_lot::RwLock;
 
 pub const MILLISECOND: i128 = 1_000_000;
 pub const SECOND: i128 = 1000 * MILLISECOND;
+pub const DAY: i128 = 24 * 60 * 60 * SECOND;
 
 /// Each time that a test has skipped, with the system's time at which it did.
 static SKIPS: RwLock<Vec<(i128, i128)>> = RwLock::new(Vec::new());

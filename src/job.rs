@@ -109,6 +109,15 @@ impl CallJob {
         Self { engine, task, settings, caller, cancel, handles, outcome: None }
     }
 
+    /// The deepest real path that holds all of the call's own.
+    fn top(&self) -> Option<AbsPath> {
+        let (cwd, paths) = (self.settings.cwd(), self.task.paths());
+        let mut paths = paths.iter().filter_map(|path| cwd.resolve(path).ok());
+        let mut top = paths.next()?;
+        paths.for_each(|path| top.widen_to(&path));
+        Some(scope::host::real_path(&top))
+    }
+
     fn attempt(&self, ticket: Ticket) -> Result<Outcome<Message>> {
         let Self { engine, settings, .. } = self;
         self.cancel.check()?;
@@ -116,7 +125,7 @@ impl CallJob {
             let (caller, cancel) = (self.caller.clone(), self.cancel.clone());
             Box::new(move |paths| caller.denies(paths, &cancel))
         });
-        write::repair_once(engine, &self.cancel)?;
+        write::repair_once(engine, || self.top(), &self.cancel)?;
         let call = settings.call(engine, predicate, self.cancel.clone(), &self.handles)?;
         self.task.run(&Call { ticket: Some(ticket), ..call })
     }

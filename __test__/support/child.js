@@ -57,3 +57,8 @@ export const PEAK_GROWTH = `
 export const needsStrace = {
   skip: process.platform !== 'linux' || (spawnSync('strace', ['true']).status !== 0 && 'strace is not available'),
 };
+
+/** Defines `warned()`, which resolves to the messages of the process's warnings so far. */
+export const COLLECT_WARNINGS = `const warnings = [];
+  process.removeAllListeners('warning').on('warning', ({ message }) => warnings.push(message));
+  const warned = () => new Promise(setImmediate).then(() => warnings);`;

@@ -4,6 +4,7 @@
 //! A call takes all of its locks at once, behind the earlier calls that it conflicts with, so calls can neither
 //! deadlock nor starve. JS is never called while a lock is held.
 
+use std::borrow::Cow;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -17,18 +18,22 @@ use crate::path::AbsPath;
 use crate::patterns::fold_case;
 
 const CANCEL_POLL: Duration = Duration::from_millis(5);
+/// The system searches a file's locks one by one, so a larger change locks its folder against other processes.
+const MOST_SYSTEM_LOCKS: usize = 2048;
 
 /// What one call locks, as hashes. Two things with one hash only wait for each other needlessly.
 #[derive(Default)]
 pub struct LockSet {
     /// Each key with whether it is exclusive.
     keys: Vec<(u64, bool)>,
+    /// The deepest path that holds all that is changed.
+    top: Option<AbsPath>,
 }
 
 impl LockSet {
     pub fn reading(real: &AbsPath, id: FileId) -> Self {
         let own = path_keys(real).last().unwrap_or_default();
-        Self { keys: vec![(own, false), (file_key(id), false)] }
+        Self { keys: vec![(own, false), (file_key(id), false)], top: None }
     }
 
     /// The path is locked beside the file, since a file that is being created has no identity yet. The folders above
@@ -39,6 +44,15 @@ impl LockSet {
             *is_exclusive = true;
         }
         self.keys.extend(id.map(|id| (file_key(id), true)));
+        self.top.get_or_insert_with(|| real.clone()).widen_to(real);
+    }
+
+    /// The keys that keep every other change out of a folder, sorted. `None` for the root, which has no key.
+    pub fn keys_of_folder(real: &AbsPath) -> Option<Vec<(u64, bool)>> {
+        let mut set = Self::default();
+        set.add_change(real, None);
+        set.normalize();
+        Some(set.keys).filter(|keys| !keys.is_empty())
     }
 
     /// Sorts the keys and keeps each once, as exclusive if it is ever asked for so.
@@ -99,9 +113,17 @@ impl LockTable {
 }
 
 impl Lock<'_> {
-    /// Sorted, and each with whether it is exclusive. They are the same in every process, and every version.
-    pub fn keys(&self) -> &[(u64, bool)] {
-        &self.set.keys
+    /// What to lock against other processes: sorted keys, each with whether it is exclusive, or with `None` everything.
+    /// Keys are the same in every process, and every version.
+    pub fn keys(&self) -> Option<Cow<'_, [(u64, bool)]>> {
+        match self.top().filter(|_| self.set.keys.len() > MOST_SYSTEM_LOCKS) {
+            Some(top) => LockSet::keys_of_folder(top).map(Cow::Owned),
+            None => Some(Cow::Borrowed(&self.set.keys)),
+        }
+    }
+
+    pub fn top(&self) -> Option<&AbsPath> {
+        self.set.top.as_ref()
     }
 }
 

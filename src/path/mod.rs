@@ -130,6 +130,11 @@ impl AbsPath {
         holds(&self.0, &other.0)
     }
 
+    /// Goes up to the deepest path that holds `other` too.
+    pub fn widen_to(&mut self, other: &Self) {
+        self.0.truncate(shared_len(&self.0, &other.0));
+    }
+
     pub fn to_native(&self) -> PathBuf {
         let mut path = self.0.to_path_lossy().into_owned();
         if self.is_root() {

@@ -9,11 +9,13 @@ mod slot;
 use std::sync::OnceLock;
 use std::sync::atomic::AtomicBool;
 
+use foldhash::HashMap;
 use parking_lot::Mutex;
 
 use self::folder::Candidate;
-pub use self::slot::Slot;
+pub use self::slot::{Flag, Slot};
 use crate::error::{Code, Result};
+use crate::os::FileId;
 use crate::path::AbsPath;
 
 const LOCK_FILE: &[u8] = b"locks";
@@ -30,6 +32,8 @@ pub struct State {
     warnings: Mutex<Vec<String>>,
     /// Whether this process has looked for what killed ones left.
     pub has_repaired: AtomicBool,
+    /// For each journal that waits, its folder and what was at that path then. That spares reading it for each change.
+    pub awaited_folders: Mutex<HashMap<usize, (AbsPath, Option<FileId>)>>,
 }
 
 impl State {

@@ -5,7 +5,7 @@
 //!
 //! | offset | use |
 //! | --- | --- |
-//! | `n` | content: 1 while journal `n` may hold an unfinished commit |
+//! | `n` | content: the [`Flag`] of journal `n` |
 //! | `OWNED + n` | locked for as long as a process has slot `n` |
 //! | `CHANGING + n` | locked while that slot holds any other lock |
 //! | `KEYS + key / 4` | the lock on one file or folder |
@@ -26,8 +26,15 @@ const OWNED: u64 = 1 << 16;
 const CHANGING: u64 = 2 << 16;
 const KEYS: u64 = 3 << 16;
 const ALL_KEYS: Range<u64> = KEYS..KEYS + (1 << 62);
-/// The system searches a file's locks one by one, so a larger change locks everything at once.
-const MOST_KEYS: usize = 2048;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Flag {
+    Idle = 0,
+    /// The journal may hold an unfinished commit.
+    Busy = 1,
+    /// It holds one whose folder was away when it was to be repaired.
+    Waiting = 2,
+}
 
 pub struct Slot {
     folder: StateFolder,
@@ -52,7 +59,7 @@ impl Slot {
                 continue;
             }
             // A dead process's journal stays where it is until it is repaired.
-            if !is_flagged(&locks, number).at(&path)? {
+            if flag_of(&locks, number).at(&path)? == Flag::Idle {
                 return Ok(Self { folder, locks, number, held: Vec::new(), journal: None, is_busy: false });
             }
             os::unlock_range(&locks, &owned).at(&path)?;
@@ -81,18 +88,15 @@ impl Slot {
     }
 
     /// `keys` are sorted, each with whether it is exclusive. All processes lock in that order, so none can deadlock.
-    pub fn lock(&mut self, keys: &[(u64, bool)], cancel: &Cancel) -> Result<()> {
-        if keys.len() > MOST_KEYS {
-            self.lock_everything(cancel)?;
-        } else {
-            keys.iter()
-                .try_for_each(|&(key, is_exclusive)| self.wait_for(byte(KEYS + key / 4), is_exclusive, cancel))?;
+    /// `None` locks everything.
+    pub fn lock(&mut self, keys: Option<&[(u64, bool)]>, cancel: &Cancel) -> Result<()> {
+        match keys {
+            Some(keys) => keys
+                .iter()
+                .try_for_each(|&(key, is_exclusive)| self.wait_for(byte(KEYS + key / 4), is_exclusive, cancel))?,
+            None => self.wait_for(ALL_KEYS, true, cancel)?,
         }
         self.wait_for(byte(CHANGING + self.number as u64), true, cancel)
-    }
-
-    pub fn lock_everything(&mut self, cancel: &Cancel) -> Result<()> {
-        self.wait_for(ALL_KEYS, true, cancel)
     }
 
     fn wait_for(&mut self, range: Range<u64>, is_exclusive: bool, cancel: &Cancel) -> Result<()> {
@@ -113,18 +117,18 @@ impl Slot {
     }
 
     /// The slots whose process died in the middle of a commit.
-    pub fn abandoned(&self) -> Result<Vec<usize>> {
+    pub fn abandoned(&self) -> Result<Vec<(usize, Flag)>> {
         let find = || {
             let mut flags = [0; MOST_SLOTS];
             let len = read_at(&self.locks, &mut flags, 0)?;
+            let flagged = memchr::memchr2_iter(Flag::Busy as u8, Flag::Waiting as u8, &flags[..len]);
             let mut abandoned = Vec::new();
-            for number in memchr::memchr_iter(1, &flags[..len]).filter(|&number| number != self.number) {
+            for number in flagged.filter(|&number| number != self.number) {
                 let changing = byte(CHANGING + number as u64);
                 if os::try_lock_range(&self.locks, &changing, false)? {
                     // Its commit may simply have ended since the flags were read.
-                    if is_flagged(&self.locks, number)? {
-                        abandoned.push(number);
-                    }
+                    let flag = flag_of(&self.locks, number)?;
+                    abandoned.extend((flag != Flag::Idle).then_some((number, flag)));
                     os::unlock_range(&self.locks, &changing)?;
                 }
             }
@@ -143,25 +147,19 @@ impl Slot {
         Ok(self.journal.insert(journal))
     }
 
-    pub fn set_flag(&mut self, number: usize, is_busy: bool) -> io::Result<()> {
-        write_at(&self.locks, &[u8::from(is_busy)], number as u64)?;
+    pub fn set_flag(&mut self, number: usize, flag: Flag) -> io::Result<()> {
+        write_at(&self.locks, &[flag as u8], number as u64)?;
         if number == self.number {
-            self.is_busy = is_busy;
+            self.is_busy = flag != Flag::Idle;
         }
         Ok(())
     }
-
-    /// Makes a file that stays until the user deletes it.
-    pub fn create_kept(&self, name: &[u8]) -> io::Result<(File, AbsPath)> {
-        let name =
-            [format!("kept-{}-", uuid::Uuid::new_v4().simple()).as_bytes(), &name[..name.len().min(100)]].concat();
-        Ok((self.folder.dir.open_for_writing(&name, WriteAccess::Create(0o600))?, self.folder.path.join(&name)))
-    }
 }
 
-fn is_flagged(locks: &File, number: usize) -> io::Result<bool> {
+fn flag_of(locks: &File, number: usize) -> io::Result<Flag> {
     let mut flag = [0];
-    read_at(locks, &mut flag, number as u64).map(|_| flag != [0])
+    read_at(locks, &mut flag, number as u64)?;
+    Ok([Flag::Idle, Flag::Waiting].into_iter().find(|&known| known as u8 == flag[0]).unwrap_or(Flag::Busy))
 }
 
 /// Opens or creates a file. One that someone else put there while the folder was open to them is refused.

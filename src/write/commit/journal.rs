@@ -1,8 +1,9 @@
 //! Records a script before it is performed, and how far it has come.
 //!
-//! Version 1 is the 8 bytes of `MAGIC`, the version and the progress as little-endian `u32` and `u64`, the script in
-//! postcard's encoding, and the XXH3 of that script. The progress is the index of the step that may be half done, or
-//! the number of steps once only the cleanups are left. Nothing is synced: the page cache outlives a killed process.
+//! Version 2 is the 8 bytes of `MAGIC`, a little-endian `u32` and two `u64`s for the version, the progress and its
+//! time, the script in postcard's encoding, and the XXH3 of that script. The progress is the index of the step that may
+//! be half done, or the number of steps once only the cleanups are left. Version 1 has no time, and the file's own
+//! stands in for it. Nothing is synced: the page cache outlives a killed process.
 
 use std::fs::File;
 use std::io::{self, BufWriter, Write};
@@ -11,14 +12,14 @@ use xxhash_rust::xxh3::{Xxh3Default, xxh3_64};
 
 use super::disk::{before_change, catching, without_panic};
 use super::script::Script;
+use crate::clock;
 use crate::error::Result;
 use crate::os::write_at;
-use crate::state::Slot;
+use crate::state::{Flag, Slot};
 
 const MAGIC: &[u8; 8] = b"makaio-j";
-const VERSION: u32 = 1;
+const VERSION: u32 = 2;
 const PROGRESS_AT: usize = 12;
-const HEADER_LEN: usize = 20;
 /// A journal up to this size is written in one call, and cleared by writing zeros, which is far quicker than cutting it.
 const SMALL: usize = 256 * 1024;
 
@@ -38,7 +39,7 @@ impl<'a> Journal<'a> {
         let Self { slot: Some(slot), len, .. } = &mut journal else { return Ok(journal) };
         let written = catching(|| {
             before_change()?;
-            slot.set_flag(slot.number(), true)?;
+            slot.set_flag(slot.number(), Flag::Busy)?;
             Ok(write(slot.journal()?, script, len)?)
         });
         written.map_err(|cause| {
@@ -49,7 +50,7 @@ impl<'a> Journal<'a> {
 
     pub fn advance(&mut self, progress: usize) -> io::Result<()> {
         if let Some(slot) = self.slot.as_deref_mut().filter(|_| progress != self.progress) {
-            set_progress(slot.journal()?, progress)?;
+            set_progress(slot.journal()?, VERSION, progress)?;
             self.progress = progress;
         }
         Ok(())
@@ -72,13 +73,13 @@ impl Drop for Journal<'_> {
             };
             if zeros.is_some_and(zero) { Ok(()) } else { file.set_len(0) }
         });
-        let _ = slot.set_flag(slot.number(), false);
+        let _ = slot.set_flag(slot.number(), Flag::Idle);
     }
 }
 
 fn write(file: &File, script: &Script, len: &mut u64) -> io::Result<()> {
     let mut out = BufWriter::with_capacity(SMALL, FromStart { file, len });
-    out.write_all(&[&MAGIC[..], &VERSION.to_le_bytes(), &0u64.to_le_bytes()].concat())?;
+    out.write_all(&[&MAGIC[..], &VERSION.to_le_bytes(), progress_fields(0).as_flattened()].concat())?;
     let mut hashed = Hashed { out: &mut out, hasher: Xxh3Default::new(), failure: None };
     // postcard does not pass on why a write failed.
     let encoded = postcard::to_io(script, &mut hashed).map(drop);
@@ -123,37 +124,51 @@ impl<Out: Write> Write for Hashed<Out> {
     }
 }
 
-pub fn set_progress(file: &File, progress: usize) -> io::Result<()> {
+fn progress_fields(progress: usize) -> [[u8; 8]; 2] {
+    [progress as u64, clock::system_time() as u64].map(u64::to_le_bytes)
+}
+
+pub fn set_progress(file: &File, version: u32, progress: usize) -> io::Result<()> {
     before_change()?;
-    write_at(file, &(progress as u64).to_le_bytes(), PROGRESS_AT as u64).map(drop)
+    let fields = progress_fields(progress);
+    write_at(file, if version == 1 { &fields[0] } else { fields.as_flattened() }, PROGRESS_AT as u64).map(drop)
+}
+
+/// A commit that was cut short.
+pub struct Interrupted<'a> {
+    pub script: Script<'a>,
+    pub version: u32,
+    pub progress: usize,
+    /// When the step at `progress` began. All earlier ones had ended by then.
+    pub time: i128,
 }
 
 pub enum Recorded<'a> {
-    Script {
-        script: Script<'a>,
-        progress: usize,
-    },
+    Commit(Interrupted<'a>),
     /// Its process died before the first step or after the last, or it is no journal at all.
     Nothing,
     OtherVersion,
 }
 
-pub fn decode(bytes: &[u8]) -> Recorded<'_> {
-    let Some((header, body)) = bytes.split_at_checked(HEADER_LEN).filter(|(header, _)| header.starts_with(MAGIC))
-    else {
+/// `modified` is the time of the journal's file.
+pub fn decode(bytes: &[u8], modified: i128) -> Recorded<'_> {
+    let Some((version, rest)) = bytes.strip_prefix(MAGIC).and_then(|rest| rest.split_first_chunk()) else {
         return Recorded::Nothing;
     };
-    if header[MAGIC.len()..PROGRESS_AT] != VERSION.to_le_bytes() {
+    let version = u32::from_le_bytes(*version);
+    if !(1..=VERSION).contains(&version) {
         return Recorded::OtherVersion;
     }
-    let progress = header[PROGRESS_AT..].try_into().map_or(usize::MAX, |bytes| u64::from_le_bytes(bytes) as usize);
-    match postcard::take_from_bytes::<Script>(body) {
-        Ok((script, rest))
-            if rest.starts_with(&xxh3_64(&body[..body.len() - rest.len()]).to_le_bytes())
-                && progress <= script.steps.len() =>
-        {
-            Recorded::Script { script, progress }
-        }
-        _ => Recorded::Nothing,
-    }
+    let parse = || {
+        let (progress, rest) = rest.split_first_chunk()?;
+        let (time, body) = match version {
+            1 => (modified, rest),
+            _ => rest.split_first_chunk().map(|(time, body)| (u64::from_le_bytes(*time).into(), body))?,
+        };
+        let (script, rest) = postcard::take_from_bytes::<Script>(body).ok()?;
+        let progress = usize::try_from(u64::from_le_bytes(*progress)).ok().filter(|&at| at <= script.steps.len())?;
+        let is_whole = rest.starts_with(&xxh3_64(&body[..body.len() - rest.len()]).to_le_bytes());
+        is_whole.then_some(Interrupted { script, version, progress, time })
+    };
+    parse().map_or(Recorded::Nothing, Recorded::Commit)
 }

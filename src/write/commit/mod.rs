@@ -5,11 +5,13 @@
 //! which waited under a temporary name until then.
 //!
 //! The script is written to the `journal` before its first step, and so is each step's number before it is taken. After
-//! a kill, `repair` goes back from there with the same undoing, or on with the same cleanup.
+//! a kill, `repair` goes back from there with the same undoing, or on with the same cleanup. What cannot be put
+//! back is `kept`.
 
 mod cleanup;
 mod disk;
 mod journal;
+mod kept;
 mod repair;
 mod script;
 mod splice;
@@ -23,12 +25,14 @@ use foldhash::HashSet;
 
 use self::disk::{Cause, Disk, catching};
 use self::journal::Journal;
-pub use self::repair::repair;
+use self::kept::Kept;
+pub use self::repair::{Repaired, is_still_waiting, repair};
 use self::script::Script;
 pub use self::script::is_temporary_name;
 pub use self::step::OWNER;
 use super::plan::{Change, Plan};
 use crate::call::Call;
+use crate::clock;
 use crate::error::{Code, Error, Reason, Result};
 use crate::scope::WritableFolders;
 use crate::state::Slot;
@@ -68,8 +72,10 @@ pub fn commit(call: &Call, mut plan: Plan, mut slot: Option<&mut Slot>) -> Resul
         }
         let error =
             not_undone_error(&error, &damaged.iter().map(|&index| &plan.changes[owners[index]]).collect::<Vec<_>>());
-        let kept = damaged.iter().filter_map(|&index| repair::keep_old_bytes(journal.slot()?, &script.steps[index]));
-        return Err(kept.fold(error, |error, note| error.advise(&note)));
+        let Some(slot) = journal.slot() else { return Err(error) };
+        let mut kept = Kept::new(slot.folder(), script.folder(), clock::system_time());
+        damaged.iter().for_each(|&index| kept.add_replaced_by(&script.steps[index]));
+        return Err(kept.sentences().iter().fold(error, |error, sentence| error.advise(sentence)));
     }
 }
 

@@ -55,6 +55,14 @@ impl<'a> Script<'a> {
         self.cleanups.is_empty() && self.steps.len() <= 1 && self.steps.iter().all(is_one_call)
     }
 
+    /// The deepest folder that holds all that it changes.
+    pub fn folder(&self) -> AbsPath {
+        let mut parents = self.steps.iter().flat_map(Step::names).map(|(path, ..)| path.parent());
+        let mut folder = parents.next().unwrap_or_default();
+        parents.for_each(|parent| folder.widen_to(&parent));
+        folder
+    }
+
     /// `unrenamable` holds the indexes of the changes whose rename the system has refused. Beside the script, it
     /// returns for each step the index of its change.
     pub fn write(plan: &'a Plan, unrenamable: &HashSet<usize>, disk: &mut Disk) -> Result<(Self, Vec<usize>)> {

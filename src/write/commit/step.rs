@@ -270,6 +270,18 @@ impl Step<'_> {
         }
     }
 
+    /// The paths that it is about, each with whether something is there before it and after it.
+    pub fn names(&self) -> impl Iterator<Item = (&AbsPath, bool, bool)> {
+        let (source, before, after) = match self {
+            Self::Rename { from, .. } => (Some((from, true, false)), false, true),
+            Self::CopyFile { from, .. } => (Some((from, true, true)), false, true),
+            Self::MakeFolder { .. } | Self::CreateFile { .. } | Self::CreateLink { .. } => (None, false, true),
+            Self::RemoveFolder { .. } | Self::Delete { .. } => (None, true, false),
+            _ => (None, true, true),
+        };
+        source.into_iter().chain([(self.target(), before, after)])
+    }
+
     /// The path to name when this step of `change` fails.
     pub fn blamed(&self, change: &Change) -> AbsPath {
         let is_about_destination = match self {

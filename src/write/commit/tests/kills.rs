@@ -7,7 +7,7 @@ use super::*;
 #[cfg(unix)]
 use crate::write::commit::{
     disk::Disk,
-    journal::{Recorded, decode},
+    journal::{Recorded, decode, set_progress},
 };
 use crate::write::repair_once;
 
@@ -25,7 +25,7 @@ fn child() {
         Some(index) => run(&call, &operations()[index].0, hook).unwrap(),
         None => {
             HOOK.set(hook);
-            repair_once(call.engine, &call.cancel).unwrap();
+            repair_once(call.engine, || None, &call.cancel).unwrap();
         }
     }
     fs::write(Path::new(&state).join("warnings"), call.engine.state.take_warnings().join("\n")).unwrap();
@@ -92,9 +92,12 @@ fn a_kill_at_any_step_and_at_any_step_of_its_repair_leaves_the_old_or_the_new_tr
                 let scene = Scene::new();
                 assert!(!scene.survives(Some(index), fatal));
                 let is_repaired = scene.survives(None, fatal_in_repair);
+                let killed_again = look(scene.root.path());
                 let (warnings, tree) = (scene.repair(), look(scene.root.path()));
                 assert!(
-                    warnings.is_empty() && (tree == old || tree == new),
+                    warnings.is_empty() == (tree == killed_again)
+                        && !warnings.contains("since")
+                        && (tree == old || tree == new),
                     "{operation:?} at {fatal}, {fatal_in_repair}: {warnings} {tree:?}"
                 );
                 assert!(fs::read(scene.journal()).unwrap_or_default().iter().all(|&byte| byte == 0));
@@ -107,18 +110,28 @@ fn a_kill_at_any_step_and_at_any_step_of_its_repair_leaves_the_old_or_the_new_tr
 }
 
 #[test]
-fn what_was_changed_after_the_kill_is_left_alone_and_the_rest_goes_back() {
-    let old = look(planted().path());
-    for name in ["grows", "gone", "folder", "new/deep/only"] {
-        let scene = Scene::killed(0, |tree| text(tree, "grows") == "A\nmore\n");
-        fs::write(scene.root.path().join(name), "later work").unwrap();
+fn after_later_work_no_whole_file_goes_back_and_none_stays_torn_or_set_aside() {
+    let (_, old, new) = attempt(&operations()[0].0, failing(0..0));
+    for fatal in 0..CALLS_MADE.get() {
+        let scene = Scene::new();
+        assert!(!scene.survives(Some(0), fatal));
+        crate::clock::file_time_after(crate::clock::system_time());
+        fs::write(scene.root.path().join("mode"), "later work").unwrap();
+        let killed = look(scene.root.path());
         let (warnings, tree) = (scene.repair(), look(scene.root.path()));
-        assert_eq!(text(&tree, name), "later work");
-        assert!(["shrinks", "left", "right", "mode"].iter().all(|name| tree[*name] == old[*name]), "{tree:?}");
-        assert!(warnings.replace('\\', "/").contains(&format!("/{name} has been changed since")), "{warnings}");
-        if let Some((_, earlier)) = FILES.iter().find(|(file, _)| *file == name) {
-            let kept = warnings.split_once("kept as ").unwrap().1.trim_end_matches('.');
-            assert_eq!(fs::read_to_string(kept).unwrap(), *earlier);
+        let context = format!("at {fatal}: {warnings} {tree:?}");
+        assert_eq!(text(&tree, "mode"), "later work", "{context}");
+        assert!(tree.keys().all(|name| !name.contains(".makaio-")), "{context}");
+        let kept = look(scene.state.path());
+        for name in ["grows", "shrinks"] {
+            assert!([&old, &new].iter().any(|whole| text(whole, name) == text(&tree, name)), "{name} {context}");
+            if warnings.contains("since") && text(&killed, name) == text(&new, name) {
+                assert_eq!(text(&tree, name), text(&new, name), "{context}");
+            }
+        }
+        for (_, earlier) in FILES.iter().filter(|(name, _)| *name != "mode" && warnings.contains("since")) {
+            let has_it = |files: &Snapshot| files.keys().any(|name| text(files, name) == *earlier);
+            assert!(has_it(&tree) || has_it(&kept), "{earlier:?} is lost {context}");
         }
     }
 }
@@ -126,7 +139,7 @@ fn what_was_changed_after_the_kill_is_left_alone_and_the_rest_goes_back() {
 #[test]
 fn a_torn_or_foreign_journal_is_not_replayed() {
     let spoilers: [fn(&mut Vec<u8>); 4] =
-        [|bytes| bytes.truncate(bytes.len() - 1), |bytes| bytes[200] ^= 1, |bytes| bytes[0] ^= 1, |bytes| bytes[8] = 2];
+        [|bytes| bytes.truncate(bytes.len() - 1), |bytes| bytes[200] ^= 1, |bytes| bytes[0] ^= 1, |bytes| bytes[8] = 3];
     for (index, spoil) in spoilers.into_iter().enumerate() {
         let scene = Scene::killed(0, |tree| !tree.contains_key("gone"));
         let (torn, mut bytes) = (look(scene.root.path()), fs::read(scene.journal()).unwrap());
@@ -136,30 +149,34 @@ fn a_torn_or_foreign_journal_is_not_replayed() {
     }
 }
 
-/// The sample is the journal of `PATCH`, with this in place of its root.
+/// Each sample is the journal of `PATCH`, with this in place of its root.
 #[cfg(unix)]
 const SAMPLE_ROOT: &str = "/tmp/journal-v1-sample";
 
 #[test]
 #[cfg(unix)]
-fn a_version_1_journal_is_understood_and_repaired() {
-    let root = tempfile::Builder::new().prefix("journal-v1-").rand_bytes(6).tempdir_in("/tmp").unwrap();
-    let scene = Scene { root, state: tempfile::tempdir().unwrap() };
-    let root = scene.root.path().canonicalize().unwrap();
-    if root.as_os_str().len() != SAMPLE_ROOT.len() {
-        return eprintln!("skipped, since /tmp is a link here");
-    }
-    plant(&root);
-    let old = look(&root);
-    let sample = fs::read(concat!(env!("CARGO_MANIFEST_DIR"), "/__test__/stored/v1/journal")).unwrap();
-    assert!(matches!(decode(&sample), Recorded::Script { .. }));
-    let mut bytes = bstr::ByteSlice::replace(&sample[..sample.len() - 8], SAMPLE_ROOT, root.to_str().unwrap());
-    bytes.extend(xxhash_rust::xxh3::xxh3_64(&bytes[20..]).to_le_bytes());
+fn a_journal_of_each_version_is_understood_and_repaired() {
+    for (version, header_len) in [(1, 20), (2, 28)] {
+        let root = tempfile::Builder::new().prefix("journal-v1-").rand_bytes(6).tempdir_in("/tmp").unwrap();
+        let scene = Scene { root, state: tempfile::tempdir().unwrap() };
+        let root = scene.root.path().canonicalize().unwrap();
+        if root.as_os_str().len() != SAMPLE_ROOT.len() {
+            return eprintln!("skipped, since /tmp is a link here");
+        }
+        plant(&root);
+        let old = look(&root);
+        let sample = fs::read(format!("{}/__test__/stored/v{version}/journal", env!("CARGO_MANIFEST_DIR"))).unwrap();
+        assert!(matches!(decode(&sample, 0), Recorded::Commit(commit) if commit.version == version));
+        let mut bytes = bstr::ByteSlice::replace(&sample[..sample.len() - 8], SAMPLE_ROOT, root.to_str().unwrap());
+        bytes.extend(xxhash_rust::xxh3::xxh3_64(&bytes[header_len..]).to_le_bytes());
 
-    let Recorded::Script { script, progress } = decode(&bytes) else { panic!("the sample did not decode") };
-    let mut disk = Disk::new(crate::scope::host::writable_folders());
-    assert!(script.steps[..progress].iter().all(|step| step.perform(&mut disk).is_ok()));
-    assert_eq!(["left", "folder"].map(|name| text(&look(&root), name).to_owned()), ["R\n", "now a file\n"]);
-    fs::write(scene.journal(), &bytes).and_then(|()| fs::write(scene.state.path().join("locks"), [1])).unwrap();
-    assert_eq!((scene.repair(), look(&root)), (String::new(), old));
+        let Recorded::Commit(commit) = decode(&bytes, 0) else { panic!("the sample did not decode") };
+        let mut disk = Disk::new(crate::scope::host::writable_folders());
+        assert!(commit.script.steps[..commit.progress].iter().all(|step| step.perform(&mut disk).is_ok()));
+        assert_eq!(["left", "folder"].map(|name| text(&look(&root), name).to_owned()), ["R\n", "now a file\n"]);
+        fs::write(scene.journal(), &bytes).and_then(|()| fs::write(scene.state.path().join("locks"), [1])).unwrap();
+        set_progress(&fs::File::options().write(true).open(scene.journal()).unwrap(), version, commit.progress)
+            .unwrap();
+        assert_eq!((scene.repair().ends_with("was taken back."), look(&root)), (true, old));
+    }
 }
