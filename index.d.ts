@@ -1465,11 +1465,11 @@ type WorkspacePath = string | NamedPath | {
 };
 
 interface CheckpointLimits {
-    /** What the whole store may take. The default is 2 GiB. */
+    /** What this workspace's checkpoints may take. The default is 2 GiB. */
     maxBytes?: number | undefined;
     /** The default is 30. */
     maxAgeDays?: number | undefined;
-    /** A larger file is not captured. The default is 50 MiB. */
+    /** A larger file is not captured. The default is 512 MiB. */
     maxFileSize?: number | undefined;
 }
 type Summary = Operations['checkpoint_create']['output'];

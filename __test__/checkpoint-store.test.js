@@ -4,13 +4,11 @@ import { randomBytes } from 'node:crypto';
 import fs from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
-import { actions, exactly, refused, sizeOf, withCheckpoints } from './support/checkpoints.js';
+import { actions, exactly, filesIn, idsOf, refused, sizeOf, withCheckpoints } from './support/checkpoints.js';
 import { inChildren, needsStrace, program } from './support/child.js';
 import { DAY, MINUTE, skipTime } from './support/clock.js';
 import { random } from './support/random.js';
 import { FOLDER, link, linuxOnly, opened, plant, snapshot } from './support/sandbox.js';
-
-const idsOf = async (workspace) => (await workspace.checkpoints()).map(({ id }) => id);
 
 test('a same-size edit with its time put back is caught, in a new file and in an old one', linuxOnly, async (t) => {
   const files = { f: 'AAAA', 'd/large': randomBytes(9 << 20) };
@@ -43,7 +41,7 @@ test('a same-size edit with its time put back is caught, in a new file and in an
   // What it remembers must not outlive the content that it refers to.
   const other = await open();
   for (const old of await idsOf(other)) await other.forget(old);
-  assert.deepEqual(fs.readdirSync(store).sort(), ['catalog', 'lock']);
+  assert.deepEqual(filesIn(store), ['lock']);
   const last = await save();
   fs.rmSync(box.path('d/large'));
   await workspace.restore(last);
@@ -114,7 +112,7 @@ test('age and forget free only what no other checkpoint holds', async (t) => {
 test('a flipped byte in the store is an error before any file is touched, or does no harm', async (t) => {
   const { box, open, save, store } = await withCheckpoints(t, { a: 'first\n'.repeat(50), 'd/b': 'second\n' });
   const id = await save();
-  const [recorded, pristine] = [exactly(box.root), snapshot(store)];
+  const [recorded, pristine] = [exactly(box.root), snapshot(store, { folders: false })];
   let refusals = 0;
   for (const [name, bytes] of Object.entries(pristine)) {
     for (let at = 0; at < bytes.length; at += name.endsWith('.idx') && at < 1030 ? 97 : 5) {
@@ -131,8 +129,7 @@ test('a flipped byte in the store is an error before any file is touched, or doe
         (thrown) => thrown,
       );
       assert.deepEqual(exactly(box.root), error ? before : recorded, `${name} at ${at}`);
-      if (error)
-        assert.match(`${error.reason} ${error.message}`, /checkpoint_damaged|list is damaged/, `${name} at ${at}`);
+      if (error) assert.equal(error.reason, 'checkpoint_damaged', `${name} at ${at}: ${error.message}`);
       if (error) refusals++;
     }
   }
@@ -150,7 +147,7 @@ test('a checkpoint that cannot be listed is named, and can be forgotten', async 
 });
 
 test('processes checkpoint and forget in one store at once', async (t) => {
-  const { box, stateRoot, store } = await withCheckpoints(t, {});
+  const { box, workspace, stateRoot, store } = await withCheckpoints(t, {});
   const body = `
     const root = fs.mkdtempSync(context.cwd + '/');
     const workspace = await api.openWorkspace(root, { stateRoot: ${JSON.stringify(stateRoot)} });
@@ -168,7 +165,9 @@ test('processes checkpoint and forget in one store at once', async (t) => {
     for (const [id] of saved) await workspace.forget(id);
     report(read.filter(Boolean).length);`;
   assert.deepEqual(await inChildren(3, { cwd: box.root }, body), [38, 38, 38]);
-  assert.deepEqual(fs.readdirSync(store).sort(), ['catalog', 'lock']);
+  // What one of them had pinned is left for the next call.
+  await workspace.checkpoints();
+  assert.deepEqual(filesIn(store), ['lock']);
 });
 
 test('a file that is being rewritten is captured whole or listed', async (t) => {
@@ -249,7 +248,7 @@ for (const operation of ['checkpoint', 'restore', 'forget']) {
       const lost = [...recorded.keys()].filter((id) => !ids.includes(id));
       assert.ok(lost.length === 0 || (operation === 'forget' && lost.join() === first), context);
       if (isDone) assert.equal(ids.length, operation === 'forget' ? 6 : 8, context);
-      const files = fs.readdirSync(store).filter((name) => name !== 'catalog' && name !== 'lock');
+      const files = fs.readdirSync(store).filter((name) => name !== 'records' && name !== 'lock');
       const isPaired = (name) => ['idx', 'pack'].every((ending) => files.includes(name.replace(/\w+$/, ending)));
       assert.ok(files.every(isPaired), context + files);
       become({});

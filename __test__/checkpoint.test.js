@@ -5,7 +5,7 @@ import fs from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
 import { openWorkspace } from '@makaio/tools-filesystem';
-import { actions, exactly, refused, sizeOf, withCheckpoints } from './support/checkpoints.js';
+import { actions, exactly, filesIn, refused, sizeOf, withCheckpoints } from './support/checkpoints.js';
 import { DROP_ROOT, inChild, PEAK_GROWTH } from './support/child.js';
 import { committed, gitIn } from './support/git.js';
 import { random } from './support/random.js';
@@ -224,35 +224,30 @@ test('a user who is not root gets read-only files and folders back, and hears of
   assert.deepEqual(found, ['555,f,444,old', '700,f,664,old', '555,f,444,old']);
 });
 
-test('a clean checkout is not copied, and outlives its repository', unixOnly, async (t) => {
+test('a checkpoint shares nothing with the repository, and holds none of its history', unixOnly, async (t) => {
   const files = Object.fromEntries(Array.from({ length: 100 }, (_, at) => [`d/${at}`, randomBytes(100_000)]));
   const prepare = (box) => {
     const git = committed(box.root);
     // Git then stores one of the two versions as a delta.
     for (let at = 0; at < 50; at++) fs.truncateSync(box.path(`d/${at}`), 99_000);
+    git('rm', '-q', 'history');
     git('commit', '-qam', 'Shorter');
     git('gc', '-q');
-    return git;
   };
-  const { box, workspace, save, store, prepared: git } = await withCheckpoints(t, files, undefined, prepare);
-  const [metadata, content] = [exactly(box.path('.git')), exactly(box.path('d'))];
+  const content = { ...files, history: randomBytes(3e6), 'd/large': randomBytes(2e6) };
+  const { box, workspace, save, store } = await withCheckpoints(t, content, undefined, prepare);
+  const [metadata, saved] = [exactly(box.path('.git')), exactly(box.path('d'))];
   const id = await save();
-  assert.ok(sizeOf(store) < 1.2e6, `${sizeOf(store)} bytes`);
+  assert.ok(sizeOf(store) < 12.1e6, `${sizeOf(store)} bytes`);
   assert.deepEqual(exactly(box.path('.git')), metadata);
 
-  git('checkout', '-q', '--orphan', 'other');
-  git('rm', '-rqf', '.');
-  git('branch', '-qD', 'main');
-  git('reflog', 'expire', '--expire=now', '--all');
-  git('gc', '-q', '--prune=now');
-  assert.ok(sizeOf(store) > 9e6);
-  await workspace.forget((await workspace.restore(id)).redo);
-  assert.deepEqual(exactly(box.path('d')), content);
-  for (const name of ['.git', 'd']) fs.rmSync(box.path(name), { recursive: true });
+  for (const name of filesIn(box.root)) {
+    const { size, mode } = fs.statSync(box.path(name));
+    fs.chmodSync(box.path(name), mode | 0o200);
+    fs.writeFileSync(box.path(name), Buffer.alloc(size, 'x'), { flag: 'r+' });
+  }
   await workspace.restore(id);
-  assert.deepEqual(exactly(box.path('d')), content);
-  for (const name of fs.readdirSync(store).filter((file) => file.endsWith('.idx')))
-    gitIn(box.base)('verify-pack', join(store, name));
+  assert.deepEqual(exactly(box.path('d')), saved);
 });
 
 test("damage in a pack, ours or git's, is not handed on to a new checkpoint", unixOnly, async (t) => {
@@ -372,11 +367,11 @@ test('a first checkpoint reports progress, and an abort leaves nothing', async (
   const { workspace, store } = await withCheckpoints(t, files);
   const controller = new AbortController();
   const abortSoon = setInterval(
-    () => fs.existsSync(store) && fs.readdirSync(store).length > 2 && controller.abort(),
+    () => fs.existsSync(store) && fs.readdirSync(store).some((name) => name.endsWith('.pack')) && controller.abort(),
     1,
   );
   await refused(workspace.checkpoint({ signal: controller.signal }), 'aborted').finally(() => clearInterval(abortSoon));
-  assert.deepEqual([await workspace.checkpoints(), fs.readdirSync(store).sort()], [[], ['catalog', 'lock']]);
+  assert.deepEqual([await workspace.checkpoints(), filesIn(store)], [[], ['lock']]);
   const counts = [];
   await workspace.checkpoint({ onProgress: ({ files }) => counts.push(files) });
   assert.deepEqual([counts.at(-1), counts], [60, counts.toSorted((one, other) => one - other)]);

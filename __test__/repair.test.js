@@ -56,7 +56,13 @@ test('once one file is touched, whole files stay and torn ones are mended', need
 });
 
 test('deleted files do not come back once the user has gone on, and are kept', needsStrace, (t) => {
-  const { box, next } = killed(t, { ...all('text\n'), other: '' }, ['apply_patch', { patch: deleting }], 'renameat2', 21);
+  const { box, next } = killed(
+    t,
+    { ...all('text\n'), other: '' },
+    ['apply_patch', { patch: deleting }],
+    'renameat2',
+    21,
+  );
   for (const name of NAMES.slice(20)) fs.rmSync(box.path(name));
   const [warning] = next();
   assert.deepEqual(files(box.root), { other: '' });

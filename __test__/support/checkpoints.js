@@ -10,16 +10,18 @@ export async function withCheckpoints(t, files, checkpoints, prepare = () => {})
   const stateRoot = join(box.base, 'state');
   const open = (limits = checkpoints, root = box.root) => opened(t, root, { stateRoot, checkpoints: limits });
   const workspace = await open();
-  const store = join(stateRoot, 'checkpoints/v1');
+  const store = join(stateRoot, 'checkpoints/v2');
   const save = async (options) => (await workspace.checkpoint(options)).id;
   return { box, workspace, open, save, stateRoot, store, prepared };
 }
 
-/** The bytes of the files that only this folder holds. */
-export function sizeOf(folder) {
-  const stats = fs.readdirSync(folder).map((name) => fs.statSync(join(folder, name)));
-  return stats.reduce((sum, { size, nlink }) => sum + (nlink === 1 ? size : 0), 0);
-}
+/** The files in a folder and below, by their paths from it. */
+export const filesIn = (folder) =>
+  fs.readdirSync(folder, { recursive: true }).filter((name) => fs.lstatSync(join(folder, name)).isFile());
+
+export const sizeOf = (folder) => filesIn(folder).reduce((sum, name) => sum + fs.statSync(join(folder, name)).size, 0);
+
+export const idsOf = async (workspace) => (await workspace.checkpoints()).map(({ id }) => id);
 
 /** Each entry's kind, permissions and bytes. Names and bytes are strings with one character for each byte. */
 export function exactly(root, prefix = '', found = new Map()) {

@@ -14,11 +14,11 @@ import {
 } from './request.js';
 
 export interface CheckpointLimits {
-  /** What the whole store may take. The default is 2 GiB. */
+  /** What this workspace's checkpoints may take. The default is 2 GiB. */
   maxBytes?: number | undefined;
   /** The default is 30. */
   maxAgeDays?: number | undefined;
-  /** A larger file is not captured. The default is 50 MiB. */
+  /** A larger file is not captured. The default is 512 MiB. */
   maxFileSize?: number | undefined;
 }
 
@@ -71,7 +71,7 @@ export function checkedLimits(
   given: CheckpointLimits | undefined,
 ): Operations['workspace_open']['input']['checkpoints'] {
   const expected = { maxBytes: 'number', maxAgeDays: 'number', maxFileSize: 'number' } as const;
-  const limits = { maxBytes: 2 ** 31, maxAgeDays: 30, maxFileSize: 50 * 2 ** 20 };
+  const limits = { maxBytes: 2 ** 31, maxAgeDays: 30, maxFileSize: 2 ** 29 };
   const chosen = checked<CheckpointLimits & CallOptions>(given, expected);
   for (const key of Object.keys(limits) as (keyof CheckpointLimits)[]) {
     const value = Math.min(chosen[key] ?? limits[key], Number.MAX_SAFE_INTEGER);

@@ -49,12 +49,14 @@ impl Transaction<'_> {
         paths: Option<&[Vec<u8>]>,
         is_stat_only: bool,
     ) -> Result<(Changed, String)> {
-        let (call, old_root) = (self.call, self.root_of(self.find(from)?)?);
-        let (new_root, loaded) = match to {
-            Some(to) => (self.root_of(self.find(to)?)?, Default::default()),
-            None => self.scan_only().map(|current| (current.root, current.folders))?,
+        let (call, old_root) = (self.call, self.root_of(self.find(from)?.id)?);
+        let (new_root, mut trees) = match to {
+            Some(to) => {
+                (self.root_of(self.find(to)?.id)?, Trees { store: self.store.clone(), loaded: Default::default() })
+            }
+            None => self.scan(false).map(|current| (current.root, current.trees))?,
         };
-        let mut differences = Trees { store: &self.store, loaded }.compare(old_root, new_root, paths, &call.cancel)?;
+        let mut differences = trees.compare(old_root, new_root, paths, &call.cancel)?;
         // Of what is excluded, only a path that the other side has captured is worth a word.
         let is_shown =
             |node: &Node| node.content().is_some() || node.omission().is_some_and(|why| why != Omission::Excluded);

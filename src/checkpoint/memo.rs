@@ -6,25 +6,41 @@ use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::store::{Id, Store, WorkspaceKey};
+use super::store::{Id, STATS, Store, WorkspaceKey};
 use super::tree::{Entries, Node, Omission, join};
+use crate::error::Result;
 use crate::index::Snapshot;
-use crate::os::{Stat, read_range, stat_file};
-use crate::scope::host;
+use crate::os::Stat;
 
 /// Reading less than this again is cheaper for the next process than loading the saved memo.
 const LEAST_WORTH_SAVING: u64 = 8 << 20;
 /// Opening a file takes about as long as hashing this many bytes.
 pub const COST_OF_OPENING: u64 = 8192;
 
-#[derive(Default)]
+#[derive(Default, Deserialize, Serialize)]
 pub struct Memo {
     /// By their paths from the root.
     pub folders: HashMap<Vec<u8>, Arc<Known>>,
+    /// The files that a scan leaves for later for their size, by their paths.
+    pub large_files: HashMap<Vec<u8>, LargeFile>,
+    /// A checkpoint, and the most that the workspace's took while that was the latest.
+    #[serde(skip)]
+    pub usage: Option<(Id, u64)>,
     /// The store's packs at a time when they held everything here. Empty if that was never so.
+    #[serde(skip)]
     pub packs: Vec<String>,
     /// What a new process would have to read beyond the saved memo, in bytes.
+    #[serde(skip)]
     pub unsaved_work: u64,
+}
+
+#[derive(Clone, Copy, Deserialize, Serialize)]
+pub struct LargeFile {
+    pub stamp: u64,
+    /// `None` if it did not fit.
+    pub node: Option<Node>,
+    /// The room that it had then.
+    pub room: u64,
 }
 
 #[derive(Deserialize, Serialize)]
@@ -65,32 +81,23 @@ impl Known {
 }
 
 impl Memo {
-    /// The file is the folders in postcard's encoding, and the XXH3 of that. Anything else counts as none.
     pub fn load(store: &Store, workspace: &WorkspaceKey) -> Self {
-        let read = || {
-            let file = host::open(&store.stats_path(workspace)).ok()?;
-            let bytes = read_range(&file, 0..stat_file(&file).ok()?.size).ok()?;
-            let (body, _) = bytes.split_last_chunk().filter(|(body, hash)| xxh3_64(body).to_le_bytes() == **hash)?;
-            postcard::from_bytes(body).ok()
-        };
-        Self { folders: read().unwrap_or_default(), ..Self::default() }
+        store.load(workspace, STATS).unwrap_or_default()
     }
 
-    /// The bytes to save, if that would spare the next process enough.
-    pub fn take_unsaved(&mut self) -> Option<Vec<u8>> {
+    /// Saves it if that would spare the next process enough. It is only a cache, so it must fit in `room`.
+    pub fn save(&mut self, store: &Store, workspace: &WorkspaceKey, room: u64) -> Result<()> {
         // Saving takes time in step with the tree, so a larger tree waits for more.
         if self.unsaved_work < LEAST_WORTH_SAVING.max(self.folders.len() as u64 * COST_OF_OPENING) {
-            return None;
+            return Ok(());
         }
         self.unsaved_work = 0;
-        let mut bytes = postcard::to_stdvec(&self.folders).expect("a vector takes any bytes");
-        bytes.extend(xxh3_64(&bytes).to_le_bytes());
-        Some(bytes)
+        store.save(workspace, STATS, self, room)
     }
 
     /// Whether the store still has all that is known here.
     pub fn is_stored_in(&self, store: &Store) -> bool {
-        let present = store.pack_names();
+        let present: foldhash::HashSet<_> = store.pack_names().into_iter().collect();
         !self.packs.is_empty() && self.packs.iter().all(|name| present.contains(name))
     }
 

@@ -1,12 +1,14 @@
 //! Checkpoints of a workspace.
 //!
 //! A `scan` walks what the `selection` wants, has `capture` read the files that the `memo` cannot vouch for, and puts a
-//! `tree` in the `store`. `changes` shows how two trees differ. `reversal` decides what taking a change back means for
-//! today's tree, and `restore` makes that one plan. Each call is a `transaction`, which holds the store
-//! for its whole length.
+//! `tree` in the `store`. That tree is `current`, and `large_files` are added to it by path. `changes` shows how two
+//! trees differ. `reversal` decides what taking a change back means for today's tree, and `restore` makes that one
+//! plan. Each call is a `transaction`.
 
 mod capture;
 pub mod changes;
+mod current;
+mod large_files;
 mod memo;
 pub mod restore;
 mod reversal;
@@ -24,9 +26,10 @@ use serde::Deserialize;
 use sha2::{Digest, Sha256};
 
 use self::memo::Memo;
-use self::store::{Store, WorkspaceKey};
+use self::store::WorkspaceKey;
 pub use self::transaction::{Summary, Transaction};
 use crate::call::Call;
+use crate::clock::{DAY, MILLISECOND};
 use crate::error::{Code, Error, Reason, Result};
 use crate::path::AbsPath;
 
@@ -36,6 +39,13 @@ pub struct Limits {
     max_bytes: u64,
     max_age_days: f64,
     max_file_size: u64,
+}
+
+impl Limits {
+    /// In milliseconds.
+    fn max_age(&self) -> u64 {
+        (self.max_age_days * (DAY / MILLISECOND) as f64) as u64
+    }
 }
 
 /// What an open workspace keeps between calls.
@@ -56,18 +66,20 @@ impl Checkpoints {
         Self { state_root, workspace, limits, memo: Mutex::default(), progress: AtomicU64::new(0) }
     }
 
-    /// Runs `work` while no other call has the store, and then leaves that in order, whatever came of it.
+    /// Runs `work` after the earlier calls on this handle.
     pub fn hold<T>(&self, call: &Call, work: impl FnOnce(&mut Transaction) -> Result<T>) -> Result<T> {
-        let base = self.state_root.clone().map_or_else(|| call.engine.state.folder(), |root| Ok(Some(root)))?;
+        let base = self
+            .state_root
+            .clone()
+            .map_or_else(|| call.engine.state.folder_for_checkpoints(), |root| Ok(Some(root)))?;
         let base = base.ok_or_else(|| {
             Error::invalid(Reason::InvalidContext, "No state folder can be used. Pass a stateRoot to openWorkspace.")
         })?;
-        let store = Store::open(base.join(b"checkpoints/v1"), &call.cancel)?;
-        let memo = &mut *self.memo.lock();
-        let mut transaction = Transaction::new(call, self, store, memo);
+        let memo = &mut *call.cancel.wait_for(|| Ok(self.memo.try_lock()))?;
+        let mut transaction = Transaction::begin(call, self, &base.join(b"checkpoints"), memo)?;
         let outcome = work(&mut transaction);
         // The outcome stands either way, and the next call tries again.
-        if let Err(error) = transaction.tidy()
+        if let Err(error) = transaction.end()
             && error.code != Code::ResourceExhausted
         {
             call.engine.state.warn(format!("The checkpoint store could not be cleaned up. {}", error.message));

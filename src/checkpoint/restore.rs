@@ -10,8 +10,8 @@ use super::changes::{ChangedFile, changed_meanwhile, describe, read_version};
 use super::memo::Memo;
 use super::reversal::{Reversal, Roots, Step};
 use super::store::Id;
-use super::transaction::{Current, OmittedPath, Transaction, omitted_paths};
-use super::tree::{Node, Trees, folders_above};
+use super::transaction::{OmittedPath, Transaction, omitted_paths};
+use super::tree::{Node, folders_above};
 use crate::call::Call;
 use crate::error::{Error, IoContext, Reason, Result};
 use crate::os::{Kind, has_other_names};
@@ -49,7 +49,8 @@ impl Transaction<'_> {
         paths: Option<&[Vec<u8>]>,
         is_dry_run: bool,
     ) -> Result<Restored> {
-        let (before, after) = (self.find(before)?, after.map(|after| self.find(after)).transpose()?);
+        let (before, after) =
+            (self.find(before)?.id, after.map(|after| self.find(after)).transpose()?.map(|record| record.id));
         let (mut attempts, mut redo) = (1..MOST_ATTEMPTS, if is_dry_run { Redo::None } else { Redo::Whole });
         loop {
             let error = match self.attempt(before, after, paths, redo) {
@@ -69,21 +70,18 @@ impl Transaction<'_> {
     fn attempt(&mut self, before: Id, after: Option<Id>, paths: Option<&[Vec<u8>]>, redo: Redo) -> Result<Restored> {
         let label = Some(if after.is_some() { "Before undo" } else { "Before restore" }.into());
         let (before_root, after_root) = (self.root_of(before)?, after.map(|id| self.root_of(id)).transpose()?);
-        let Current { root, folders, mut stored } =
-            if redo == Redo::Whole { self.scan_and_store(label.clone(), None) } else { self.scan_only() }?;
-        let roots = Roots { before: before_root, after: after_root.unwrap_or(root), now: root };
-        let reversal = Reversal::decide(self.call, &mut Trees { store: &self.store, loaded: folders }, roots, paths)?;
+        let mut current = self.scan(redo == Redo::Whole)?;
+        let roots = Roots { before: before_root, after: after_root.unwrap_or(current.root), now: current.root };
+        let reversal = Reversal::decide(self.call, &mut current.trees, roots, paths)?;
         if redo == Redo::OnlyReplaced {
-            let only = reversal.steps.keys().flat_map(|path| folders_above(path).chain([&path[..]])).collect();
-            // No memo may take part in such a scan, or learn from it.
-            *self.memo = Some(Memo::default());
-            let scanned = self.scan_and_store(label, Some(&only));
+            current.store_only(reversal.steps.iter().map(|(path, step)| (&path[..], step.now)), self.new_intake())?;
+            // What it knows of the other files is not in this checkpoint.
             *self.memo = None;
-            stored = scanned?.stored;
         }
 
         let (is_dry_run, in_use) = (redo == Redo::None, Vec::from_iter(after.into_iter().chain([before])));
-        let redo = stored.map(|(id, _)| self.record(id, &in_use)).transpose()?.map(|record| record.id);
+        let redo =
+            (!is_dry_run).then(|| self.record(&mut current, label, &in_use)).transpose()?.map(|(record, _)| record.id);
         let applied = write::apply(self.call, &Restore { transaction: self, reversal: &reversal, is_dry_run });
         // It is the only way back from a change that could not be undone.
         if let Some(error) = applied.as_ref().err().filter(|error| error.reason() != Reason::OutcomeUnknown) {

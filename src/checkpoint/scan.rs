@@ -5,13 +5,13 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, OnceLock, Weak};
 
 use flate2::Compression;
-use foldhash::{HashMap, HashSet};
+use foldhash::HashMap;
 use parking_lot::Mutex;
 
-use super::capture;
+use super::capture::{self, Captured};
 use super::memo::{COST_OF_OPENING, Known, Memo, stamp};
 use super::selection::Selection;
-use super::store::{Content, Encoder, Id, Intake, Store};
+use super::store::{Content, Encoder, Id, Intake, Store, looks_like_store};
 use super::tree::{self, Node, Omission, join};
 use crate::call::Call;
 use crate::discovery::Layout;
@@ -27,11 +27,10 @@ pub struct Request<'a> {
     pub call: &'a Call,
     pub store: &'a Store,
     /// Without it, nothing is stored.
-    pub intake: Option<&'a Intake<'a>>,
+    pub intake: Option<&'a Intake>,
     pub memo: &'a Memo,
-    /// With it, only these paths are wanted.
-    pub only: Option<&'a HashSet<&'a [u8]>>,
-    pub max_file_size: u64,
+    /// A larger file is left out.
+    pub largest: u64,
     /// Counts the files that were looked at.
     pub progress: &'a AtomicU64,
 }
@@ -133,19 +132,20 @@ impl Scan<'_> {
     }
 
     fn look_at(&self, worker: &mut Worker, folder: &Folder, state: &State, entry: &Entry) -> Result<(Node, u64)> {
-        let Request { call, store, intake, max_file_size, .. } = self.request;
+        let Request { call, store, intake, largest, .. } = self.request;
         if let Some((node, known)) = state.known.and_then(|known| known.get(entry.name, entry.index))
             && known != 0
             && let stat = folder.stat(entry)?
             && known == stamp(&stat)
-            && stat.size <= max_file_size
+            && stat.size <= largest
             && (self.is_memo_stored || intake.is_none() || node.content().is_some_and(|id| store.contains(id)))
         {
             return Ok((node, known));
         }
         let mut keep =
             |id, content: Content| intake.map_or(Ok(true), |intake| intake.add(id, content, &mut worker.encoder));
-        let (node, proof) = capture::read(call, folder, entry, max_file_size, &mut keep)?;
+        let path = folder.access.given().join(entry.name);
+        let Captured { node, proof, .. } = capture::read(call, folder.dir()?, &path, entry.kind, largest, &mut keep)?;
         self.work.fetch_add(proof.map_or(0, |stat| stat.size + COST_OF_OPENING), Relaxed);
         Ok((node, proof.as_ref().map_or(0, stamp)))
     }
@@ -248,7 +248,9 @@ impl<'a> Visitor for Scan<'a> {
     fn enter(&self, folder: &Folder, state: &mut State) -> Result<()> {
         let (call, real) = (self.request.call, folder.access.real());
         // A git folder need not be named `.git`.
-        if !state.path.is_empty() && looks_like_git_folder(&folder.listing) && !state.selection.is_test_data(real) {
+        let is_git_folder = looks_like_git_folder(&folder.listing) && !state.selection.is_test_data(real);
+        let is_store = looks_like_store(real, |name| folder.listing.kind_of(name).is_some());
+        if !state.path.is_empty() && (is_git_folder || is_store) {
             return Ok(());
         }
         // This also fails for a folder that can be listed but not entered.
@@ -279,8 +281,7 @@ impl<'a> Visitor for Scan<'a> {
     }
 
     fn choose(&self, worker: &mut Worker, _: &Folder, state: &State<'a>, entry: &Entry) -> Choice<State<'a>> {
-        let is_unwanted = self.request.only.is_some_and(|only| !only.contains(&join(&state.path, entry.name)[..]));
-        if state.draft.is_none() || is_unwanted || is_git_name(entry.name) || is_temporary_name(entry.name) {
+        if state.draft.is_none() || is_git_name(entry.name) || is_temporary_name(entry.name) {
             return Choice::SKIP;
         }
         if entry.kind != Kind::Directory {

@@ -1,20 +1,19 @@
-//! One call's hold on the store: it makes, finds and drops checkpoints, and cleans up at the end.
+//! One call on a workspace's checkpoints: it makes, finds and drops them, and cleans up at the end.
 
-use foldhash::{HashMap, HashSet};
 use schemars::JsonSchema;
 use serde::Serialize;
 
 use super::Checkpoints;
+use super::current::Current;
+use super::large_files::LARGEST_SCANNED;
 use super::memo::Memo;
 use super::scan::{Request, scan};
-use super::store::{Id, Intake, Record, Store};
-use super::tree::{self, Entries, Manifest, Omission, Reached};
+use super::store::{Id, Intake, Record, Store, Tally, Visit, too_large};
+use super::tree::{self, Manifest, Omission, Reached, Trees};
 use crate::call::Call;
 use crate::clock;
 use crate::error::{Code, Error, Reason, Result};
-use crate::path::Named;
-
-const DAY: f64 = 24.0 * 60.0 * 60.0 * 1000.0;
+use crate::path::{AbsPath, Named};
 
 #[derive(JsonSchema, Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -35,26 +34,28 @@ pub struct OmittedPath {
 
 pub struct Transaction<'a> {
     pub(super) call: &'a Call,
-    owner: &'a Checkpoints,
+    pub(super) owner: &'a Checkpoints,
     pub(super) store: Store,
+    pub(super) visit: Visit,
+    /// The workspace's, oldest first, with those that have expired.
+    records: Vec<Record>,
     pub(super) memo: &'a mut Option<Memo>,
-    /// Whether a failure or a dropped record has left content that nothing leads to.
-    has_litter: bool,
-    /// How many scans were stored that have not become checkpoints.
-    unrecorded: usize,
-    /// The checkpoint that this call made last.
-    newest: Option<Id>,
-    /// The checkpoints that must go to make room for that one, if it stays.
-    excess: HashSet<Id>,
+    /// As [`Memo::usage`], which holds only until a scan has changed the memo.
+    usage: Option<(Id, u64)>,
+    /// Whether the last scan that was stored has yet to become a checkpoint.
+    has_unrecorded: bool,
+    made: Option<Made>,
 }
 
-/// The workspace as a scan found it.
-pub(super) struct Current {
-    pub root: Id,
-    /// The folders that the store may lack.
-    pub folders: HashMap<Id, Entries>,
-    /// If its content is in the store, the id and manifest that would make it a checkpoint.
-    pub stored: Option<(Id, Manifest)>,
+/// The checkpoint that a call made last.
+struct Made {
+    id: Id,
+    /// Those that no bound may cost: it, the one before it, and those that the call uses.
+    kept: Vec<Id>,
+    /// Those that must go to make room for it, if it stays.
+    excess: Vec<Record>,
+    /// The most that the workspace's checkpoints take then.
+    usage: u64,
 }
 
 fn now() -> u64 {
@@ -69,35 +70,33 @@ fn summary(record: &Record, Manifest { label, not_captured, .. }: Manifest) -> S
     Summary { id: record.id.to_string(), label, created_at: record.created, not_captured: omitted_paths(not_captured) }
 }
 
-impl Checkpoints {
-    fn request<'a>(
-        &'a self,
-        call: &'a Call,
-        store: &'a Store,
-        intake: Option<&'a Intake>,
-        memo: &'a Memo,
-    ) -> Request<'a> {
-        Request {
-            call,
-            store,
-            intake,
-            memo,
-            only: None,
-            max_file_size: self.limits.max_file_size,
-            progress: &self.progress,
-        }
-    }
-}
-
 impl<'a> Transaction<'a> {
-    pub(super) fn new(call: &'a Call, owner: &'a Checkpoints, store: Store, memo: &'a mut Option<Memo>) -> Self {
-        let has_litter = store.catalog.may_have_litter;
-        Self { call, owner, store, memo, has_litter, unrecorded: 0, newest: None, excess: HashSet::default() }
+    /// `base` holds the stores.
+    pub(super) fn begin(
+        call: &'a Call,
+        owner: &'a Checkpoints,
+        base: &AbsPath,
+        memo: &'a mut Option<Memo>,
+    ) -> Result<Self> {
+        let (mut store, mut visit) = Store::open(base, &call.cancel)?;
+        store.import_version_1::<Reached>(
+            &mut visit,
+            (owner.workspace, owner.limits.max_bytes),
+            now(),
+            &call.cancel,
+        )?;
+        let records = store.records_of(&owner.workspace)?;
+        store.open_new_packs()?;
+        Ok(Self { call, owner, store, visit, records, memo, usage: None, has_unrecorded: false, made: None })
     }
 
     pub fn create(&mut self, label: Option<String>) -> Result<Summary> {
-        let (id, manifest) = self.scan_and_store(label, None)?.stored.expect("it was stored");
-        Ok(summary(&self.record(id, &[])?, manifest))
+        let made = self.scan(true).and_then(|mut current| self.record(&mut current, label, &[]));
+        let (record, manifest) = made.map_err(|error| match error.reason() {
+            Reason::CheckpointTooLarge => error.advise("Raise that, or ignore large files."),
+            _ => error,
+        })?;
+        Ok(summary(&record, manifest))
     }
 
     pub fn list(&self) -> Result<Vec<Summary>> {
@@ -106,116 +105,153 @@ impl<'a> Transaction<'a> {
                 |error: Error| error.advise(&format!("Forget the checkpoint {} to list the others.", record.id));
             Ok(summary(record, tree::decode(&self.store, record.id).map_err(named)?))
         };
-        self.records().map(describe).collect()
+        self.unexpired().map(describe).collect()
     }
 
     pub fn forget(&mut self, id: &str) -> Result<()> {
-        let id = self.find(id)?;
+        let id = self.find(id)?.id;
         self.drop_where(|record| record.id == id)
     }
 
     pub(super) fn drop_where(&mut self, is_dropped: impl Fn(&Record) -> bool) -> Result<()> {
-        let dropped = self.store.catalog.drop_where(is_dropped);
-        self.has_litter |= !matches!(dropped, Ok(false));
-        dropped.map(drop)
+        let dropped: Vec<_> = self.records.extract_if(.., |record| is_dropped(record)).collect();
+        self.visit.drop_records(&self.store, &dropped)
     }
 
     /// The workspace's own limit on age, and that under which each checkpoint was made.
     fn expiry(&self) -> impl Fn(&Record) -> u64 + use<> {
-        let (workspace, max_age) = (self.owner.workspace, (self.owner.limits.max_age_days * DAY) as u64);
-        move |record| match record.workspace == workspace {
-            true => record.expires.min(record.created.saturating_add(max_age)),
-            false => record.expires,
-        }
+        let max_age = self.owner.limits.max_age();
+        move |record| record.expires.min(record.created.saturating_add(max_age))
     }
 
-    fn records(&self) -> impl Iterator<Item = &Record> {
+    fn unexpired(&self) -> impl Iterator<Item = &Record> {
         let (expiry, now) = (self.expiry(), now());
-        self.store
-            .catalog
-            .records()
-            .filter(move |record| record.workspace == self.owner.workspace && expiry(record) > now)
+        self.records.iter().filter(move |record| expiry(record) > now)
     }
 
-    pub(super) fn find(&self, text: &str) -> Result<Id> {
-        if let Some(id) = Id::parse(text).filter(|&id| self.records().any(|record| record.id == id)) {
-            return Ok(id);
-        }
-        let damage = if self.store.catalog.has_damage {
-            " The store's list is damaged, which may be the cause too."
-        } else {
-            ""
-        };
-        let message = format!(
-            "This workspace has no checkpoint {text:.100}. If it had, that was forgotten, or has expired under \
-             checkpoints.maxAgeDays or maxBytes.{damage}"
-        );
-        Err(Error::new(Code::ResourceNotFound, Reason::CheckpointNotFound, message))
+    pub(super) fn latest(&self) -> Option<Id> {
+        self.unexpired().last().map(|record| record.id)
+    }
+
+    pub(super) fn find(&self, text: &str) -> Result<Record> {
+        let id = Id::parse(text);
+        self.unexpired().find(|record| Some(record.id) == id).copied().ok_or_else(|| {
+            let message = format!(
+                "This workspace has no checkpoint {text:.100}. If it had, that was forgotten, or has expired under \
+                 checkpoints.maxAgeDays or maxBytes."
+            );
+            Error::new(Code::ResourceNotFound, Reason::CheckpointNotFound, message)
+        })
     }
 
     pub(super) fn root_of(&self, id: Id) -> Result<Id> {
         tree::decode(&self.store, id).map(|manifest: Manifest| manifest.root)
     }
 
-    pub(super) fn scan_only(&mut self) -> Result<Current> {
-        let memo = self.memo.get_or_insert_with(|| Memo::load(&self.store, &self.owner.workspace));
-        let scanned = scan(self.owner.request(self.call, &self.store, None, memo))?;
-        Ok(Current { root: scanned.root.id, folders: scanned.folders(), stored: None })
+    pub(super) fn memo(&mut self) -> &mut Memo {
+        self.memo.get_or_insert_with(|| Memo::load(&self.store, &self.owner.workspace))
     }
 
-    pub(super) fn scan_and_store(&mut self, label: Option<String>, only: Option<&HashSet<&[u8]>>) -> Result<Current> {
-        let memo = self.memo.get_or_insert_with(|| Memo::load(&self.store, &self.owner.workspace));
-        let stored = self.store.take_in(self.owner.limits.max_bytes, |store, intake| {
-            let scanned = scan(Request { only, ..self.owner.request(self.call, store, Some(intake), memo) })?;
-            let (root, mut not_captured) = (scanned.root.id, scanned.root.not_captured.clone());
-            not_captured.sort_unstable_by(|one, other| one.0.cmp(&other.0));
-            let manifest = Manifest { root, label, not_captured, nonce: uuid::Uuid::new_v4().into_bytes() };
-            Ok((tree::encode(&manifest, &mut |id, bytes| intake.add_part(id, bytes, &mut None))?, manifest, scanned))
-        });
-        let (id, manifest, scanned) = stored.inspect_err(|_| self.has_litter = true)?;
-        let current = Current { root: manifest.root, folders: scanned.folders(), stored: Some((id, manifest)) };
-        memo.unsaved_work += scanned.work;
-        memo.packs = self.store.pack_names();
-        memo.update(scanned.visited);
-        self.unrecorded += 1;
-        Ok(current)
+    pub(super) fn new_intake(&mut self) -> Intake {
+        self.visit.expect_litter(&self.store);
+        self.visit.has_litter |= std::mem::replace(&mut self.has_unrecorded, true);
+        self.usage = self.memo().usage.take();
+        Intake::new(&self.store, self.owner.limits.max_bytes)
     }
 
-    /// Makes a checkpoint of what was stored last, at the cost of the oldest ones but for those `in_use`.
-    pub(super) fn record(&mut self, id: Id, in_use: &[Id]) -> Result<Record> {
+    pub(super) fn scan(&mut self, is_stored: bool) -> Result<Current<'a>> {
+        let (call, owner, intake) = (self.call, self.owner, is_stored.then(|| self.new_intake()));
+        let (store, memo) = (self.store.clone(), self.memo());
+        let largest = owner.limits.max_file_size.min(LARGEST_SCANNED);
+        let scanned =
+            scan(Request { call, store: &store, intake: intake.as_ref(), memo, largest, progress: &owner.progress })?;
+        let (root, not_captured) = (scanned.root.id, scanned.root.not_captured.iter().cloned().collect());
+        let trees = Trees { store, loaded: scanned.folders() };
+        if is_stored {
+            // It is known to be stored only once it has become a checkpoint.
+            memo.packs.clear();
+            memo.unsaved_work += scanned.work;
+            memo.update(scanned.visited);
+        }
+        let mut current = Current { call, root, trees, not_captured, intake, encoder: None };
+        self.add_large_files(&mut current).map(|()| current)
+    }
+
+    /// Makes all that was stored so far readable.
+    pub(super) fn flush(&mut self, current: &Current) -> Result<()> {
+        current.intake.iter().try_for_each(|intake| intake.flush_into(&mut self.store))
+    }
+
+    /// The most that the workspace's checkpoints can take with what `intake` was handed. The exact figure would take
+    /// a look at each of their files.
+    pub(super) fn most_usage(&self, intake: &Intake) -> u64 {
+        const SLACK: u64 = 8192;
+        let known = self.usage.filter(|(id, _)| Some(*id) == self.records.last().map(|record| record.id));
+        let of_store = self.store.cost() + intake.unflushed_cost();
+        known.map_or(of_store, |(_, usage)| of_store.min(usage + intake.most_cost())) + SLACK
+    }
+
+    /// Makes a checkpoint of what was stored, at the cost of the workspace's oldest ones but for those `in_use`.
+    pub(super) fn record(
+        &mut self,
+        current: &mut Current,
+        label: Option<String>,
+        in_use: &[Id],
+    ) -> Result<(Record, Manifest)> {
         let Checkpoints { workspace, limits, .. } = *self.owner;
-        self.excess = self.store.excess::<Reached>(&[&[id], in_use].concat(), limits.max_bytes)?;
-        self.call.cancel.check()?;
-        let created = now();
-        let record =
-            Record { id, workspace, created, expires: created.saturating_add((limits.max_age_days * DAY) as u64) };
-        self.store.catalog.add(record)?;
-        self.unrecorded -= 1;
-        self.newest = Some(id);
-        Ok(record)
-    }
-
-    pub(super) fn tidy(&mut self) -> Result<()> {
-        let (expiry, now) = (self.expiry(), now());
-        // An expired checkpoint is hidden at once. It is freed a hundredth of its life later, together with the next ones.
-        let is_overdue = |record: &Record| expiry(record).saturating_add((expiry(record) - record.created) / 100) < now;
-        if self.store.catalog.records().any(is_overdue) {
-            self.drop_where(|record| expiry(record) <= now)?;
-        }
-        let has_newest = self.store.catalog.records().any(|record| Some(record.id) == self.newest);
-        let excess = if has_newest { std::mem::take(&mut self.excess) } else { HashSet::default() };
-        self.drop_where(|record| excess.contains(&record.id))?;
-        if self.has_litter || self.unrecorded > 0 {
-            self.store.collect::<Reached>(&[], !excess.is_empty())?;
-        }
-        // The memo's content is safe only if the last scan became a checkpoint.
-        if let Some(memo) = self.memo.as_mut().filter(|_| has_newest && self.unrecorded == 0) {
-            self.store.merge_small_packs()?;
-            memo.packs = self.store.pack_names();
-            if let Some(bytes) = memo.take_unsaved() {
-                self.store.save_stats(&self.owner.workspace, &bytes, self.owner.limits.max_bytes)?;
+        let (id, manifest) = current.manifest(label)?;
+        let mut usage = current.intake.as_ref().map_or(0, |intake| self.most_usage(intake));
+        self.flush(current)?;
+        let room = limits.max_bytes.saturating_sub(self.store.cost_of_files(&workspace));
+        let (mut kept, mut excess) = ([&[id], in_use].concat(), Vec::new());
+        let mut tally = (usage > room).then(Tally::<Reached>::default);
+        if let Some(tally) = &mut tally {
+            kept.iter().try_for_each(|&id| tally.add(&self.store, id))?;
+            if tally.cost(&self.store) > limits.max_bytes {
+                return Err(too_large(limits.max_bytes));
             }
         }
-        self.store.catalog.set_litter(false)
+        // However much a turn has written, the checkpoint after it must not push out the one before it.
+        kept.extend(self.latest());
+        if let Some(tally) = tally {
+            (excess, usage) = tally.excess(&self.store, &self.records, &kept, room)?;
+        }
+        self.call.cancel.check()?;
+        // The times give the order.
+        let created = self.records.last().map_or(0, |last| last.created + 1).max(now());
+        let expires = created.saturating_add(limits.max_age());
+        let record = Record { id, workspace, created, expires, most_bytes: limits.max_bytes };
+        self.store.add_record(&record)?;
+        self.records.push(record);
+        (self.has_unrecorded, self.made) = (false, Some(Made { id, kept, excess, usage }));
+        Ok((record, manifest))
+    }
+
+    /// Leaves the store in order, whatever came of the call.
+    pub(super) fn end(mut self) -> Result<()> {
+        let Checkpoints { workspace, limits, .. } = *self.owner;
+        let (expiry, now) = (self.expiry(), now());
+        if self.records.iter().any(|record| record.is_overdue(expiry(record), now)) {
+            self.drop_where(|record| expiry(record) <= now)?;
+        }
+        self.visit.has_litter |= self.has_unrecorded;
+        let made = self.made.take().filter(|made| !self.has_unrecorded && self.latest() == Some(made.id));
+        let Some(Made { id, kept, excess, usage }) = made else {
+            return self.visit.end::<Reached>(&mut self.store, now, false, false);
+        };
+        self.visit.drop_records(&self.store, &excess)?;
+        let excess_of_total = self.store.excess_of_total::<Reached>(&kept)?;
+        self.visit.drop_records(&self.store, excess_of_total.iter().flatten())?;
+        // In a store of its own, the workspace's bound holds for the folder, with what is not freed yet.
+        let cost = self.store.cost() + self.store.cost_of_files(&workspace);
+        let is_thorough = excess_of_total.is_some() || (cost > limits.max_bytes && self.store.workspaces()?.len() == 1);
+        let Some(memo) = self.memo.as_mut() else {
+            return self.visit.end::<Reached>(&mut self.store, now, true, is_thorough);
+        };
+        memo.usage = Some((id, usage));
+        memo.save(&self.store, &workspace, limits.max_bytes.saturating_sub(usage))?;
+        self.visit.end::<Reached>(&mut self.store, now, true, is_thorough)?;
+        memo.packs = self.store.pack_names();
+        Ok(())
     }
 }

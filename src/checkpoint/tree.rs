@@ -9,7 +9,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::store::{Id, Reach, Store};
+use super::store::{Id, Reach, Reader, Store};
 use crate::cancel::Cancel;
 use crate::error::Result;
 use crate::path::segments;
@@ -87,6 +87,11 @@ pub fn join(folder: &[u8], name: &[u8]) -> Vec<u8> {
     if folder.is_empty() { name.to_vec() } else { [folder, b"/", name].concat() }
 }
 
+/// The folder that holds a path, and its name there.
+pub fn split(path: &[u8]) -> (&[u8], &[u8]) {
+    path.rsplit_once_str(b"/").unwrap_or((b"", path))
+}
+
 /// The folders above a path, from the top, without the root.
 pub fn folders_above(path: &[u8]) -> impl DoubleEndedIterator<Item = &[u8]> {
     memchr::memchr_iter(b'/', path).map(|at| &path[..at])
@@ -119,6 +124,9 @@ fn is_safe(entry: &Entry) -> bool {
     entry.node.omission().is_some() || (is_plain && !crate::scope::is_git_name(&entry.name))
 }
 
+/// What is to be at each path of a tree.
+pub type Edits = BTreeMap<Vec<u8>, Option<Node>>;
+
 /// One path at which two trees differ.
 pub struct Difference {
     pub path: Vec<u8>,
@@ -127,20 +135,20 @@ pub struct Difference {
 }
 
 /// Reads folders, each only once.
-pub struct Trees<'a> {
-    pub store: &'a Store,
+pub struct Trees {
+    pub store: Store,
     /// It may start with folders that are not stored.
     pub loaded: HashMap<Id, Entries>,
 }
 
-impl Trees<'_> {
+impl Trees {
     pub fn entries(&mut self, id: Id) -> Result<Entries> {
         if let Some(entries) = self.loaded.get(&id) {
             return Ok(entries.clone());
         }
         let (mut entries, mut ahead) = (Vec::new(), vec![id]);
         while let Some(id) = ahead.pop() {
-            match decode(self.store, id)? {
+            match decode(&self.store, id)? {
                 StoredFolder::Entries(page) => entries.extend(page.into_owned()),
                 StoredFolder::Pages(ids) => ahead.extend(ids.into_iter().rev()),
             }
@@ -162,6 +170,36 @@ impl Trees<'_> {
             found = entries.binary_search_by(|entry| (*entry.name).cmp(name)).ok().map(|at| entries[at].node);
         }
         Ok(found)
+    }
+
+    /// Hands `keep` what the folder is stored as, and can read it from now on.
+    pub fn add(&mut self, entries: Entries, keep: &mut impl FnMut(Id, &[u8]) -> Result<()>) -> Result<Id> {
+        encode_folder(&entries, keep).inspect(|&id| _ = self.loaded.insert(id, entries))
+    }
+
+    /// The tree that `root` becomes. Each edit's folder is in the tree, or among the edits.
+    pub fn amend(&mut self, root: Id, edits: &Edits, keep: &mut impl FnMut(Id, &[u8]) -> Result<()>) -> Result<Id> {
+        let mut by_folder = BTreeMap::<&[u8], Vec<(&[u8], Option<Node>)>>::new();
+        for (path, node) in edits {
+            let (folder, name) = split(path);
+            by_folder.entry(folder).or_default().push((name, *node));
+        }
+        // A folder sorts before all that it holds, so it is taken after those.
+        while let Some((folder, changed)) = by_folder.pop_last() {
+            let found = edits.get(folder).map_or_else(|| self.find(root, folder), |node| Ok(*node))?;
+            let Some(Node::Folder { id, permissions }) = found else { continue };
+            let old = self.entries(id)?;
+            let nodes: BTreeMap<_, _> =
+                old.iter().map(|entry| (&*entry.name, Some(entry.node))).chain(changed).collect();
+            let entries = nodes.into_iter().filter_map(|(name, node)| Some(Entry { name: name.into(), node: node? }));
+            let id = self.add(entries.collect(), keep)?;
+            if folder.is_empty() {
+                return Ok(id);
+            }
+            let (above, name) = split(folder);
+            by_folder.entry(above).or_default().push((name, Some(Node::Folder { id, permissions })));
+        }
+        Ok(root)
     }
 
     /// The differences at and below `paths`, or everywhere, in the order of their paths.
@@ -207,22 +245,24 @@ pub struct Reached(HashSet<Id>);
 
 impl Reach for Reached {
     /// What lies below a damaged folder is lost to that checkpoint either way.
-    fn add(&mut self, store: &Store, checkpoint: Id, found: &mut dyn FnMut(Id)) {
+    fn add(&mut self, read: Reader, checkpoint: Id, found: &mut dyn FnMut(Id)) -> Result<()> {
         found(checkpoint);
-        let mut ahead = Vec::from_iter(decode(store, checkpoint).map(|manifest: Manifest| manifest.root));
+        let manifest = read(checkpoint)?.and_then(|bytes| postcard::from_bytes::<Manifest>(&bytes).ok());
+        let mut ahead = Vec::from_iter(manifest.map(|manifest| manifest.root));
         while let Some(id) = ahead.pop() {
             if !self.0.insert(id) {
                 continue;
             }
             found(id);
-            match decode(store, id) {
-                Ok(StoredFolder::Pages(ids)) => ahead.extend(ids),
-                Ok(StoredFolder::Entries(entries)) => {
+            match read(id)?.and_then(|bytes| postcard::from_bytes(&bytes).ok()) {
+                Some(StoredFolder::Pages(ids)) => ahead.extend(ids),
+                Some(StoredFolder::Entries(entries)) => {
                     ahead.extend(entries.iter().filter_map(|entry| entry.node.folder()));
                     entries.iter().filter_map(|entry| entry.node.content()).for_each(&mut *found);
                 }
-                Err(_) => {}
+                None => {}
             }
         }
+        Ok(())
     }
 }

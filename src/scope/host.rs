@@ -93,8 +93,14 @@ pub fn open_private(path: &AbsPath) -> Result<File> {
     options.create(true).read(true).write(true).truncate(false).open(path.to_native()).at(path)
 }
 
-pub fn hard_link(original: &AbsPath, link: &AbsPath) -> Result<()> {
-    fs::hard_link(original.to_native(), link.to_native()).at(link)
+/// Opens a file that exists, for reading and writing. An exclusive lock on a range needs both.
+pub fn open_for_locking(path: &AbsPath) -> io::Result<File> {
+    File::options().read(true).write(true).open(path.to_native())
+}
+
+/// Says whether it is gone.
+pub fn remove_empty_folder(path: &AbsPath) -> bool {
+    fs::remove_dir(path.to_native()).is_ok()
 }
 
 /// Replaces a file that is at `to`.

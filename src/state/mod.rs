@@ -8,6 +8,7 @@ mod slot;
 
 use std::sync::OnceLock;
 use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 
 use foldhash::HashMap;
 use parking_lot::Mutex;
@@ -29,6 +30,7 @@ pub struct State {
     /// The first candidate that has not turned out unusable.
     chosen: Mutex<usize>,
     idle: Mutex<Vec<Slot>>,
+    has_named_stand_in: AtomicBool,
     warnings: Mutex<Vec<String>>,
     /// Whether this process has looked for what killed ones left.
     pub has_repaired: AtomicBool,
@@ -86,10 +88,18 @@ impl State {
     }
 
     /// `None` if no state folder can be had.
-    pub fn folder(&self) -> Result<Option<AbsPath>> {
+    pub fn folder_for_checkpoints(&self) -> Result<Option<AbsPath>> {
         let Some(slot) = self.take_slot()? else { return Ok(None) };
         let folder = slot.folder().clone();
         self.return_slot(slot);
+        // A journal can lie anywhere, but checkpoints are looked for again, and temporary folders get emptied.
+        let chosen = *self.chosen.lock();
+        if (chosen > 0 || self.candidates().len() == 1) && !self.has_named_stand_in.swap(true, Relaxed) {
+            self.warn(format!(
+                "The usual state folder cannot be used, so checkpoints are kept in {folder}. To choose the place, set \
+                 MAKAIO_FS_STATE_DIR, or pass a stateRoot to openWorkspace."
+            ));
+        }
         Ok(Some(folder))
     }
 

@@ -16,7 +16,7 @@ use crate::error::Result;
 use crate::operation::{Operation, Run, one_path};
 use crate::path::Named;
 
-/// What one of these calls does while it has the store.
+/// What one of these calls does.
 pub trait Action: serde::de::DeserializeOwned + JsonSchema + Send + 'static {
     type Output: JsonSchema + Serialize;
     /// Each takes its turn on the whole workspace, so that it sees the calls before it and none after it.

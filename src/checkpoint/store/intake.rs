@@ -1,128 +1,132 @@
-//! Takes content into a store, unless the store or a repository's pack has it already.
+//! Takes content into a store, unless it is there already. It is always copied, so that nothing else can change it.
 
-use std::sync::OnceLock;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 
 use parking_lot::RwLock;
 
-use super::pack::{self, LINKED, Pack, PackIndex};
-use super::writer::{Encoder, Writer};
-use super::{Content, Id, Store, too_large};
+use super::chunks::{self, ChunkList, LARGEST_WHOLE};
+use super::repository::RepositoryPacks;
+use super::writer::Writer;
+use super::{Content, Encoder, Id, Store, too_large};
 use crate::error::Result;
-use crate::os::{Kind, is_on_overlay, stat_file};
 use crate::path::AbsPath;
-use crate::scope::{Links, host};
 
-/// This much new content is simply copied. A link keeps a whole pack on the disk, which is not worth it for less.
-const COPIED_FIRST: u64 = 1 << 20;
-/// An overlay file system copies a file of its lower layer in order to link it.
-const LARGEST_LINKED_ON_OVERLAY: u64 = 512 << 20;
+/// This much new content is simply compressed, which is quicker than opening a repository's packs.
+const COMPRESSED_FIRST: u64 = 1 << 20;
+/// A larger file is cut into chunks even if a repository has it whole, so that its next version can share them.
+const LARGEST_FROM_REPOSITORY: u64 = 16 << 20;
+/// More than an object can cost beyond its own size: its header, its line in the index, and zlib's framing.
+const MOST_OVERHEAD: u64 = 128;
 
-pub struct Intake<'a> {
-    store: &'a Store,
+pub struct Intake {
+    store: Store,
     writer: Writer,
-    most_bytes: u64,
+    /// It fails once it has written more.
+    pub most_bytes: u64,
     new_bytes: AtomicU64,
-    repositories: RwLock<Vec<Source>>,
+    most_cost: AtomicU64,
+    repositories: RwLock<Vec<RepositoryPacks>>,
 }
 
-/// The packs of one repository.
-struct Source {
-    folder: AbsPath,
-    packs: OnceLock<Vec<Candidate>>,
-}
-
-struct Candidate {
-    name: String,
-    index: PackIndex,
-    /// `None` inside if it could not be linked, as on another file system.
-    linked: OnceLock<Option<Pack>>,
-}
-
-impl<'a> Intake<'a> {
-    pub(super) fn new(store: &'a Store, most_bytes: u64) -> Self {
-        let writer = Writer::new(&store.folder, false);
-        Self { store, writer, most_bytes, new_bytes: AtomicU64::new(0), repositories: RwLock::default() }
+impl Intake {
+    /// Until a record leads to it, what it takes in is litter.
+    pub fn new(store: &Store, most_bytes: u64) -> Self {
+        Self {
+            store: store.clone(),
+            writer: Writer::new(&store.folder, false),
+            most_bytes,
+            new_bytes: AtomicU64::new(0),
+            most_cost: AtomicU64::new(0),
+            repositories: RwLock::default(),
+        }
     }
 
-    /// Lets it link the packs in a repository's folder. On Windows a link would keep git from deleting them.
+    /// For content whose other copy is about to go.
+    pub(super) fn durable(store: &Store) -> Self {
+        Self { writer: Writer::new(&store.folder, true), ..Self::new(store, u64::MAX) }
+    }
+
+    /// Lets it copy entries from the packs in a repository's folder.
     pub fn offer(&self, folder: AbsPath) {
         let mut repositories = self.repositories.write();
         // A linked worktree shares its packs.
-        if cfg!(unix) && repositories.iter().all(|source| source.folder != folder) {
-            repositories.push(Source { folder, packs: OnceLock::new() });
+        if repositories.iter().all(|packs| packs.folder != folder) {
+            repositories.push(RepositoryPacks::new(folder));
         }
+    }
+
+    /// The most that all it was handed can take in the store, new or not.
+    pub fn most_cost(&self) -> u64 {
+        self.most_cost.load(Relaxed)
+    }
+
+    /// The most that the store grows by with what is not in it yet.
+    pub fn unflushed_cost(&self) -> u64 {
+        self.writer.most_cost()
+    }
+
+    pub fn written(&self) -> u64 {
+        self.writer.written()
     }
 
     /// An id is the hash of the exact bytes, so a file that git converts or filters is never taken for its blob.
     /// False if a file no longer has this id.
     pub fn add(&self, id: Id, content: Content, encoder: &mut Option<Encoder>) -> Result<bool> {
-        let is_worth_a_link = || self.new_bytes.fetch_add(content.size(), Relaxed) + content.size() > COPIED_FIRST;
-        let is_kept = self.writer.has(id)
-            || self.store.whole_packs().any(|pack| pack.has_intact(id))
-            || (is_worth_a_link() && self.link(id));
-        if is_kept { Ok(true) } else { self.write(id, content, encoder) }
+        let size = content.size();
+        self.most_cost.fetch_add(size + size / 100 + MOST_OVERHEAD, Relaxed);
+        if self.writer.has(id) || self.writer.has(id.of_list()) || self.store.has_intact(id) {
+            return Ok(true);
+        }
+        if self.new_bytes.fetch_add(size, Relaxed) + size > COMPRESSED_FIRST && size <= LARGEST_FROM_REPOSITORY {
+            // The repository that was met last is the likeliest to be the file's.
+            let entry = self.repositories.read().iter().rev().find_map(|packs| packs.entry_of(id, content));
+            if let Some(entry) = entry {
+                return self.write(id, &entry).map(|()| true);
+            }
+        }
+        match content {
+            Content::Bytes(bytes) if size <= LARGEST_WHOLE => {
+                self.write(id, encoder.get_or_insert_default().encode(bytes)).map(|()| true)
+            }
+            _ => self.add_in_chunks(id, content, encoder.get_or_insert_default()),
+        }
     }
 
-    /// For a folder, a page or a manifest. They are so small that reading one is the quickest check of it.
+    fn add_in_chunks(&self, id: Id, content: Content, encoder: &mut Encoder) -> Result<bool> {
+        let mut list = ChunkList { size: content.size(), chunks: Vec::new() };
+        let read = chunks::split(content, &mut |bytes| {
+            let chunk = Id::of(bytes)?;
+            list.chunks.push(chunk);
+            let is_kept = self.writer.has(chunk) || self.store.has_intact_object(chunk);
+            if is_kept { Ok(()) } else { self.write(chunk, encoder.encode(bytes)) }
+        })?;
+        if read == id {
+            self.write(id.of_list(), encoder.encode(&postcard::to_stdvec(&list).expect("a vector takes any bytes")))?;
+        }
+        Ok(read == id)
+    }
+
+    /// For a folder, a page or a manifest.
     pub fn add_part(&self, id: Id, bytes: &[u8], encoder: &mut Option<Encoder>) -> Result<()> {
-        let is_kept = self.writer.has(id) || self.store.whole_packs().any(|pack| pack.read(id).is_some());
-        if is_kept { Ok(()) } else { self.write(id, Content::Bytes(bytes), encoder).map(drop) }
-    }
-
-    fn write(&self, id: Id, content: Content, encoder: &mut Option<Encoder>) -> Result<bool> {
-        let Some(entry) = encoder.get_or_insert_default().encode(id, content)? else { return Ok(false) };
-        if self.writer.add(id, entry)? > self.most_bytes { Err(too_large(self.most_bytes)) } else { Ok(true) }
-    }
-
-    /// Whether a repository's pack has the object, and is linked into the store by now.
-    fn link(&self, id: Id) -> bool {
-        // The repository that was met last is the likeliest to be the file's.
-        self.repositories.read().iter().rev().any(|source| {
-            let candidates = source.packs.get_or_init(|| source.candidates());
-            candidates.iter().filter(|candidate| candidate.index.lookup(id.for_git()).is_some()).any(|candidate| {
-                let linked = candidate.linked.get_or_init(|| source.link(&candidate.name, &self.store.folder));
-                linked.as_ref().is_some_and(|pack| pack.has_intact(id))
-            })
-        })
-    }
-
-    /// Returns the packs that the store has gained.
-    pub(super) fn finish(self) -> Result<Vec<Pack>> {
-        let candidates = self.repositories.into_inner().into_iter().filter_map(|source| source.packs.into_inner());
-        let mut packs: Vec<Pack> =
-            candidates.flatten().filter_map(|candidate| candidate.linked.into_inner()?).collect();
-        packs.extend(self.store.open_written(self.writer)?);
-        Ok(packs)
-    }
-}
-
-impl Source {
-    /// Whatever cannot be read here is simply copied from the working files.
-    fn candidates(&self) -> Vec<Candidate> {
-        let files = host::list(&self.folder).unwrap_or_default();
-        let open = |(file, kind): (Vec<u8>, Kind)| {
-            let name = str::from_utf8(&file).ok()?.strip_suffix(".idx").filter(|_| kind == Kind::File)?;
-            let index = pack::open_index(&self.folder.join(&file)).ok()??;
-            Some(Candidate { name: name.into(), index, linked: OnceLock::new() })
-        };
-        files.into_iter().filter_map(open).collect()
-    }
-
-    fn link(&self, name: &str, store: &AbsPath) -> Option<Pack> {
-        let own_name = format!("{LINKED}{}", uuid::Uuid::new_v4().simple());
-        let ([index, data], [own_index, own_data]) =
-            (pack::paths_of(&self.folder, name), pack::paths_of(store, &own_name));
-        let file = host::resolve(&data, Links::Keep).and_then(|data| data.open()).ok()?.0;
-        if is_on_overlay(&file) && stat_file(&file).ok()?.size > LARGEST_LINKED_ON_OVERLAY {
-            return None;
+        self.most_cost.fetch_add(bytes.len() as u64 + MOST_OVERHEAD, Relaxed);
+        // They are so small that reading one is the quickest check of it.
+        let is_stored = || self.store.contains(id) && self.store.read(id).is_ok();
+        if self.writer.has(id) || is_stored() {
+            return Ok(());
         }
-        let linked = host::hard_link(&data, &own_data).and_then(|()| host::hard_link(&index, &own_index));
-        let pack = linked.and_then(|()| Pack::open(store, &own_name)).ok().flatten().filter(Pack::is_whole);
-        if pack.is_none() {
-            let _ = pack::remove(store, &own_name);
+        self.write(id, encoder.get_or_insert_default().encode(bytes))
+    }
+
+    pub(super) fn write(&self, id: Id, entry: &[u8]) -> Result<()> {
+        if self.written() + entry.len() as u64 > self.most_bytes {
+            return Err(too_large(self.most_bytes));
         }
-        pack
+        self.writer.add(id, entry)
+    }
+
+    /// Makes all that it has taken in so far readable in `store`.
+    pub fn flush_into(&self, store: &mut Store) -> Result<()> {
+        self.writer.take_packs().map(|packs| store.packs.extend(packs))
     }
 }

@@ -1,39 +1,43 @@
-//! Reads one pack in git's format, with its index. It is either ours, or a hard link to a repository's.
+//! Reads one pack, with its index. Both have git's layout.
 
 use std::fs::File;
+use std::io::ErrorKind;
 use std::ops::Range;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::OnceLock;
 
 use gix::hash::Kind::Sha1;
-use gix::odb::pack::data::decode::entry::ResolvedBase;
-use gix::odb::pack::data::entry::Header;
-use gix::odb::pack::{cache, data, index};
+use gix::odb::pack::index;
 use memmap2::Mmap;
 
-use super::{Id, crc32};
+use super::{Id, Sink, crc32, entry};
 use crate::error::{IoContext, Result};
-use crate::os::{has_other_names, read_range};
+use crate::os::{read_range, stat_file, try_lock_range, unlock_range};
 use crate::path::AbsPath;
 use crate::scope::host;
 
-/// What the name of a pack that is linked from a repository starts with.
-pub const LINKED: &str = "git-";
-/// What an index spends on each object.
+/// What an index spends on each object, and on itself.
 const INDEX_ENTRY_LEN: u64 = 28;
-/// Git's own limit on deltas of deltas.
-const LONGEST_CHAIN: usize = 4096;
+const INDEX_FIXED_LEN: u64 = 8 + 256 * 4 + 2 * TRAILER_LEN;
+const TRAILER_LEN: u64 = 20;
+/// The range whose shared lock pins a pack. It lies past the end, since on Windows a lock keeps others from the bytes.
+const PIN: Range<u64> = 1 << 40..(1 << 40) + 1;
 
-pub type PackIndex = index::File<Mmap>;
+pub struct PackIndex(pub index::File<Mmap>);
 
 pub struct Pack {
     pub name: String,
-    index: PackIndex,
-    data: data::File<Mmap>,
-    file: File,
+    pub index: PackIndex,
+    pub file: File,
+    /// Where the trailer starts.
+    end: u64,
+    /// False for one that a power loss has cut short.
+    pub is_whole: bool,
+    /// False if a cleanup is about to remove it.
+    is_pinned: bool,
     /// Positions in the index, in the order in which their objects lie in the pack.
     order: OnceLock<Vec<u32>>,
-    /// Its bytes on disk, or 0 while a repository holds it too.
+    /// Its bytes on disk.
     pub cost: u64,
 }
 
@@ -42,126 +46,135 @@ pub fn paths_of(folder: &AbsPath, name: &str) -> [AbsPath; 2] {
     ["idx", "pack"].map(|extension| folder.join(format!("{name}.{extension}").as_bytes()))
 }
 
-/// The index goes first, since a pack counts only while it has one.
-pub fn remove(folder: &AbsPath, name: &str) -> Result<()> {
-    paths_of(folder, name).iter().try_for_each(host::remove_file)
+/// Keeps cleanups from removing the pack for as long as the handle is open. False if one is doing so.
+pub fn pin(file: &File, path: &AbsPath) -> Result<bool> {
+    try_lock_range(file, &PIN, false).at(path)
 }
 
-fn map(file: &File, path: &AbsPath) -> Result<Mmap> {
+pub fn map(file: &File, path: &AbsPath) -> Result<Mmap> {
     // SAFETY: neither git nor this package ever changes a pack or its index in place.
     unsafe { Mmap::map(file) }.at(path)
 }
 
-/// `None` if the file is no index.
-pub fn open_index(path: &AbsPath) -> Result<Option<PackIndex>> {
-    Ok(index::File::from_data(map(&host::open(path).at(path)?, path)?, path.to_native(), Sha1).ok())
+pub fn if_present(opened: std::io::Result<File>, path: &AbsPath) -> Result<Option<File>> {
+    match opened {
+        Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
+        opened => opened.map(Some).at(path),
+    }
+}
+
+impl PackIndex {
+    /// `None` if the file is gone, or is no index.
+    pub fn open(path: &AbsPath) -> Result<Option<Self>> {
+        let Some(file) = if_present(host::open(path), path)? else { return Ok(None) };
+        let data = map(&file, path)?;
+        // gix panics on some of what damage can produce, here and below.
+        let parse = || index::File::from_data(data, path.to_native(), Sha1).ok();
+        Ok(catch_unwind(AssertUnwindSafe(parse)).ok().flatten().map(Self))
+    }
+
+    fn offset(&self, position: u32) -> u64 {
+        catch_unwind(AssertUnwindSafe(|| self.0.pack_offset_at_index(position))).unwrap_or(u64::MAX)
+    }
+
+    pub fn offset_of(&self, id: Id) -> Option<u64> {
+        catch_unwind(AssertUnwindSafe(|| self.0.lookup(id.for_git()))).ok()?.map(|position| self.offset(position))
+    }
 }
 
 impl Pack {
-    /// `None` if it is too damaged to hold anything.
+    /// `None` if it is gone, or too damaged to hold anything.
     pub fn open(folder: &AbsPath, name: &str) -> Result<Option<Self>> {
-        let [index_path, path] = paths_of(folder, name);
-        let file = match host::open(&path) {
-            Err(error) if error.kind() == std::io::ErrorKind::NotFound => return Ok(None),
-            file => file.at(&path)?,
-        };
-        let data = data::File::from_data(map(&file, &path)?, path.to_native(), Sha1).ok();
-        let Some((index, data)) = open_index(&index_path)?.zip(data) else { return Ok(None) };
-        let is_shared = name.starts_with(LINKED) && has_other_names(&file).at(&path)?;
-        let cost = if is_shared { 0 } else { data.data_len() as u64 + index_len(index.num_objects()) };
-        Ok(Some(Self { name: name.into(), index, data, file, order: OnceLock::new(), cost }))
+        let [_, path] = paths_of(folder, name);
+        let Some(file) = if_present(host::open_for_locking(&path), &path)? else { return Ok(None) };
+        let is_pinned = pin(&file, &path)?;
+        Self::with_file(folder, name, file, is_pinned)
     }
 
-    /// False for one that a power loss has cut short. It is still read, but nothing new relies on it.
-    pub fn is_whole(&self) -> bool {
-        self.data.checksum() == self.index.pack_checksum()
+    /// A cleanup removes the index first, so finding it after the pin proves that the pin came in time.
+    pub fn with_file(folder: &AbsPath, name: &str, file: File, is_pinned: bool) -> Result<Option<Self>> {
+        let [index_path, path] = paths_of(folder, name);
+        let Some(index) = PackIndex::open(&index_path)? else { return Ok(None) };
+        let size = stat_file(&file).at(&path)?.size;
+        let end = size.saturating_sub(TRAILER_LEN);
+        let is_whole = read_range(&file, end..size).at(&path)? == index.0.pack_checksum().as_bytes();
+        let cost = size + INDEX_FIXED_LEN + u64::from(index.0.num_objects()) * INDEX_ENTRY_LEN;
+        Ok(Some(Self { name: name.into(), index, file, end, is_whole, is_pinned, order: OnceLock::new(), cost }))
+    }
+
+    /// Any other is still read, but nothing new counts on it.
+    pub fn is_reliable(&self) -> bool {
+        self.is_whole && self.is_pinned
+    }
+
+    /// Keeps other calls from pinning it, and says whether none had. Only the one cleanup that may run calls this, so
+    /// its own pin is not needed again.
+    pub fn seize(&self) -> bool {
+        self.release();
+        try_lock_range(&self.file, &PIN, true).unwrap_or(false)
+    }
+
+    pub fn release(&self) {
+        let _ = unlock_range(&self.file, &PIN);
     }
 
     pub fn contains(&self, id: Id) -> bool {
-        self.index.lookup(id.for_git()).is_some()
+        self.index.offset_of(id).is_some()
     }
 
-    /// `None` unless it has the content, and that has the right hash.
-    pub fn read(&self, id: Id) -> Option<Vec<u8>> {
-        let entry_of = |id: &gix::oid| self.data.entry(self.offset_of(id)?).ok();
-        let decode = || {
-            let mut content = Vec::new();
-            let base = |id: &gix::oid, _: &mut Vec<u8>| Ok(entry_of(id).map(ResolvedBase::InPack));
-            let entry = entry_of(&id.for_git())?;
-            self.data.decode_entry(entry, &mut content, &mut Default::default(), &base, &mut cache::Never).ok()?;
-            (Id::of(&content).ok()? == id).then_some(content)
-        };
-        // gix panics on some offsets that damage can produce.
-        catch_unwind(AssertUnwindSafe(decode)).ok()?
+    pub fn size_of(&self, id: Id) -> Option<u64> {
+        entry::size_at(&self.file, self.index.offset_of(id)?)
+    }
+
+    /// False unless it has the object whole. Its hash is not checked.
+    pub fn inflate(&self, id: Id, sink: Sink) -> Result<bool> {
+        self.index.offset_of(id).map_or(Ok(false), |offset| entry::inflate(&self.file, offset, sink, None))
     }
 
     pub fn ids(&self) -> impl Iterator<Item = Id> {
-        (0..self.index.num_objects()).map(|position| Id::from_git(self.index.oid_at_index(position)))
+        (0..self.index.0.num_objects()).map(|position| Id::from_git(self.index.0.oid_at_index(position)))
     }
 
     fn order(&self) -> &[u32] {
         self.order.get_or_init(|| {
-            let mut order: Vec<u32> = (0..self.index.num_objects()).collect();
-            order.sort_unstable_by_key(|&position| self.offset(position));
+            let mut order: Vec<u32> = (0..self.index.0.num_objects()).collect();
+            order.sort_by_cached_key(|&position| self.index.offset(position));
             order
         })
     }
 
-    /// A damaged index may name a large offset that it lacks, on which gix panics.
-    fn offset(&self, position: u32) -> u64 {
-        catch_unwind(AssertUnwindSafe(|| self.index.pack_offset_at_index(position))).unwrap_or(u64::MAX)
-    }
-
     /// The bytes of the pack that the nth object in it takes.
     fn place(&self, nth: usize) -> Range<u64> {
-        let end = self.data.pack_end() as u64;
-        let start_of = |nth: usize| self.order().get(nth).map_or(end, |&position| self.offset(position).min(end));
+        let start_of =
+            |nth: usize| self.order().get(nth).map_or(self.end, |&position| self.index.offset(position).min(self.end));
         start_of(nth)..start_of(nth + 1)
     }
 
-    /// The stored bytes of the entry at an offset, if they match their CRC. They are read, since mapped pages would
-    /// count as this process's memory.
-    fn entry_at(&self, offset: u64) -> Option<(Header, Vec<u8>)> {
-        let nth = self.order().binary_search_by_key(&offset, |&position| self.offset(position)).ok()?;
-        let bytes = read_range(&self.file, self.place(nth)).ok()?;
-        let is_intact = !bytes.is_empty() && self.index.crc32_at_index(self.order()[nth]) == Some(crc32(&bytes));
-        is_intact.then(|| Some((data::Entry::from_bytes(&bytes, offset, Sha1).ok()?.header, bytes)))?
+    fn nth_of(&self, id: Id) -> Option<usize> {
+        let offset = self.index.offset_of(id)?;
+        self.order().binary_search_by_key(&offset, |&position| self.index.offset(position)).ok()
     }
 
-    fn offset_of(&self, id: &gix::oid) -> Option<u64> {
-        self.index.lookup(id).map(|position| self.offset(position))
-    }
-
-    /// Whether it has the object undamaged, along with those that it is a delta of. That is far quicker than a read.
-    pub fn has_intact(&self, id: Id) -> bool {
-        let mut offset = self.offset_of(&id.for_git());
-        for _ in 0..LONGEST_CHAIN {
-            offset = match offset.and_then(|offset| Some((offset, self.entry_at(offset)?.0))) {
-                Some((offset, Header::OfsDelta { base_distance })) => offset.checked_sub(base_distance),
-                Some((_, Header::RefDelta { base_id })) => self.offset_of(&base_id),
-                found => return found.is_some(),
-            };
-        }
-        false
-    }
-
-    /// The stored bytes of an object that can be copied to another pack as it is. A delta cannot.
+    /// The entry of an object, if it matches its CRC and is no delta. That is far quicker than inflating it.
     pub fn raw(&self, id: Id) -> Option<Vec<u8>> {
-        self.entry_at(self.offset_of(&id.for_git())?)
-            .filter(|(header, _)| *header == Header::Blob)
-            .map(|(_, bytes)| bytes)
+        let nth = self.nth_of(id)?;
+        let bytes = read_range(&self.file, self.place(nth)).ok()?;
+        let is_intact = self.index.0.crc32_at_index(self.order()[nth]) == Some(crc32(&bytes));
+        (is_intact && entry::header_of(&bytes).is_some()).then_some(bytes)
+    }
+
+    fn cost_of_nth(&self, nth: usize) -> u64 {
+        let place = self.place(nth);
+        place.end - place.start + INDEX_ENTRY_LEN
+    }
+
+    pub fn cost_of(&self, id: Id) -> Option<u64> {
+        self.nth_of(id).map(|nth| self.cost_of_nth(nth))
     }
 
     /// Each object with what keeping it costs, in the order in which they lie in the pack.
     pub fn objects(&self) -> impl Iterator<Item = (Id, u64)> {
-        self.order().iter().enumerate().map(|(nth, &position)| {
-            let place = self.place(nth);
-            (Id::from_git(self.index.oid_at_index(position)), place.end - place.start + INDEX_ENTRY_LEN)
-        })
+        let id_at = |position| Id::from_git(self.index.0.oid_at_index(position));
+        self.order().iter().enumerate().map(move |(nth, &position)| (id_at(position), self.cost_of_nth(nth)))
     }
-}
-
-fn index_len(objects: u32) -> u64 {
-    const FIXED: u64 = 8 + 256 * 4 + 2 * 20;
-    FIXED + u64::from(objects) * INDEX_ENTRY_LEN
 }

@@ -1,72 +1,24 @@
-//! Writes new packs in git's format. Many threads may add to one writer.
+//! Writes new packs. Many threads may add to one writer.
 
 use std::fs::File;
 use std::io;
+use std::sync::Arc;
 
-use flate2::{Compress, Compression, FlushCompress, Status};
 use foldhash::HashSet;
-use gix::hash::Kind::Sha1;
-use gix::odb::pack::data::entry::Header;
 use gix::odb::pack::data::{Version, header};
 use parking_lot::Mutex;
 
-use super::{Content, Id, crc32, pack, replace_file};
+use super::pack::{self, Pack};
+use super::{Id, crc32, new_name, replace_file};
 use crate::error::{IoContext, Result};
-use crate::os::{read_range, write_all_at};
+use crate::os::write_all_at;
 use crate::path::AbsPath;
 use crate::scope::host;
 
 /// A pack ends once it is this long, which bounds what freeing one object must copy. Offsets then fit 31 bits.
 pub const FULL_PACK: u64 = 64 << 20;
 const HEADER_LEN: u64 = 12;
-const CHUNK: usize = 1 << 20;
-
-/// Turns content into a pack's entry. Setting one up costs more than compressing a small file.
-pub struct Encoder {
-    zlib: Compress,
-    entry: Vec<u8>,
-}
-
-impl Default for Encoder {
-    fn default() -> Self {
-        Self::new(Compression::new(2))
-    }
-}
-
-impl Encoder {
-    pub fn new(level: Compression) -> Self {
-        Self { zlib: Compress::new(level, true), entry: Vec::new() }
-    }
-
-    /// `None` if a file no longer has this id.
-    pub fn encode(&mut self, id: Id, content: Content) -> Result<Option<&[u8]>> {
-        self.entry.clear();
-        self.zlib.reset();
-        Header::Blob.write_to(content.size(), &mut self.entry).expect("a vector takes any bytes");
-        match content {
-            Content::Bytes(bytes) => self.compress(bytes, FlushCompress::Finish),
-            Content::File { .. } if content.read(|piece| self.compress(piece, FlushCompress::None))? != id => {
-                return Ok(None);
-            }
-            Content::File { .. } => self.compress(b"", FlushCompress::Finish),
-        }
-        Ok(Some(&self.entry))
-    }
-
-    fn compress(&mut self, bytes: &[u8], flush: FlushCompress) {
-        let start = self.zlib.total_in();
-        loop {
-            let rest = &bytes[(self.zlib.total_in() - start) as usize..];
-            if rest.is_empty() && flush != FlushCompress::Finish {
-                return;
-            }
-            self.entry.reserve(rest.len() / 4 + 1024);
-            if self.zlib.compress_vec(rest, &mut self.entry, flush).expect("the stream is open") == Status::StreamEnd {
-                return;
-            }
-        }
-    }
-}
+const BUFFER: usize = 1 << 20;
 
 pub struct Writer {
     folder: AbsPath,
@@ -79,7 +31,7 @@ pub struct Writer {
 #[derive(Default)]
 struct Progress {
     draft: Option<Draft>,
-    names: Vec<String>,
+    packs: Vec<Arc<Pack>>,
     written: u64,
 }
 
@@ -92,6 +44,16 @@ struct Draft {
     unwritten: Vec<u8>,
     /// Each object with its CRC and offset.
     objects: Vec<(Id, u32, u32)>,
+    unsealed: Unsealed,
+}
+
+/// Removes a draft's file when the draft is given up, which may be for want of space.
+struct Unsealed(Option<AbsPath>);
+
+impl Drop for Unsealed {
+    fn drop(&mut self) {
+        let _ = self.0.as_ref().map(host::remove_file);
+    }
 }
 
 impl Writer {
@@ -104,62 +66,71 @@ impl Writer {
         self.added.lock().contains(&id)
     }
 
-    /// Keeps each object once. Returns how many bytes all entries so far take.
-    pub fn add(&self, id: Id, entry: &[u8]) -> Result<u64> {
+    /// How many bytes all entries so far take.
+    pub fn written(&self) -> u64 {
+        self.progress.lock().written
+    }
+
+    /// The most that its packs and their indexes take.
+    pub fn most_cost(&self) -> u64 {
+        let written = self.written();
+        written + written / 1000 + 32 * self.added.lock().len() as u64
+    }
+
+    /// Keeps each object once. After a failure the writer is of no more use.
+    pub fn add(&self, id: Id, entry: &[u8]) -> Result<()> {
         if !self.added.lock().insert(id) {
-            return Ok(self.progress.lock().written);
+            return Ok(());
         }
         let crc = crc32(entry);
         let mut progress = self.progress.lock();
-        let mut draft = match progress.draft.take() {
-            Some(draft) => draft,
-            None => self.begin(&mut progress.names)?,
-        };
+        let mut draft = progress.draft.take().map_or_else(|| self.begin(), Ok)?;
         draft.objects.push((id, crc, draft.len as u32));
         draft.append(entry).at(&self.folder)?;
         progress.written += entry.len() as u64;
-        let written = progress.written;
         if draft.len < FULL_PACK {
             progress.draft = Some(draft);
-        } else {
-            drop(progress);
-            self.seal(draft)?;
+            return Ok(());
         }
-        Ok(written)
+        drop(progress);
+        let pack = self.seal(draft)?;
+        self.progress.lock().packs.push(pack);
+        Ok(())
     }
 
-    /// Returns the names of the packs that were written.
-    pub fn finish(self) -> Result<Vec<String>> {
-        let Progress { draft, names, .. } = std::mem::take(&mut *self.progress.lock());
-        draft.map_or(Ok(()), |draft| self.seal(draft)).map(|()| names)
+    /// Returns the packs that were written since it was last asked, pinned.
+    pub fn take_packs(&self) -> Result<Vec<Arc<Pack>>> {
+        let mut progress = self.progress.lock();
+        let last = progress.draft.take().map(|draft| self.seal(draft)).transpose()?;
+        Ok(progress.packs.drain(..).chain(last).collect())
     }
 
-    fn begin(&self, names: &mut Vec<String>) -> Result<Draft> {
-        let name = uuid::Uuid::new_v4().simple().to_string();
+    fn begin(&self) -> Result<Draft> {
+        let name = new_name();
         let [_, path] = pack::paths_of(&self.folder, &name);
-        names.push(name.clone());
-        Ok(Draft {
-            name,
-            file: host::open_private(&path)?,
-            len: HEADER_LEN,
-            unwritten: Vec::new(),
-            objects: Vec::new(),
-        })
+        let (file, unsealed) = (host::open_private(&path)?, Unsealed(Some(path)));
+        Ok(Draft { name, file, len: HEADER_LEN, unwritten: Vec::new(), objects: Vec::new(), unsealed })
     }
 
-    fn seal(&self, mut draft: Draft) -> Result<()> {
+    fn seal(&self, mut draft: Draft) -> Result<Arc<Pack>> {
         let [index_path, path] = pack::paths_of(&self.folder, &draft.name);
-        let checksum = draft.end(self.is_durable).at(&path)?;
-        replace_file(&index_path, &index_of(draft.objects, checksum).at(&path)?, self.is_durable)
+        // Git has a hash of the whole pack here. All that we ask of it is to show that the end was written.
+        let trailer = Id::of(draft.name.as_bytes())?;
+        draft.end(trailer, self.is_durable).at(&path)?;
+        let is_pinned = pack::pin(&draft.file, &path)?;
+        replace_file(&index_path, &index_of(draft.objects, trailer), self.is_durable)?;
+        draft.unsealed.0 = None;
+        let pack = Pack::with_file(&self.folder, &draft.name, draft.file, is_pinned)?;
+        pack.map(Arc::new).ok_or(io::ErrorKind::NotFound.into()).at(&index_path)
     }
 }
 
 impl Draft {
     fn append(&mut self, entry: &[u8]) -> io::Result<()> {
-        if self.unwritten.len() + entry.len() > CHUNK {
+        if self.unwritten.len() + entry.len() > BUFFER {
             self.flush()?;
         }
-        match entry.len() > CHUNK {
+        match entry.len() > BUFFER {
             true => write_all_at(&self.file, entry, self.len)?,
             false => self.unwritten.extend_from_slice(entry),
         }
@@ -173,22 +144,15 @@ impl Draft {
         Ok(())
     }
 
-    /// The checksum covers the count at the start, which is known only now. So the file is read back.
-    fn end(&mut self, is_durable: bool) -> io::Result<gix::ObjectId> {
-        self.flush()?;
+    fn end(&mut self, trailer: Id, is_durable: bool) -> io::Result<()> {
         write_all_at(&self.file, &header::encode(Version::V2, self.objects.len() as u32), 0)?;
-        let mut hasher = gix::hash::hasher(Sha1);
-        for start in (0..self.len).step_by(CHUNK) {
-            hasher.update(&read_range(&self.file, start..self.len.min(start + CHUNK as u64))?);
-        }
-        let checksum = hasher.try_finalize().map_err(|error| io::Error::other(error.to_string()))?;
-        write_all_at(&self.file, checksum.as_bytes(), self.len)?;
-        if is_durable { self.file.sync_data() } else { Ok(()) }.map(|()| checksum)
+        self.append(&trailer.0).and_then(|()| self.flush())?;
+        if is_durable { self.file.sync_data() } else { Ok(()) }
     }
 }
 
 /// Version 2 of git's pack index.
-fn index_of(mut objects: Vec<(Id, u32, u32)>, checksum: gix::ObjectId) -> io::Result<Vec<u8>> {
+fn index_of(mut objects: Vec<(Id, u32, u32)>, trailer: Id) -> Vec<u8> {
     objects.sort_unstable();
     let mut index = b"\xfftOc\0\0\0\x02".to_vec();
     let count_up_to = |byte| objects.partition_point(|(id, ..)| id.0[0] <= byte) as u32;
@@ -196,9 +160,6 @@ fn index_of(mut objects: Vec<(Id, u32, u32)>, checksum: gix::ObjectId) -> io::Re
     index.extend(objects.iter().flat_map(|(id, ..)| id.0));
     index.extend(objects.iter().flat_map(|(_, crc, _)| crc.to_be_bytes()));
     index.extend(objects.iter().flat_map(|(.., offset)| offset.to_be_bytes()));
-    index.extend_from_slice(checksum.as_bytes());
-    let mut hasher = gix::hash::hasher(Sha1);
-    hasher.update(&index);
-    index.extend_from_slice(hasher.try_finalize().map_err(|error| io::Error::other(error.to_string()))?.as_bytes());
-    Ok(index)
+    index.extend([trailer.0; 2].as_flattened());
+    index
 }
