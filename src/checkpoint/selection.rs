@@ -2,9 +2,13 @@
 
 use std::hash::BuildHasher;
 use std::ops::Range;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use foldhash::quality::FixedState;
+use gix::config::Source;
+use gix::config::path::interpolate;
 use gix_glob::pattern::Case;
 
 use super::memo::stamp;
@@ -15,6 +19,7 @@ use crate::git::changes::scan::ignores_at;
 use crate::git::repository::Repository;
 use crate::git::repository::index::{Index, Loaded};
 use crate::path::AbsPath;
+use crate::scope::host;
 use crate::walk::{Dialect, Folder, Ignores};
 
 /// What applies in one folder.
@@ -36,19 +41,36 @@ struct Tracked {
 }
 
 /// A repository that cannot be read does not stop a checkpoint, but a failure that may pass does.
-fn if_usable<T>(opened: Result<T>) -> Result<Option<T>> {
-    match opened {
+fn if_usable<T>(open: impl FnOnce() -> Result<T>) -> Result<Option<T>> {
+    // A turn may have written anything there, and gix panics on some of that.
+    match catch_unwind(AssertUnwindSafe(open)).ok().transpose() {
         Err(error @ Error { code: Code::ResourceExhausted | Code::Aborted, .. }) => Err(error),
-        opened => Ok(opened.ok()),
+        opened => Ok(opened.ok().flatten()),
     }
 }
 
+/// The user's own list of ignored files, as the config files name it that need no repository to be opened.
+fn global_excludes(common: &AbsPath) -> Option<AbsPath> {
+    let absolute = |path: PathBuf| AbsPath::parse(path.as_os_str().as_encoded_bytes()).ok();
+    let users =
+        [Source::User, Source::Git].map(|source| absolute(source.storage_location(&mut gix::path::env::var)?.into()));
+    let configured = [Some(common.join(b"config"))].into_iter().chain(users).flatten().find_map(|file| {
+        let path = discovery::parse_config(&host::real_path(&file)).ok()??.path("core.excludesFile")?;
+        let home_dir = gix::path::env::home_dir();
+        path.interpolate(interpolate::Context { home_dir: home_dir.as_deref(), ..Default::default() }).ok()
+    });
+    absolute(configured.or_else(|| gix::path::env::xdg_config("ignore", &mut gix::path::env::var))?)
+}
+
 impl Selection {
-    /// For a folder that no repository holds. Its own `.gitignore` files still apply.
+    /// For a folder that no repository holds, or one that cannot be read. Its own `.gitignore` files still apply.
     pub fn plain(call: &Call, folder: &AbsPath) -> Self {
         let mut ignores = Ignores::none(&call.engine.cache, Dialect::Git(Case::Sensitive), folder);
-        if let Some(common) = discovery::common_folder_of(folder) {
-            ignores.add_excludes(&common.join(b"info/exclude"));
+        if discovery::has_dot_git(folder) {
+            let common = discovery::common_folder_of(folder).unwrap_or_else(|| folder.join(b".git"));
+            for file in global_excludes(&common).into_iter().chain([common.join(b"info/exclude")]) {
+                ignores.add_excludes(&file);
+            }
         }
         Self { ignores: Some(ignores), tracked: None }
     }
@@ -56,9 +78,9 @@ impl Selection {
     /// For a folder at or below the top of a repository, with the folder of that repository's packs.
     /// `None` if it cannot be read, or ignores the folder itself: a checkpoint of nothing would pass for a good one.
     pub fn in_repository(call: &Call, layout: Result<Layout>, folder: &AbsPath) -> Result<Option<(Self, AbsPath)>> {
-        let Some(repository) = if_usable(layout.and_then(Repository::open))? else { return Ok(None) };
+        let Some(repository) = if_usable(|| layout.and_then(Repository::open_without_refs))? else { return Ok(None) };
         let Some(ignores) = ignores_at(call, &repository, folder, true) else { return Ok(None) };
-        let Some(index) = if_usable(Index::load(&call.engine.cache, &repository, &call.cancel))? else {
+        let Some(index) = if_usable(|| Index::load(&call.engine.cache, &repository, &call.cancel))? else {
             return Ok(None);
         };
         let fingerprint = match (&index.source, index.stamp) {
@@ -88,6 +110,11 @@ impl Selection {
         let ignores = self.ignores.as_ref().map(Ignores::fingerprint);
         let tracked = self.tracked.as_ref().map(|tracked| tracked.fingerprint);
         FixedState::default().hash_one((ignores, tracked, folder.access.rules_fingerprint()))
+    }
+
+    /// Equal for folders in which the same ignore lists apply, in any process.
+    pub fn lists(&self) -> u64 {
+        self.ignores.as_ref().map_or(u64::MAX, Ignores::fingerprint_of_lists)
     }
 
     pub fn wants_file(&self, scratch: &mut Vec<u8>, name: &[u8]) -> bool {

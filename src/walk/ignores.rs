@@ -112,8 +112,13 @@ impl Ignores {
 
     /// Equal for lists that say the same about each entry of the folder. `None` if there are none.
     pub fn fingerprint(&self) -> Option<u64> {
-        let lists = self.dot_ignore.fingerprint().rotate_left(1) ^ self.git.fingerprint();
-        (!self.dot_ignore.is_empty() || !self.git.is_empty()).then(|| xxh3_64_with_seed(&self.path, lists))
+        let has_any = !self.dot_ignore.is_empty() || !self.git.is_empty();
+        has_any.then(|| xxh3_64_with_seed(&self.path, self.fingerprint_of_lists()))
+    }
+
+    /// Equal for the same lists, whichever folder they have reached.
+    pub fn fingerprint_of_lists(&self) -> u64 {
+        self.dot_ignore.fingerprint().rotate_left(1) ^ self.git.fingerprint()
     }
 
     /// As for git, a file that cannot be read ignores nothing.

@@ -29,7 +29,15 @@ pub struct Head {
 
 impl Repository {
     pub fn open(layout: Layout) -> Result<Self> {
-        preflight::check(&layout)?;
+        preflight::check(&layout, true).and_then(|()| Self::open_checked(layout))
+    }
+
+    /// For its index and its ignore rules, which do not depend on how it stores refs.
+    pub fn open_without_refs(layout: Layout) -> Result<Self> {
+        preflight::check(&layout, false).and_then(|()| Self::open_checked(layout))
+    }
+
+    fn open_checked(layout: Layout) -> Result<Self> {
         // Git distrusts another user's repository for the programs that its config can name, and none is started here.
         let mut options = gix::open::Options::default()
             .open_path_as_is(true)

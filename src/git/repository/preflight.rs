@@ -11,7 +11,7 @@ const DEEPEST_INCLUDE: usize = 10;
 const DEEPEST_SYMBOLIC_REF: usize = 5;
 
 /// Covers all that opening the repository and reading `HEAD` touches, but not loose objects.
-pub fn check(layout: &Layout) -> Result<()> {
+pub fn check(layout: &Layout, needs_refs: bool) -> Result<()> {
     let Layout { git, common, .. } = layout;
     for name in [
         "packed-refs",
@@ -37,9 +37,9 @@ pub fn check(layout: &Layout) -> Result<()> {
             exists_plainly(&git.join(&name))?;
         }
     }
-    check_config(&common.join(b"config"), 0)?;
-    check_config(&git.join(b"config.worktree"), 0)?;
-    check_head(layout)
+    check_config(&common.join(b"config"), needs_refs, 0)?;
+    check_config(&git.join(b"config.worktree"), needs_refs, 0)?;
+    if needs_refs { check_head(layout) } else { Ok(()) }
 }
 
 /// For when gix may read any ref or object.
@@ -84,9 +84,9 @@ fn check_head(layout: &Layout) -> Result<()> {
     Ok(())
 }
 
-fn check_config(path: &AbsPath, depth: usize) -> Result<()> {
+fn check_config(path: &AbsPath, needs_refs: bool, depth: usize) -> Result<()> {
     let Some(config) = parse_config(path)?.filter(|_| depth <= DEEPEST_INCLUDE) else { return Ok(()) };
-    if config.string("extensions.refStorage").is_some_and(|storage| storage[..] != *b"files") {
+    if needs_refs && config.string("extensions.refStorage").is_some_and(|storage| storage[..] != *b"files") {
         return Err(Error::git_curable(
             "The repository stores its refs in the reftable format",
             "git refs migrate --ref-format=files",
@@ -96,7 +96,7 @@ fn check_config(path: &AbsPath, depth: usize) -> Result<()> {
     for included in sections.flat_map(|section| section.values("path")).filter(|path| path[..] != *b"/dev/null") {
         let home = std::env::home_dir().unwrap_or_default().into_os_string().into_encoded_bytes();
         let included = included.strip_prefix(b"~").map_or(included.to_vec(), |rest| [&home, rest].concat());
-        check_config(&host::real_path(&path.parent().resolve(&included)?), depth + 1)?;
+        check_config(&host::real_path(&path.parent().resolve(&included)?), needs_refs, depth + 1)?;
     }
     Ok(())
 }
