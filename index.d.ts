@@ -537,6 +537,7 @@ interface Operations {
                 bytesBase64?: string | undefined;
                 path?: string | undefined;
             }> | undefined;
+            redo: boolean;
             to?: string | undefined;
         };
         output: {
@@ -1496,6 +1497,8 @@ interface ChangesOptions extends PathOptions {
 }
 interface RestoreOptions extends PathOptions {
     dryRun?: boolean | undefined;
+    /** With `false`, what it replaces is not saved first, and is gone for good. That needs no free space. */
+    redo?: boolean | undefined;
 }
 type CheckpointChanges = Operations['checkpoint_changes']['output'];
 type RestoreOutcome = Operations['checkpoint_take_back']['output'];

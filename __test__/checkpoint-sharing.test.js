@@ -32,8 +32,7 @@ test('the checkpoint after a turn never pushes out the one before it', async (t)
   const [id, before] = [await save(), exactly(box.root)];
   plant(box.root, { work: randomBytes(60_000) });
   await save();
-  plant(box.root, { work: '' });
-  await workspace.restore(id);
+  await workspace.restore(id, { redo: false });
   assert.deepEqual(exactly(box.root), before);
 });
 

@@ -112,17 +112,18 @@ test('what is not captured is listed or left out, and never touched', unixOnly, 
   plant(box.root, { ...later, '.gitignore': '*.tmp\n', 'new/c': 'goes' });
   fs.rmSync(box.path('pipe'));
   const changes = await workspace.changes(id);
-  assert.deepEqual(actions(changes), ['updated .gitignore', 'added new/c']);
+  assert.deepEqual(actions(changes), ['updated .gitignore', 'updated grows', 'added new/c']);
   assert.deepEqual(
     changes.skipped.map(({ path }) => path),
     ['a.log', 'big', 'grows', 'pipe'],
   );
   const { skipped } = await workspace.restore(id);
   assert.deepEqual(skipped, [
-    { path: 'grows', reason: 'file_too_large' },
+    { path: 'big', reason: 'file_too_large' },
+    { path: 'new/b.tmp', reason: 'excluded' },
     { path: 'pipe', reason: 'special_file' },
   ]);
-  for (const [name, content] of Object.entries(later)) assert.equal(box.read(name), content);
+  for (const [name, content] of Object.entries({ ...later, grows: 's' })) assert.equal(box.read(name), content);
   assert.deepEqual([box.read('.gitignore'), fs.readdirSync(box.path('new'))], ['*.log\n', ['b.tmp']]);
   for (const path of [store, ...fs.readdirSync(store).map((name) => join(store, name))])
     assert.equal(fs.statSync(path).mode & 0o077, 0, path);

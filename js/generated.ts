@@ -111,7 +111,7 @@ export interface Operations {
     output: { files: Array<{ action: "added" | "updated" | "deleted" | "moved"; additions: number; bytesBase64?: string | undefined; deletions: number; path: string }>; patch: string; skipped?: Array<{ bytesBase64?: string | undefined; path: string; reason: "file_too_large" | "os_denied" | "special_file" | "content_changed" | "excluded" | "git_unsupported" | "protected_path" }> | undefined };
   };
   checkpoint_take_back: {
-    input: { dryRun: boolean; from: string; handle: number; paths?: Array<{ bytesBase64?: string | undefined; path?: string | undefined }> | undefined; to?: string | undefined };
+    input: { dryRun: boolean; from: string; handle: number; paths?: Array<{ bytesBase64?: string | undefined; path?: string | undefined }> | undefined; redo: boolean; to?: string | undefined };
     output: { files: Array<{ action: "added" | "updated" | "deleted" | "moved"; additions: number; bytesBase64?: string | undefined; deletions: number; path: string }>; redo: string | null; skipped?: Array<{ bytesBase64?: string | undefined; path: string; reason: "file_too_large" | "os_denied" | "special_file" | "content_changed" | "excluded" | "git_unsupported" | "protected_path" }> | undefined };
   };
   checkpoint_forget: {

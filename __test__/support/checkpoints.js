@@ -24,16 +24,17 @@ export const sizeOf = (folder) => filesIn(folder).reduce((sum, name) => sum + fs
 export const idsOf = async (workspace) => (await workspace.checkpoints()).map(({ id }) => id);
 
 /** Each entry's kind, permissions and bytes. Names and bytes are strings with one character for each byte. */
-export function exactly(root, prefix = '', found = new Map()) {
+export function exactly(root, { skip = [] } = {}, prefix = '', found = new Map()) {
   const at = (path) => Buffer.concat([Buffer.from(`${root}/`), Buffer.from(path, 'latin1')]);
   for (const name of fs.readdirSync(at(prefix), 'latin1')) {
+    if (skip.includes(name)) continue;
     const path = prefix + name;
     const stat = fs.lstatSync(at(path));
     const mode = (stat.mode & 0o7777).toString(8);
     if (stat.isSymbolicLink()) found.set(path, `link ${fs.readlinkSync(at(path), 'latin1')}`);
     else if (stat.isFile()) found.set(path, `file ${mode} ${fs.readFileSync(at(path), 'latin1')}`);
     else found.set(path, stat.isDirectory() ? `folder ${mode}` : 'special');
-    if (stat.isDirectory()) exactly(root, `${path}/`, found);
+    if (stat.isDirectory()) exactly(root, { skip }, `${path}/`, found);
   }
   return found;
 }

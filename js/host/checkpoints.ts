@@ -49,6 +49,8 @@ export interface ChangesOptions extends PathOptions {
 
 export interface RestoreOptions extends PathOptions {
   dryRun?: boolean | undefined;
+  /** With `false`, what it replaces is not saved first, and is gone for good. That needs no free space. */
+  redo?: boolean | undefined;
 }
 
 export type CheckpointChanges = Operations['checkpoint_changes']['output'];
@@ -100,8 +102,9 @@ const withDate = (summary: Summary): Checkpoint => ({
 export function checkpointCalls(handle: number, context: ToolContext, lifetime: Lifetime): CheckpointCalls {
   const underRules = { usesDenyRules: true };
   const takeBack = (from: string, to: string | undefined, options: RestoreOptions | undefined) => {
-    const { paths, dryRun = false, signal } = checked(options, { paths: 'object', dryRun: 'boolean' });
-    const input = { handle, from: checkedId(from), to, paths: checkedPaths(paths), dryRun };
+    const expected = { paths: 'object', dryRun: 'boolean', redo: 'boolean' } as const;
+    const { paths, dryRun = false, redo = true, signal } = checked(options, expected);
+    const input = { handle, from: checkedId(from), to, paths: checkedPaths(paths), dryRun, redo };
     return request('checkpoint_take_back', input, context, signal, underRules);
   };
   return {

@@ -5,18 +5,21 @@ use makaio_patch::diff::count_lines;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::store::Id;
+use super::current::resolve;
+use super::hidden::{Sizes, unread_file};
+use super::store::{self, Id, Store};
 use super::transaction::{OmittedPath, Transaction, omitted_paths};
 use super::tree::{Difference, Node, Omission, Trees};
 use crate::call::Call;
-use crate::error::{Error, Reason, Result};
+use crate::error::{Error, IoContext, Reason, Result};
 use crate::git::changes::comparison::{Content, Versions};
-use crate::os::Kind;
+use crate::os::{Kind, read_range};
 use crate::path::Named;
 use crate::scope::{Links, ResolvedPath};
-use crate::text::read_all;
 use crate::write::FileAction;
 
+/// A larger file is never held whole, so it has no patch and no counts of lines, and is not merged.
+const LARGEST_COMPARED: u64 = 50 << 20;
 const CONTEXT_LINES: usize = 3;
 
 #[derive(JsonSchema, Serialize)]
@@ -37,8 +40,12 @@ pub struct Changed {
     skipped: Vec<OmittedPath>,
 }
 
-/// A file or link with its bytes.
-pub(super) type Version = Option<(Node, Vec<u8>)>;
+/// A file or link.
+pub(super) struct Version {
+    pub node: Node,
+    /// `None` if it is too large to compare.
+    pub bytes: Option<Vec<u8>>,
+}
 
 impl Transaction<'_> {
     /// Without `to`, it compares with the disk. Unless `is_stat_only`, it also returns the patch.
@@ -49,12 +56,18 @@ impl Transaction<'_> {
         paths: Option<&[Vec<u8>]>,
         is_stat_only: bool,
     ) -> Result<(Changed, String)> {
-        let (call, old_root) = (self.call, self.root_of(self.find(from)?.id)?);
+        let (call, old_root) = (self.call, self.open(from)?.manifest.root);
         let (new_root, mut trees) = match to {
-            Some(to) => {
-                (self.root_of(self.find(to)?.id)?, Trees { store: self.store.clone(), loaded: Default::default() })
+            Some(to) => (self.open(to)?.manifest.root, Trees::new(&self.store)),
+            None => {
+                let mut current = self.scan(false)?;
+                current.add_hidden(
+                    old_root,
+                    paths,
+                    Sizes { largest: self.owner.limits.max_file_size, largest_new: 0 },
+                )?;
+                (current.root, current.trees)
             }
-            None => self.scan(false).map(|current| (current.root, current.trees))?,
         };
         let mut differences = trees.compare(old_root, new_root, paths, &call.cancel)?;
         // Of what is excluded, only a path that the other side has captured is worth a word.
@@ -74,11 +87,15 @@ impl Transaction<'_> {
                 skipped.push((path.clone(), why));
                 continue;
             }
-            let new = match to {
-                None if new.and_then(Node::content).is_some() => on_disk(call, path)?,
-                _ => self.stored(*new)?,
+            let new = match (to, new.filter(|node| node.content().is_some())) {
+                (None, Some(node)) => on_disk(call, path, node)?,
+                _ => stored(&self.store, *new)?,
             };
-            files.extend(describe(call, path, self.stored(*old)?, new, (!is_stat_only).then_some(&mut patch))?.0);
+            let versions = [stored(&self.store, *old)?, new];
+            if !is_stat_only && versions.iter().flatten().any(|version| version.bytes.is_none()) {
+                skipped.push((path.clone(), Omission::FileTooLarge));
+            }
+            files.extend(describe(call, path, versions, (!is_stat_only).then_some(&mut patch))?.0);
             call.budget.check_string(patch.len(), 2 * patch.len(), "Pass paths or statOnly.")?;
         }
         Ok((
@@ -86,57 +103,69 @@ impl Transaction<'_> {
             String::from_utf8(patch).expect("names are quoted, and other content is written as binary"),
         ))
     }
-
-    pub(super) fn stored(&self, node: Option<Node>) -> Result<Version> {
-        node.and_then(|node| Some((node, node.content()?)))
-            .map(|(node, id)| Ok((node, self.store.read(id)?)))
-            .transpose()
-    }
 }
 
-/// The file may have changed again since the scan, and is then given as it is now.
-pub(super) fn on_disk(call: &Call, path: &[u8]) -> Result<Version> {
-    let resolved = call.scope.resolve_linkless(&call.scope.cwd().join(path))?;
-    match resolved.map_or(Ok(None), |resolved| read_version(call, &resolved)) {
-        Err(error) if error.reason() == Reason::NotFound => Ok(None),
-        read => read,
-    }
+/// `None` unless the node is a file or a link.
+pub(super) fn stored(store: &Store, node: Option<Node>) -> Result<Option<Version>> {
+    let Some((node, id)) = node.zip(node.and_then(Node::content)) else { return Ok(None) };
+    Ok(Some(Version { node, bytes: (store.size_of(id)? <= LARGEST_COMPARED).then(|| store.read(id)).transpose()? }))
 }
 
-/// `None` if no file or link is there.
-pub(super) fn read_version(call: &Call, path: &ResolvedPath) -> Result<Version> {
-    Ok(match path.kind() {
+/// The file may have changed again since the scan found `scanned`, and is then given as it is now.
+pub(super) fn on_disk(call: &Call, path: &[u8], scanned: Node) -> Result<Option<Version>> {
+    let Some(resolved) = resolve(call, path)? else { return Ok(None) };
+    if resolved.stat()?.size > LARGEST_COMPARED {
+        return Ok(Some(Version { node: scanned, bytes: None }));
+    }
+    read_version(call, &resolved, scanned)
+}
+
+/// `None` if no file or link is there. One that the scan did not read is not read now.
+pub(super) fn read_version(call: &Call, path: &ResolvedPath, scanned: Node) -> Result<Option<Version>> {
+    let read = || match path.kind() {
         Some(Kind::File) => {
             let (file, stat) = path.open()?;
-            let bytes = read_all(call, &file, stat.size, path.given())?;
-            Some((Node::File { id: Id::of(&bytes)?, permissions: super::capture::permissions(&stat) }, bytes))
+            if unread_file(&stat)? == scanned {
+                return Ok(Some(Version { node: scanned, bytes: None }));
+            }
+            let bytes =
+                (stat.size <= LARGEST_COMPARED).then(|| read_range(&file, 0..stat.size)).transpose().at(path.given())?;
+            let whole = store::Content::File { file: &file, size: stat.size, path: path.given(), cancel: &call.cancel };
+            let id = bytes.as_deref().map_or(whole, store::Content::Bytes).id()?;
+            Ok(Some(Version { node: Node::File { id, permissions: super::capture::permissions(&stat) }, bytes }))
         }
         Some(Kind::Symlink) => {
             let target = path.read_link()?;
-            Some((Node::Link { id: Id::of(&target)? }, target))
+            Ok(Some(Version { node: Node::Link { id: Id::of(&target)? }, bytes: Some(target) }))
         }
-        _ => None,
-    })
+        _ => Ok(None),
+    };
+    read().or_else(|error: Error| if error.reason() == Reason::NotFound { Ok(None) } else { Err(error) })
 }
 
 /// Sums up one path's change, and adds it to `patch`. `None` if it has none. The bytes are handed back.
 pub(super) fn describe(
     call: &Call,
     path: &[u8],
-    old: Version,
-    new: Version,
+    [old, new]: [Option<Version>; 2],
     patch: Option<&mut Vec<u8>>,
-) -> Result<(Option<ChangedFile>, [Vec<u8>; 2])> {
-    let is_changed = old.as_ref().map(|old| old.0) != new.as_ref().map(|new| new.0);
+) -> Result<(Option<ChangedFile>, [Option<Vec<u8>>; 2])> {
+    let is_changed = old.as_ref().map(|old| old.node) != new.as_ref().map(|new| new.node);
     let action = match (&old, &new) {
         (None, _) => FileAction::Added,
         (_, None) => FileAction::Deleted,
         _ => FileAction::Updated,
     };
+    let summary = |(additions, deletions)| {
+        is_changed.then(|| ChangedFile { path: Named::new(path), action, additions, deletions })
+    };
+    if old.iter().chain(&new).any(|version| version.bytes.is_none()) {
+        return Ok((summary((0, 0)), [old, new].map(|side| side?.bytes)));
+    }
     let versions = Versions { path, old: old.and_then(for_git), new: new.and_then(for_git) };
     let (context, interrupt) = (versions.are_text().then_some(CONTEXT_LINES), &|| call.cancel.has_fired());
     let lines = |side: &Option<Content>| side.as_ref().map_or(0, |content| count_lines(&content.bytes));
-    let (additions, deletions) = match patch {
+    let counts = match patch {
         // Git's patches know no permission but the owner's right to execute.
         _ if !versions.differ() => (0, 0),
         Some(patch) => versions.write(patch, context, interrupt)?,
@@ -144,20 +173,14 @@ pub(super) fn describe(
         None if matches!(action, FileAction::Updated) => versions.write(&mut Vec::new(), context, interrupt)?,
         None => (lines(&versions.new), lines(&versions.old)),
     };
-    let file = is_changed.then(|| ChangedFile { path: Named::new(path), action, additions, deletions });
-    Ok((file, [versions.old, versions.new].map(|side| side.map(|content| content.bytes).unwrap_or_default())))
+    Ok((summary(counts), [versions.old, versions.new].map(|side| side.map(|content| content.bytes))))
 }
 
-fn for_git((node, bytes): (Node, Vec<u8>)) -> Option<Content> {
+fn for_git(Version { node, bytes }: Version) -> Option<Content> {
     let mode = match node {
         Node::File { permissions, .. } if cfg!(unix) && permissions & 0o100 != 0 => Mode::Executable,
         Node::File { .. } => Mode::File,
         _ => Mode::Link,
     };
-    Some(Content { mode, bytes, id: node.content()?.for_git() })
-}
-
-pub(super) fn changed_meanwhile(call: &Call, path: &[u8]) -> Error {
-    let path = call.scope.cwd().join(path);
-    Error::invalid(Reason::ContentChanged, format!("{path} keeps changing, so nothing was restored. Retry.")).at(&path)
+    Some(Content { mode, bytes: bytes?, id: node.content()?.for_git() })
 }

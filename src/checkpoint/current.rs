@@ -3,16 +3,18 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::capture::{self, Captured};
+use super::metadata::{FolderMetadata, Metadata};
 use super::store::{Content, Encoder, Id, Intake};
 use super::tree::{self, Edits, Entry, Manifest, Node, Omission, Trees, folders_above, join, split};
 use crate::call::Call;
-use crate::error::{Error, Result};
+use crate::error::{Error, IoContext, Result};
 use crate::os::Access;
 use crate::scope::ResolvedPath;
 
 pub struct Current<'a> {
     pub call: &'a Call,
     pub root: Id,
+    pub metadata: Metadata,
     pub trees: Trees,
     /// What is only excluded is not among them.
     pub not_captured: BTreeMap<Vec<u8>, Omission>,
@@ -29,7 +31,7 @@ pub fn resolve(call: &Call, path: &[u8]) -> Result<Option<ResolvedPath>> {
 impl Current<'_> {
     /// Captures the file or link at a path, whether or not it is ignored. `None` if it is denied or gone.
     pub fn read(&mut self, path: &[u8], largest: u64) -> Result<Option<Captured>> {
-        let Self { call, intake, encoder, .. } = self;
+        let Self { call, intake, encoder, metadata, .. } = self;
         let (Some(resolved), Some(folder)) = (resolve(call, path)?, resolve(call, split(path).0)?) else {
             return Ok(None);
         };
@@ -40,7 +42,7 @@ impl Current<'_> {
             Err(error) if capture::is_about(&error, resolved.given()) => {
                 Ok(capture::after_failure(error)?.map(Into::into))
             }
-            captured => captured.map(Some),
+            captured => captured.inspect(|captured| metadata.more_inodes.push(captured.inode)).map(Some),
         }
     }
 
@@ -86,7 +88,28 @@ impl Current<'_> {
             }
         }
         self.not_captured.clear();
-        self.amend(&edits)
+        self.amend(&edits)?;
+        // The scan stored none of its own.
+        let no_folder = FolderMetadata::new(0, Vec::new(), []);
+        self.metadata.folder = tree::encode(&no_folder, &mut keeping_parts(&self.intake, &mut self.encoder))?;
+        self.metadata.scanned = self.root;
+        Ok(())
+    }
+
+    /// The names in a folder, with its permissions. `None` if it cannot be listed.
+    pub fn list(&self, folder: &ResolvedPath) -> Result<Option<(Vec<Vec<u8>>, u32)>> {
+        let mut names = Vec::new();
+        let listed = folder.open_dir(Access::List).and_then(|dir| {
+            let add = |name: &[u8], _| {
+                names.push(name.to_vec());
+                true
+            };
+            dir.list(add).and_then(|()| dir.stat(b".")).at(folder.given())
+        });
+        match listed {
+            Ok(stat) => Ok(Some((names, capture::permissions(&stat)))),
+            Err(error) => capture::after_failure(error).map(|_| None),
+        }
     }
 
     pub fn add_empty_folder(&mut self) -> Result<Id> {
@@ -96,8 +119,10 @@ impl Current<'_> {
     /// Stores a manifest that would make it a checkpoint.
     pub fn manifest(&mut self, label: Option<String>) -> Result<(Id, Manifest)> {
         let not_captured = self.not_captured.iter().map(|(path, why)| (path.clone(), *why)).collect();
-        let manifest = Manifest { root: self.root, label, not_captured, nonce: uuid::Uuid::new_v4().into_bytes() };
-        Ok((tree::encode(&manifest, &mut keeping_parts(&self.intake, &mut self.encoder))?, manifest))
+        let (nonce, metadata) = (uuid::Uuid::new_v4().into_bytes(), Some(self.metadata.clone()));
+        let manifest = Manifest { root: self.root, label, not_captured, nonce, metadata };
+        let id = tree::encode(&(&manifest, &self.metadata), &mut keeping_parts(&self.intake, &mut self.encoder))?;
+        Ok((id, manifest))
     }
 }
 

@@ -70,6 +70,7 @@ impl Transaction<'_> {
             None => room / 2 <= known.room,
         };
         if let Some(known) = known.filter(is_usable) {
+            current.metadata.more_inodes.extend(known.node.map(|_| stat.id.inode));
             return Ok(Some(known));
         }
         if let Some(intake) = &mut current.intake {

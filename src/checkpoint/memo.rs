@@ -6,8 +6,9 @@ use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64;
 
+use super::metadata::FolderMetadata;
 use super::store::{Id, STATS, Store, WorkspaceKey};
-use super::tree::{Entries, Node, Omission, join};
+use super::tree::{Entries, Node, Omission, join, split};
 use crate::error::Result;
 use crate::index::Snapshot;
 use crate::os::Stat;
@@ -43,13 +44,14 @@ pub struct LargeFile {
     pub room: u64,
 }
 
-#[derive(Deserialize, Serialize)]
+#[derive(Clone, Deserialize, Serialize)]
 pub struct Known {
     pub id: Id,
     pub permissions: u32,
     pub entries: Entries,
     /// For each entry, the [`stamp`] of a stat that proves its content, or 0.
     pub stamps: Vec<u64>,
+    pub metadata: (Id, Arc<FolderMetadata>),
     /// In here and below, by their paths from the root.
     pub not_captured: Vec<(Vec<u8>, Omission)>,
     /// The state of a live index that it follows from, if a watch reports every change to it.
@@ -99,6 +101,18 @@ impl Memo {
     pub fn is_stored_in(&self, store: &Store) -> bool {
         let present: foldhash::HashSet<_> = store.pack_names().into_iter().collect();
         !self.packs.is_empty() && self.packs.iter().all(|name| present.contains(name))
+    }
+
+    /// Has the next scan read a file, whatever its stat or a watch says.
+    pub fn doubt(&mut self, path: &[u8]) {
+        self.large_files.remove(path);
+        let (folder, name) = split(path);
+        if let Some(known) = self.folders.get_mut(folder).map(Arc::make_mut) {
+            known.snapshot = Weak::new();
+            if let Ok(at) = known.entries.binary_search_by(|entry| (*entry.name).cmp(name)) {
+                known.stamps[at] = 0;
+            }
+        }
     }
 
     /// Takes in the folders that a scan has visited, and forgets those that it found gone.

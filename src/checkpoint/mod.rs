@@ -1,19 +1,26 @@
 //! Checkpoints of a workspace.
 //!
 //! A `scan` walks what the `selection` wants, has `capture` read the files that the `memo` cannot vouch for, and puts a
-//! `tree` in the `store`. That tree is `current`, and `large_files` are added to it by path. `changes` shows how two
-//! trees differ. `reversal` decides what taking a change back means for today's tree, and `restore` makes that one
-//! plan. Each call is a `transaction`.
+//! `tree` and its `metadata` in the `store`. That tree is `current`. `large_files` are added to it by path, and so are the
+//! `hidden` ones that an earlier checkpoint has. `changes` shows how two trees differ.
+//!
+//! For a `restore`, `reversal` decides what taking a change back means for today's tree. It keeps `older_files` and
+//! those that an earlier restore `spared`, and `restore_plan` makes the rest one plan. Each call is a `transaction`.
 
 mod capture;
 pub mod changes;
 mod current;
+mod hidden;
 mod large_files;
 mod memo;
+mod metadata;
+mod older_files;
 pub mod restore;
+mod restore_plan;
 mod reversal;
 mod scan;
 mod selection;
+mod spared;
 mod store;
 mod transaction;
 mod tree;

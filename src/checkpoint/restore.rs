@@ -1,225 +1,217 @@
-//! Takes a change back, as one plan.
+//! Takes a change back, and saves what that replaces. It starts over, or does less and says so, when files keep changing.
 
-use std::sync::Arc;
+use std::collections::BTreeMap;
 
-use foldhash::HashMap;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::changes::{ChangedFile, changed_meanwhile, describe, read_version};
+use super::changes::ChangedFile;
+use super::current::{Current, resolve};
+use super::hidden::Sizes;
 use super::memo::Memo;
-use super::reversal::{Reversal, Roots, Step};
+use super::restore_plan::Restore;
+use super::reversal::{Request, Reversal, Step};
 use super::store::Id;
-use super::transaction::{OmittedPath, Transaction, omitted_paths};
-use super::tree::{Node, folders_above};
-use crate::call::Call;
-use crate::error::{Error, IoContext, Reason, Result};
-use crate::os::{Kind, has_other_names};
-use crate::scope::WritablePath;
-use crate::write::{self, Change, Changing, Content, OWNER, Plan, Rewrite};
+use super::transaction::{Checkpoint, OmittedPath, Transaction, omitted_paths};
+use super::tree::{Node, Omission, Trees};
+use crate::error::{Error, Reason, Result};
+use crate::write;
 
-/// How often it starts over because a file changed between the scan and the plan.
-const MOST_ATTEMPTS: usize = 4;
+/// The first change that gets in the way has it look at the workspace again. Each later one costs an attempt, and those
+/// paths are then left alone.
+const MOST_ATTEMPTS: usize = 16;
 
 #[derive(JsonSchema, Serialize)]
 pub struct Restored {
     files: Vec<ChangedFile>,
-    /// `None` after a dry run.
+    /// `None` after a dry run, or if none was wanted.
     redo: Option<String>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     skipped: Vec<OmittedPath>,
 }
 
+#[derive(Clone, Copy)]
+pub struct Options<'a> {
+    pub paths: Option<&'a [Vec<u8>]>,
+    pub is_dry_run: bool,
+    pub wants_redo: bool,
+}
+
 /// What is saved before a restore.
 #[derive(Clone, Copy, PartialEq)]
 enum Redo {
-    /// For a dry run.
     None,
     Whole,
     /// For a workspace that has outgrown the store. All else counts as excluded.
     OnlyReplaced,
 }
 
-impl Transaction<'_> {
+/// One restore or undo, with what its attempts have learned.
+struct Job<'a> {
+    before: Checkpoint,
+    after: Option<Checkpoint>,
+    options: Options<'a>,
+    redo: Redo,
+    left_alone: BTreeMap<Vec<u8>, Omission>,
+    /// The paths that were found changed in the last attempt.
+    changed: Vec<Vec<u8>>,
+    /// All that it was to change, once it has deleted files to make room.
+    planned: Option<Vec<ChangedFile>>,
+}
+
+impl<'a> Transaction<'a> {
     /// Takes back the change from `before` to `after`, or else all that has changed since `before`.
-    pub fn take_back(
-        &mut self,
-        before: &str,
-        after: Option<&str>,
-        paths: Option<&[Vec<u8>]>,
-        is_dry_run: bool,
-    ) -> Result<Restored> {
-        let (before, after) =
-            (self.find(before)?.id, after.map(|after| self.find(after)).transpose()?.map(|record| record.id));
-        let (mut attempts, mut redo) = (1..MOST_ATTEMPTS, if is_dry_run { Redo::None } else { Redo::Whole });
+    pub fn take_back(&mut self, before: &str, after: Option<&str>, options: Options) -> Result<Restored> {
+        let (before, after) = (self.open(before)?, after.map(|after| self.open(after)).transpose()?);
+        let (mut trees, mut left_alone) = (Trees::new(&self.store), BTreeMap::new());
+        for (path, why) in self.spared_since(before.time).filter(|_| after.is_none()) {
+            if trees.find(before.manifest.root, &path)?.is_none() {
+                left_alone.insert(path, why);
+            }
+        }
+        let redo = if options.wants_redo && !options.is_dry_run { Redo::Whole } else { Redo::None };
+        let mut job = Job { before, after, options, redo, left_alone, changed: Vec::new(), planned: None };
+        let (mut attempts, mut was_overtaken, mut was_damaged) = (1..MOST_ATTEMPTS, false, false);
         loop {
-            let error = match self.attempt(before, after, paths, redo) {
+            let had_made_room = job.planned.is_some();
+            let error = match self.attempt(&mut job) {
                 Err(error) if attempts.next().is_some() => error,
-                outcome => return outcome,
+                outcome => return outcome.map_err(|error| job.explain(error)),
             };
             match error.reason() {
-                Reason::CheckpointTooLarge if redo == Redo::Whole => redo = Redo::OnlyReplaced,
+                Reason::CheckpointTooLarge | Reason::DiskFull if job.redo == Redo::Whole => {
+                    job.redo = Redo::OnlyReplaced
+                }
+                Reason::DiskFull if job.planned.is_some() && !had_made_room => {}
                 // Reading every file again stores anew whatever of the damaged content the disk still has.
-                Reason::CheckpointDamaged if attempts.start == 2 => *self.memo = Some(Memo::default()),
-                _ if write::was_overtaken(&error) => {}
-                _ => return Err(error),
+                Reason::CheckpointDamaged if !std::mem::replace(&mut was_damaged, true) => {
+                    *self.memo = Some(Memo::default())
+                }
+                _ if write::was_overtaken(&error) => {
+                    let changed = self.changed_paths(std::mem::take(&mut job.changed), &error);
+                    // What it took for unchanged is not.
+                    changed.iter().for_each(|path| self.memo().doubt(path));
+                    if std::mem::replace(&mut was_overtaken, true) {
+                        job.left_alone.extend(changed.into_iter().map(|path| (path, Omission::ContentChanged)));
+                    }
+                }
+                _ => return Err(job.explain(error)),
             }
         }
     }
 
-    fn attempt(&mut self, before: Id, after: Option<Id>, paths: Option<&[Vec<u8>]>, redo: Redo) -> Result<Restored> {
-        let label = Some(if after.is_some() { "Before undo" } else { "Before restore" }.into());
-        let (before_root, after_root) = (self.root_of(before)?, after.map(|id| self.root_of(id)).transpose()?);
-        let mut current = self.scan(redo == Redo::Whole)?;
-        let roots = Roots { before: before_root, after: after_root.unwrap_or(current.root), now: current.root };
-        let reversal = Reversal::decide(self.call, &mut current.trees, roots, paths)?;
-        if redo == Redo::OnlyReplaced {
-            current.store_only(reversal.steps.iter().map(|(path, step)| (&path[..], step.now)), self.new_intake())?;
-            // What it knows of the other files is not in this checkpoint.
-            *self.memo = None;
-        }
+    /// Those that a plan has noted, or else the one that the error is about.
+    fn changed_paths(&self, mut noted: Vec<Vec<u8>>, error: &Error) -> Vec<Vec<u8>> {
+        let root = self.call.scope.cwd();
+        let named = error.path().and_then(|path| root.resolve(path.as_bytes()).ok());
+        noted.extend(named.filter(|path| root.holds(path) && path != root).map(|path| path.after(root.len()).to_vec()));
+        noted
+    }
 
-        let (is_dry_run, in_use) = (redo == Redo::None, Vec::from_iter(after.into_iter().chain([before])));
-        let redo =
-            (!is_dry_run).then(|| self.record(&mut current, label, &in_use)).transpose()?.map(|(record, _)| record.id);
-        let applied = write::apply(self.call, &Restore { transaction: self, reversal: &reversal, is_dry_run });
-        // It is the only way back from a change that could not be undone.
-        if let Some(error) = applied.as_ref().err().filter(|error| error.reason() != Reason::OutcomeUnknown) {
-            let _ = self.drop_where(|record| Some(record.id) == redo);
-            if write::was_overtaken(error) {
-                // What it took for unchanged may not be.
-                *self.memo = Some(Memo::default());
+    fn attempt(&mut self, job: &mut Job) -> Result<Restored> {
+        let mut current = self.scan(job.redo == Redo::Whole)?;
+        let reversal = self.decide(job, &mut current)?;
+        let redo = self.save_redo(job, &mut current, &reversal)?;
+        drop(current);
+        let Options { is_dry_run, wants_redo, .. } = job.options;
+        // On a full disk this has to wait until the restore has made room.
+        let has_spared = is_dry_run || self.spare(&reversal.spared).is_ok();
+        let restore = Restore::new(&self.store, &reversal, is_dry_run, redo.is_some());
+        if let Err(error) = write::apply(self.call, &restore) {
+            job.changed = restore.changed.take();
+            // It is the only way back from a change that could not be undone.
+            if error.reason() != Reason::OutcomeUnknown {
+                let _ = self.drop_where(|record| Some(record.id) == redo);
             }
+            if error.reason() == Reason::DiskFull
+                && !wants_redo
+                && job.planned.is_none()
+                && self.make_room(&reversal)?
+            {
+                job.planned = Some(restore.files.take());
+            }
+            return Err(error);
         }
-        let skipped = omitted_paths(reversal.skipped.into_iter().collect());
-        Ok(Restored { files: applied?, redo: redo.map(|id| id.to_string()), skipped })
-    }
-}
-
-struct Restore<'a> {
-    transaction: &'a Transaction<'a>,
-    reversal: &'a Reversal,
-    is_dry_run: bool,
-}
-
-impl Restore<'_> {
-    /// The outermost folder above `path` that is to be made. Its lock covers all that goes into it.
-    fn new_folder_above<'p>(&self, path: &'p [u8]) -> Option<&'p [u8]> {
-        let is_made =
-            |step: &Step| step.wanted.and_then(Node::folder).is_some() && step.now.and_then(Node::folder).is_none();
-        folders_above(path).find(|folder| self.reversal.steps.get(*folder).is_some_and(is_made))
+        if !has_spared && let Err(error) = self.spare(&reversal.spared) {
+            self.call.engine.state.warn(format!("A later restore may not skip what this one did. {}", error.message));
+        }
+        let files = job.planned.take().unwrap_or_else(|| restore.files.take());
+        drop(restore);
+        Ok(Restored {
+            files,
+            redo: redo.map(|id| id.to_string()),
+            skipped: omitted_paths(reversal.skipped.into_iter().collect()),
+        })
     }
 
-    /// Returns the file's summary, and the bytes that it has and is to have. The lock is held by now, and the real bytes
-    /// are checked against the scan: nothing is replaced unless the redo checkpoint can give it back.
-    fn load(
-        &self,
-        call: &Call,
-        name: &[u8],
-        path: &WritablePath,
-        step: &Step,
-    ) -> Result<(Option<ChangedFile>, [Vec<u8>; 2])> {
-        let is_file = step.now.and_then(Node::content).is_some();
-        let old = if is_file { read_version(call, path)? } else { None };
-        let is_as_scanned = match step.now {
-            Some(Node::Folder { .. }) => path.kind() == Some(Kind::Directory),
-            now => old.as_ref().map(|old| old.0) == now,
+    fn decide(&self, job: &Job, current: &mut Current) -> Result<Reversal> {
+        let (Job { before, left_alone, options: Options { paths, wants_redo, .. }, .. }, largest) =
+            (job, self.owner.limits.max_file_size);
+        // A file that no redo may hold is deleted only for a caller who wants none.
+        let largest_new = match &job.after {
+            Some(_) => 0,
+            None if *wants_redo => largest,
+            None => u64::MAX,
         };
-        if !is_as_scanned {
-            return Err(changed_meanwhile(call, name));
+        for checkpoint in [before].into_iter().chain(&job.after) {
+            current.add_hidden(checkpoint.manifest.root, *paths, Sizes { largest, largest_new })?;
         }
-        let at = |error: Error| error.advise(&format!("It is that of {}.", path.given())).at(path.given());
-        if !self.is_dry_run {
-            self.transaction.stored(step.now).map_err(at)?;
-        }
-        let new = match step.wanted.and_then(Node::content).and_then(|id| self.reversal.merged.get(&id)) {
-            Some(merged) => step.wanted.zip(Some(merged.clone())),
-            None => self.transaction.stored(step.wanted).map_err(at)?,
+        let (after, metadata_after) = match &job.after {
+            Some(after) => {
+                (current.tree_with_hidden(before.manifest.root, after, *paths)?, after.manifest.metadata.clone())
+            }
+            None => (current.root, Some(current.metadata.clone())),
         };
-        describe(call, name, old, new, None)
-    }
-}
-
-fn resolve(call: &Call, path: &[u8], above: Option<&WritablePath>) -> Result<WritablePath> {
-    call.scope.resolve_for_restore(&call.scope.cwd().join(path), above).map(WritablePath::closed)
-}
-
-/// A file is changed in place, which keeps its owner and its watchers. It is replaced if that would change it under
-/// another name too, if it is not to be written, or if it may be running.
-fn can_change_in_place(path: &WritablePath, permissions: u32) -> Result<bool> {
-    const OWNER_WRITES: u32 = 0o200;
-    const EXECUTABLE: u32 = 0o6111;
-    let (file, stat) = path.open()?;
-    let is_writable = stat.permissions & permissions & OWNER_WRITES != 0 && path.check_permission().is_ok();
-    Ok(is_writable
-        && (cfg!(windows) || (stat.permissions | permissions) & EXECUTABLE == 0)
-        && !has_other_names(&file).at(path.given())?)
-}
-
-impl Changing for Restore<'_> {
-    type Targets<'a>
-        = Vec<WritablePath>
-    where
-        Self: 'a;
-    type Report = Vec<ChangedFile>;
-
-    fn is_dry_run(&self) -> bool {
-        self.is_dry_run
+        Reversal::decide(current, &Request { before, after, metadata_after, paths: *paths, left_alone })
     }
 
-    fn targets(&self, call: &Call) -> Result<Vec<WritablePath>> {
-        let steps = self.reversal.steps.iter().filter(|(name, _)| self.new_folder_above(name).is_none());
-        steps.map(|(name, _)| call.cancel.check().and_then(|()| resolve(call, name, None))).collect()
-    }
-
-    fn plan(&self, call: &Call, targets: Vec<WritablePath>) -> Result<(Plan, Vec<ChangedFile>)> {
-        let (mut targets, mut new_folders) = (targets.into_iter(), HashMap::<&[u8], WritablePath>::default());
-        let (mut changes, mut files) = (Vec::new(), Vec::new());
-        for (name, step) in &self.reversal.steps {
-            call.cancel.check()?;
-            let path = match self.new_folder_above(name) {
-                Some(above) => resolve(call, name, Some(&new_folders[above]))?,
-                None => targets.next().expect("each other step has a target"),
-            };
-            let (file, [old, new]) = self.load(call, name, &path, step)?;
-            files.extend(file);
-            let new = Arc::new(new);
-            let content = match (step.now, step.wanted) {
-                (Some(Node::Folder { .. }), Some(Node::Folder { permissions, .. })) => {
-                    changes.push(Change::Update { path, to: None, rewrite: None, permissions: Some(permissions) });
-                    continue;
-                }
-                (Some(Node::File { permissions: before, .. }), Some(Node::File { permissions, .. }))
-                    if can_change_in_place(&path, permissions)? =>
-                {
-                    let rewrite = (old != *new).then(|| Rewrite { old: Some(Arc::new(old)), new });
-                    let permissions = (permissions != before).then_some(permissions);
-                    changes.push(Change::Update { path, to: None, rewrite, permissions });
-                    continue;
-                }
-                (_, Some(Node::File { permissions, .. })) => Some(Content::ExactFile { bytes: new, permissions }),
-                (_, Some(Node::Folder { permissions, .. })) => Some(Content::Folder { permissions }),
-                (_, Some(Node::Link { .. })) => Some(Content::Link { target: new }),
-                (_, None | Some(Node::Omitted(_))) => None,
-            };
-            if let Some(now) = step.now {
-                if let Node::Folder { permissions, .. } = now
-                    && permissions & OWNER != OWNER
-                {
-                    let permissions = Some(permissions | OWNER);
-                    changes.push(Change::Update { path: path.clone(), to: None, rewrite: None, permissions });
-                }
-                changes.push(Change::Remove { path: path.clone(), was_read: now.folder().is_none() });
-            }
-            if let Some(content) = content {
-                // Where names ignore case, the path may have found an entry that goes, and that is spelled otherwise.
-                let path = path.respelled_as(&path).unwrap_or(path);
-                if matches!(content, Content::Folder { .. }) {
-                    new_folders.insert(name, path.clone());
-                }
-                changes.push(Change::Create { path, content });
+    fn save_redo(&mut self, job: &Job, current: &mut Current, reversal: &Reversal) -> Result<Option<Id>> {
+        match job.redo {
+            Redo::None => return Ok(None),
+            Redo::Whole => {}
+            Redo::OnlyReplaced => {
+                current
+                    .store_only(reversal.steps.iter().map(|(path, step)| (&path[..], step.now)), self.new_intake())?;
+                // What it knows of the other files is not in this checkpoint.
+                *self.memo = None;
             }
         }
-        Ok((Plan { changes, encoding: None }, files))
+        let label = if job.after.is_some() { "Before undo" } else { "Before restore" };
+        let in_use: Vec<Id> = job.after.iter().chain([&job.before]).map(|checkpoint| checkpoint.id).collect();
+        self.record(current, Some(label.into()), &in_use).map(|(record, _)| Some(record.id))
+    }
+
+    /// Deletes the files that are to go, and those that are to shrink. Each deletion by itself needs no journal, and so
+    /// no space. Says whether it deleted any.
+    fn make_room(&self, reversal: &Reversal) -> Result<bool> {
+        let mut has_deleted = false;
+        for (path, &Step { now, wanted }) in &reversal.steps {
+            let size = resolve(self.call, path)?.map_or(Ok(0), |resolved| resolved.stat().map(|stat| stat.size))?;
+            let frees_space = match wanted.and_then(Node::content) {
+                Some(id) => !reversal.merged.contains_key(&id) && self.store.size_of(id)? < size,
+                None => true,
+            };
+            if now.and_then(Node::content).is_some() && frees_space && !reversal.moved_aside.contains_key(path) {
+                let mut deletion = Reversal::default();
+                deletion.steps.insert(path.clone(), Step { now, wanted: None });
+                has_deleted |= write::apply(self.call, &Restore::new(&self.store, &deletion, false, false)).is_ok();
+            }
+        }
+        Ok(has_deleted)
+    }
+}
+
+impl Job<'_> {
+    fn explain(&self, mut error: Error) -> Error {
+        if self.planned.is_some() {
+            error.message = error.message.replace(" Nothing was changed.", "");
+            return error
+                .advise("Files that were to go or to be put back are already deleted, to make room. Restore again.");
+        }
+        match error.reason() {
+            Reason::CheckpointTooLarge | Reason::DiskFull if self.options.wants_redo => error
+                .advise("There is no room to save what this would replace. Pass redo: false to discard that for good."),
+            _ => error,
+        }
     }
 }

@@ -6,24 +6,39 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use foldhash::HashMap;
 
-use super::changes::{changed_meanwhile, on_disk};
+use super::changes::{on_disk, stored};
+use super::current::{Current, resolve};
+use super::metadata::Metadata;
+use super::older_files::OlderFiles;
 use super::store::Id;
-use super::tree::{Difference, Node, Omission, Trees, folders_above, join};
+use super::transaction::Checkpoint;
+use super::tree::{Difference, Node, Omission, Trees, folders_above, join, split};
 use crate::call::Call;
 use crate::error::{Error, Reason, Result};
-use crate::path::{Named, segments};
+use crate::path::{Named, holds, segments};
 use crate::patterns::fold_case;
-use crate::scope::RULE_FILE_NAME;
-use crate::write::OWNER;
+use crate::scope::{RULE_FILE_NAME, is_git_name};
+use crate::write::{OWNER, is_temporary_name};
 
 const MOST_PATHS_NAMED: usize = 20;
 
+/// The change to take back.
+pub struct Request<'a> {
+    pub before: &'a Checkpoint,
+    /// The tree after it. For a restore that is today's.
+    pub after: Id,
+    pub metadata_after: Option<Metadata>,
+    pub paths: Option<&'a [Vec<u8>]>,
+    /// Paths that stay as they are, with all below them.
+    pub left_alone: &'a BTreeMap<Vec<u8>, Omission>,
+}
+
 /// The trees before and after the change, and today's.
 #[derive(Clone, Copy)]
-pub struct Roots {
-    pub before: Id,
-    pub after: Id,
-    pub now: Id,
+struct Roots {
+    before: Id,
+    after: Id,
+    now: Id,
 }
 
 /// What is at a path, and what is to be there. For a folder, only the permissions count.
@@ -37,10 +52,14 @@ pub struct Step {
 pub struct Reversal {
     /// A folder comes before what it holds.
     pub steps: BTreeMap<Vec<u8>, Step>,
+    /// For a step whose path holds a file that must not be lost, the free path that this moves to.
+    pub moved_aside: HashMap<Vec<u8>, Vec<u8>>,
     /// Content that no checkpoint has.
     pub merged: HashMap<Id, Vec<u8>>,
     /// What is not put back, because it or something in it is not captured on one side.
     pub skipped: BTreeMap<Vec<u8>, Omission>,
+    /// Those of them that are new, and that a later restore must leave too.
+    pub spared: BTreeMap<Vec<u8>, Omission>,
     conflicts: BTreeSet<Vec<u8>>,
 }
 
@@ -59,8 +78,10 @@ fn merge_permissions(before: u32, after: u32, now: u32) -> u32 {
 }
 
 impl Reversal {
-    pub fn decide(call: &Call, trees: &mut Trees, roots: Roots, paths: Option<&[Vec<u8>]>) -> Result<Self> {
-        let mut reversal = Self::default();
+    pub fn decide(current: &mut Current, request: &Request) -> Result<Self> {
+        let (&Request { paths, left_alone, .. }, call) = (request, current.call);
+        let roots = Roots { before: request.before.manifest.root, after: request.after, now: current.root };
+        let (mut reversal, trees) = (Self::default(), &mut current.trees);
         for Difference { path, old: before, new: after } in
             trees.compare(roots.before, roots.after, paths, &call.cancel)?
         {
@@ -68,10 +89,24 @@ impl Reversal {
             let now = trees.find(roots.now, &path)?;
             let is_named = paths.is_some_and(|paths| is_rule_file(&path) && paths.contains(&path));
             let omission = [now, after, before].into_iter().flatten().find_map(Node::omission);
+            if let Some((top, why)) =
+                folders_above(&path).chain([&path[..]]).find_map(|top| left_alone.get_key_value(top))
+            {
+                reversal.skipped.insert(top.clone(), *why);
+                continue;
+            }
             match (omission, before.map(Node::omission)) {
-                // A new file that is ignored was never part of the change.
-                (Some(Omission::Excluded), None) if after.and_then(Node::omission).is_some() => {}
-                // Nobody knows what it held before, so it counts only if it is gone.
+                // A new file that the checkpoint would have ignored too was never part of the change.
+                (Some(Omission::Excluded), None) if after.and_then(Node::omission).is_some() => {
+                    let ((folder, name), earlier) = (split(&path), request.before.manifest.metadata.as_ref());
+                    let sides = earlier.zip(request.metadata_after.as_ref());
+                    let is_alike = sides.map_or(Ok(false), |(one, other)| trees.had_same_lists(one, other, folder))?;
+                    if !is_alike && !is_git_name(name) && !is_temporary_name(name) && resolve(call, &path)?.is_some() {
+                        reversal.spare(path, Omission::Excluded);
+                    }
+                }
+                (Some(Omission::FileTooLarge), None) => reversal.spare(path, Omission::FileTooLarge),
+                // Nobody knows what it held before, so here it counts only if it is gone.
                 (_, Some(Some(_))) if now.is_some() => {}
                 (Some(why), _) => _ = reversal.skipped.insert(path, why),
                 // Older rules could lay open a secret that is left where it is.
@@ -81,9 +116,69 @@ impl Reversal {
                 (None, _) => reversal.add(call, trees, path, [before, after, now])?,
             }
         }
-        reversal.keep_occupied_folders(trees, roots)?;
-        reversal.add_folders_above(trees, roots)?;
+        reversal.name_changed_omissions(call, request)?;
+        reversal.keep_older_files(current, request.before)?;
+        reversal.keep_occupied_folders(&mut current.trees, roots)?;
+        reversal.add_folders_above(&mut current.trees, roots)?;
         if reversal.conflicts.is_empty() { Ok(reversal) } else { Err(reversal.conflict()) }
+    }
+
+    fn spare(&mut self, path: Vec<u8>, why: Omission) {
+        self.skipped.insert(path.clone(), why);
+        self.spared.insert(path, why);
+    }
+
+    /// What the checkpoint could not capture cannot be put back, which is worth a word if it has changed.
+    fn name_changed_omissions(&mut self, call: &Call, Request { before, paths, .. }: &Request) -> Result<()> {
+        for (path, why) in &before.manifest.not_captured {
+            let is_wanted = paths.is_none_or(|paths| paths.iter().any(|top| top.is_empty() || holds(top, path)));
+            if is_wanted
+                && *why != Omission::GitUnsupported
+                && let Ok(Some(resolved)) = resolve(call, path)
+                && resolved.stat()?.changed > before.time
+            {
+                self.skipped.entry(path.clone()).or_insert(*why);
+            }
+        }
+        Ok(())
+    }
+
+    /// A file that is older than the checkpoint, and not in it, stays. Where a captured one belongs, it steps aside.
+    fn keep_older_files(&mut self, current: &mut Current, before: &Checkpoint) -> Result<()> {
+        let (mut older, mut kept) = (OlderFiles::new(before), Vec::new());
+        for (path, step) in &self.steps {
+            current.call.cancel.check()?;
+            let (now, wanted) = (step.now.and_then(Node::content), step.wanted.and_then(Node::content));
+            let lost = now.filter(|_| wanted != now && !wanted.is_some_and(|id| self.merged.contains_key(&id)));
+            if lost.map_or(Ok(false), |id| older.includes(current, path, id, step.wanted.is_some()))? {
+                kept.push((path.clone(), step.wanted.is_some()));
+            }
+        }
+        for (path, is_replaced) in kept {
+            match is_replaced.then(|| self.free_path_beside(current, &path)).transpose()?.flatten() {
+                Some(aside) => {
+                    self.moved_aside.insert(path, aside.clone());
+                    self.spare(aside, Omission::Excluded);
+                }
+                None => {
+                    self.steps.remove(&path);
+                    self.spare(path, Omission::Excluded);
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// `None` if the name is too long to add to.
+    fn free_path_beside(&self, current: &mut Current, path: &[u8]) -> Result<Option<Vec<u8>>> {
+        const LONGEST_NAME: usize = 240;
+        for number in (1..).take_while(|_| split(path).1.len() <= LONGEST_NAME) {
+            let aside = [path, format!(".kept-{number}").as_bytes()].concat();
+            if !self.steps.contains_key(&aside) && current.trees.find(current.root, &aside)?.is_none() {
+                return Ok(Some(aside));
+            }
+        }
+        Ok(None)
     }
 
     fn add(&mut self, call: &Call, trees: &Trees, path: Vec<u8>, nodes: [Option<Node>; 3]) -> Result<()> {
@@ -131,10 +226,13 @@ impl Reversal {
         if now == after || now == before || before == after {
             return Ok(Some(if before == after { now } else { before }));
         }
-        let current = on_disk(call, path)?;
-        let (_, ours) =
-            current.filter(|(node, _)| node.content() == Some(now)).ok_or_else(|| changed_meanwhile(call, path))?;
-        let Some(merged) = makaio_patch::merge(&trees.store.read(after)?, &ours, &trees.store.read(before)?) else {
+        let file = |id| Node::File { id, permissions: 0 };
+        let ours = on_disk(call, path, file(now))?.filter(|version| version.node.content() == Some(now));
+        let ours = ours.ok_or_else(|| Error::content_changed(&call.scope.cwd().join(path)))?.bytes;
+        let [base, theirs] =
+            [after, before].map(|id| stored(&trees.store, Some(file(id))).map(|version| version?.bytes));
+        let texts = base?.zip(ours).zip(theirs?);
+        let Some(merged) = texts.and_then(|((base, ours), theirs)| makaio_patch::merge(&base, &ours, &theirs)) else {
             return Ok(None);
         };
         let id = Id::of(&merged)?;

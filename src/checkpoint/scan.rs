@@ -10,9 +10,10 @@ use parking_lot::Mutex;
 
 use super::capture::{self, Captured};
 use super::memo::{COST_OF_OPENING, Known, Memo, stamp};
+use super::metadata::FolderMetadata;
 use super::selection::Selection;
 use super::store::{Content, Encoder, Id, Intake, Store, looks_like_store};
-use super::tree::{self, Node, Omission, join};
+use super::tree::{self, Node, Omission, Trees, join};
 use crate::call::Call;
 use crate::discovery::Layout;
 use crate::error::{Error, IoContext, Result};
@@ -44,8 +45,14 @@ pub struct Scanned {
 }
 
 impl Scanned {
-    pub fn folders(&self) -> HashMap<Id, tree::Entries> {
-        self.visited.values().map(|known| (known.id, known.entries.clone())).collect()
+    /// They can read the folders that were visited, stored or not.
+    pub fn trees(&self, store: &Store) -> Trees {
+        let loaded = self.visited.values().map(|known| (known.id, known.entries.clone())).collect();
+        Trees {
+            store: store.clone(),
+            loaded,
+            metadata: self.visited.values().map(|known| known.metadata.clone()).collect(),
+        }
     }
 }
 
@@ -61,8 +68,8 @@ struct Scan<'a> {
     work: AtomicU64,
 }
 
-/// An entry's node and stamp. `None` if it is gone.
-type Found = Option<(Node, u64)>;
+/// An entry's node, stamp and inode. `None` if it is gone.
+type Found = Option<(Node, u64, u64)>;
 
 /// A folder whose entries are being looked at.
 struct Draft {
@@ -73,6 +80,7 @@ struct Draft {
     found: Box<[OnceLock<Found>]>,
     snapshot: Weak<Snapshot>,
     context: u64,
+    lists: u64,
 }
 
 struct State<'a> {
@@ -131,7 +139,7 @@ impl Scan<'_> {
         Ok(Some(selection))
     }
 
-    fn look_at(&self, worker: &mut Worker, folder: &Folder, state: &State, entry: &Entry) -> Result<(Node, u64)> {
+    fn look_at(&self, worker: &mut Worker, folder: &Folder, state: &State, entry: &Entry) -> Result<(Node, u64, u64)> {
         let Request { call, store, intake, largest, .. } = self.request;
         if let Some((node, known)) = state.known.and_then(|known| known.get(entry.name, entry.index))
             && known != 0
@@ -140,14 +148,15 @@ impl Scan<'_> {
             && stat.size <= largest
             && (self.is_memo_stored || intake.is_none() || node.content().is_some_and(|id| store.contains(id)))
         {
-            return Ok((node, known));
+            return Ok((node, known, stat.id.inode));
         }
         let mut keep =
             |id, content: Content| intake.map_or(Ok(true), |intake| intake.add(id, content, &mut worker.encoder));
         let path = folder.access.given().join(entry.name);
-        let Captured { node, proof, .. } = capture::read(call, folder.dir()?, &path, entry.kind, largest, &mut keep)?;
+        let Captured { node, proof, inode } =
+            capture::read(call, folder.dir()?, &path, entry.kind, largest, &mut keep)?;
         self.work.fetch_add(proof.map_or(0, |stat| stat.size + COST_OF_OPENING), Relaxed);
-        Ok((node, proof.as_ref().map_or(0, stamp)))
+        Ok((node, proof.as_ref().map_or(0, stamp), inode))
     }
 
     /// Runs after the walk, and after the folders inside this one. Ids do not compress, so `encoder` only frames them.
@@ -159,7 +168,7 @@ impl Scan<'_> {
     ) -> Result<Known> {
         let (memo, unentered) = (&self.request.memo.folders, self.unentered.lock());
         let (mut nodes, mut stamps) = (Vec::with_capacity(draft.found.len()), Vec::with_capacity(draft.found.len()));
-        let mut not_captured = Vec::new();
+        let (mut not_captured, mut inodes, mut subfolders) = (Vec::new(), Vec::new(), Vec::new());
         for ((name, kind), found) in draft.listing.iter().zip(&draft.found) {
             let mut found = found.get().copied();
             if kind == Kind::Directory && found.is_none() {
@@ -167,31 +176,41 @@ impl Scan<'_> {
                 let inner = visited.get(&path);
                 let node = inner.map(|inner| Some(inner.node())).or_else(|| unentered.get(&path).copied());
                 if let Some(Some(Node::Folder { .. })) = node {
-                    not_captured.extend_from_slice(&inner.unwrap_or_else(|| &memo[&path]).not_captured);
+                    let inner = inner.unwrap_or_else(|| &memo[&path]);
+                    not_captured.extend_from_slice(&inner.not_captured);
+                    subfolders.push((name, inner.metadata.0));
                 }
-                found = node.map(|node| node.map(|node| (node, 0)));
+                found = node.map(|node| node.map(|node| (node, 0, 0)));
             }
             // What nobody looked at was ignored, or withheld by the scope.
-            let Some((node, stamp)) = found.unwrap_or(Some((Node::Omitted(Omission::Excluded), 0))) else { continue };
+            let Some((node, stamp, inode)) = found.unwrap_or(Some((Node::Omitted(Omission::Excluded), 0, 0))) else {
+                continue;
+            };
             if let Some(why) = node.omission().filter(|&why| why != Omission::Excluded) {
                 not_captured.push((join(&draft.path, name), why));
             }
             nodes.push((name, node));
             stamps.push(stamp);
+            inodes.extend(node.content().map(|_| inode));
         }
         let is_same = |known: &&Arc<Known>| {
             known.entries.iter().map(|entry| (&*entry.name, entry.node)).eq(nodes.iter().copied())
         };
-        let (id, entries) = match memo.get(&draft.path).filter(|_| self.is_memo_stored).filter(is_same) {
+        let mut keep =
+            |id: Id, bytes: &[u8]| self.request.intake.map_or(Ok(()), |intake| intake.add_part(id, bytes, encoder));
+        let stored = memo.get(&draft.path).filter(|_| self.is_memo_stored);
+        let (id, entries) = match stored.filter(is_same) {
             Some(known) => (known.id, known.entries.clone()),
             None => {
                 let entries: tree::Entries =
                     nodes.iter().map(|&(name, node)| tree::Entry { name: name.into(), node }).collect();
-                let mut keep = |id: Id, bytes: &[u8]| {
-                    self.request.intake.map_or(Ok(()), |intake| intake.add_part(id, bytes, encoder))
-                };
                 (tree::encode_folder(&entries, &mut keep)?, entries)
             }
+        };
+        let metadata = FolderMetadata::new(draft.lists, inodes, subfolders);
+        let metadata = match stored.filter(|known| *known.metadata.1 == metadata) {
+            Some(known) => known.metadata.clone(),
+            None => (tree::encode(&metadata, &mut keep)?, Arc::new(metadata)),
         };
         // What could not be read may be readable next time, with no event to say so.
         let is_settled = !nodes
@@ -203,6 +222,7 @@ impl Scan<'_> {
             permissions: draft.permissions,
             entries,
             stamps,
+            metadata,
             not_captured,
             snapshot,
             context: draft.context,
@@ -259,24 +279,25 @@ impl<'a> Visitor for Scan<'a> {
             stat => stat?,
         };
         let snapshot = folder.live.as_ref().map(|live| &live.snapshot).filter(|snapshot| is_fully_watched(snapshot));
-        let draft = Arc::new(Draft {
+        let mut draft = Draft {
             path: state.path.clone(),
             permissions: capture::permissions(&stat),
             listing: folder.listing.clone(),
             found: folder.listing.iter().map(|_| OnceLock::new()).collect(),
             snapshot: snapshot.map_or_else(Weak::new, Arc::downgrade),
             context: state.context,
-        });
+            lists: 0,
+        };
         // A repository starts afresh, whatever the one around it ignores.
         if let Some(index) = folder.listing.index_of(b".git").filter(|_| Layout::is_at(real)) {
             state.selection = self.selection_in(Layout::at(real, &call.scope), real)?.unwrap_or_else(|| {
-                let _ = draft.found[index].set(Some((Node::Omitted(Omission::GitUnsupported), 0)));
+                let _ = draft.found[index].set(Some((Node::Omitted(Omission::GitUnsupported), 0, 0)));
                 Selection::plain(call, real)
             });
         }
         state.selection.add_own_files(folder)?;
-        state.context = state.selection.fingerprint(folder);
-        self.drafts.lock().push(state.draft.insert(draft).clone());
+        (state.context, draft.lists) = (state.selection.fingerprint(folder), state.selection.lists());
+        self.drafts.lock().push(state.draft.insert(Arc::new(draft)).clone());
         Ok(())
     }
 
@@ -299,7 +320,7 @@ impl<'a> Visitor for Scan<'a> {
         for entry in entries {
             let found = match self.look_at(worker, folder, state, entry) {
                 Err(error) if capture::is_about(&error, &folder.access.given().join(entry.name)) => {
-                    capture::after_failure(error)?.map(|node| (node, 0))
+                    capture::after_failure(error)?.map(|node| (node, 0, 0))
                 }
                 found => Some(found?),
             };

@@ -7,9 +7,10 @@ use super::Checkpoints;
 use super::current::Current;
 use super::large_files::LARGEST_SCANNED;
 use super::memo::Memo;
+use super::metadata::Metadata;
 use super::scan::{Request, scan};
 use super::store::{Id, Intake, Record, Store, Tally, Visit, too_large};
-use super::tree::{self, Manifest, Omission, Reached, Trees};
+use super::tree::{Manifest, Omission, Reached};
 use crate::call::Call;
 use crate::clock;
 use crate::error::{Code, Error, Reason, Result};
@@ -45,6 +46,13 @@ pub struct Transaction<'a> {
     /// Whether the last scan that was stored has yet to become a checkpoint.
     has_unrecorded: bool,
     made: Option<Made>,
+}
+
+pub(super) struct Checkpoint {
+    pub id: Id,
+    /// No file that was made after it has this time or an earlier one.
+    pub time: i128,
+    pub manifest: Manifest,
 }
 
 /// The checkpoint that a call made last.
@@ -103,7 +111,7 @@ impl<'a> Transaction<'a> {
         let describe = |record: &Record| {
             let named =
                 |error: Error| error.advise(&format!("Forget the checkpoint {} to list the others.", record.id));
-            Ok(summary(record, tree::decode(&self.store, record.id).map_err(named)?))
+            Ok(summary(record, Manifest::load(&self.store, record.id).map_err(named)?))
         };
         self.unexpired().map(describe).collect()
     }
@@ -133,7 +141,7 @@ impl<'a> Transaction<'a> {
         self.unexpired().last().map(|record| record.id)
     }
 
-    pub(super) fn find(&self, text: &str) -> Result<Record> {
+    fn find(&self, text: &str) -> Result<Record> {
         let id = Id::parse(text);
         self.unexpired().find(|record| Some(record.id) == id).copied().ok_or_else(|| {
             let message = format!(
@@ -144,8 +152,12 @@ impl<'a> Transaction<'a> {
         })
     }
 
-    pub(super) fn root_of(&self, id: Id) -> Result<Id> {
-        tree::decode(&self.store, id).map(|manifest: Manifest| manifest.root)
+    pub(super) fn open(&self, id: &str) -> Result<Checkpoint> {
+        let Record { id, created, .. } = self.find(id)?;
+        let manifest = Manifest::load(&self.store, id)?;
+        let time =
+            manifest.metadata.as_ref().map_or(i128::from(created) * clock::MILLISECOND, |metadata| metadata.time);
+        Ok(Checkpoint { id, time, manifest })
     }
 
     pub(super) fn memo(&mut self) -> &mut Memo {
@@ -161,19 +173,20 @@ impl<'a> Transaction<'a> {
 
     pub(super) fn scan(&mut self, is_stored: bool) -> Result<Current<'a>> {
         let (call, owner, intake) = (self.call, self.owner, is_stored.then(|| self.new_intake()));
-        let (store, memo) = (self.store.clone(), self.memo());
+        let (store, time, memo) = (self.store.clone(), clock::system_time(), self.memo());
         let largest = owner.limits.max_file_size.min(LARGEST_SCANNED);
         let scanned =
             scan(Request { call, store: &store, intake: intake.as_ref(), memo, largest, progress: &owner.progress })?;
         let (root, not_captured) = (scanned.root.id, scanned.root.not_captured.iter().cloned().collect());
-        let trees = Trees { store, loaded: scanned.folders() };
+        let metadata = Metadata { time, folder: scanned.root.metadata.0, more_inodes: Vec::new(), scanned: root };
+        let trees = scanned.trees(&store);
         if is_stored {
             // It is known to be stored only once it has become a checkpoint.
             memo.packs.clear();
             memo.unsaved_work += scanned.work;
             memo.update(scanned.visited);
         }
-        let mut current = Current { call, root, trees, not_captured, intake, encoder: None };
+        let mut current = Current { call, root, metadata, trees, not_captured, intake, encoder: None };
         self.add_large_files(&mut current).map(|()| current)
     }
 
@@ -223,6 +236,7 @@ impl<'a> Transaction<'a> {
         let record = Record { id, workspace, created, expires, most_bytes: limits.max_bytes };
         self.store.add_record(&record)?;
         self.records.push(record);
+        clock::file_time_after(current.metadata.time);
         (self.has_unrecorded, self.made) = (false, Some(Made { id, kept, excess, usage }));
         Ok((record, manifest))
     }

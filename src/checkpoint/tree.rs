@@ -9,6 +9,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_64;
 
+use super::metadata::{FolderMetadata, Metadata};
 use super::store::{Id, Reach, Reader, Store};
 use crate::cancel::Cancel;
 use crate::error::Result;
@@ -65,6 +66,20 @@ pub struct Manifest {
     pub not_captured: Vec<(Vec<u8>, Omission)>,
     /// It gives each checkpoint an id of its own.
     pub nonce: [u8; 16],
+    /// Version 1 has none.
+    #[serde(skip)]
+    pub metadata: Option<Metadata>,
+}
+
+impl Manifest {
+    pub fn load(store: &Store, id: Id) -> Result<Self> {
+        Self::parse(&store.read(id)?).ok_or_else(|| store.damaged())
+    }
+
+    fn parse(bytes: &[u8]) -> Option<Self> {
+        let (manifest, rest) = postcard::take_from_bytes(bytes).ok()?;
+        Some(Self { metadata: postcard::from_bytes(rest).ok(), ..manifest })
+    }
 }
 
 impl Node {
@@ -139,9 +154,14 @@ pub struct Trees {
     pub store: Store,
     /// It may start with folders that are not stored.
     pub loaded: HashMap<Id, Entries>,
+    pub metadata: HashMap<Id, Arc<FolderMetadata>>,
 }
 
 impl Trees {
+    pub fn new(store: &Store) -> Self {
+        Self { store: store.clone(), loaded: HashMap::default(), metadata: HashMap::default() }
+    }
+
     pub fn entries(&mut self, id: Id) -> Result<Entries> {
         if let Some(entries) = self.loaded.get(&id) {
             return Ok(entries.clone());
@@ -247,8 +267,18 @@ impl Reach for Reached {
     /// What lies below a damaged folder is lost to that checkpoint either way.
     fn add(&mut self, read: Reader, checkpoint: Id, found: &mut dyn FnMut(Id)) -> Result<()> {
         found(checkpoint);
-        let manifest = read(checkpoint)?.and_then(|bytes| postcard::from_bytes::<Manifest>(&bytes).ok());
-        let mut ahead = Vec::from_iter(manifest.map(|manifest| manifest.root));
+        let Some(Manifest { root, metadata, .. }) = read(checkpoint)?.and_then(|bytes| Manifest::parse(&bytes)) else {
+            return Ok(());
+        };
+        let mut ahead = Vec::from_iter(metadata.as_ref().map(|metadata| metadata.folder));
+        while let Some(id) = ahead.pop() {
+            if self.0.insert(id) {
+                found(id);
+                let folder = read(id)?.and_then(|bytes| postcard::from_bytes::<FolderMetadata>(&bytes).ok());
+                ahead.extend(folder.iter().flat_map(|folder| &folder.subfolders).map(|(_, id)| id));
+            }
+        }
+        ahead.extend(metadata.map(|metadata| metadata.scanned).into_iter().chain([root]));
         while let Some(id) = ahead.pop() {
             if !self.0.insert(id) {
                 continue;

@@ -95,6 +95,13 @@ pub struct Stat {
     pub permissions: u32,
 }
 
+#[derive(Clone, Copy)]
+#[cfg_attr(windows, allow(dead_code, reason = "a new file there takes its access from its folder"))]
+pub struct Owner {
+    user: u32,
+    group: u32,
+}
+
 /// A stat, with what decides whether a folder's watch reports all of the entry's changes.
 pub struct Watchable {
     pub stat: Stat,

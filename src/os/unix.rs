@@ -5,7 +5,7 @@ use std::os::unix::fs::{FileExt, PermissionsExt};
 use rustix::fs::{self, AtFlags, FileType, Mode, OFlags, RenameFlags};
 use rustix::io::Errno;
 
-use super::{Access, FileId, Kind, Stat, WritableDir, WriteAccess, allow_wait};
+use super::{Access, FileId, Kind, Owner, Stat, WritableDir, WriteAccess, allow_wait};
 use crate::path::AbsPath;
 
 pub struct Dir(pub(super) File);
@@ -50,6 +50,27 @@ impl Dir {
     pub fn stat(&self, name: &[u8]) -> io::Result<Stat> {
         allow_wait()?;
         Ok(convert(&fs::statat(&self.0, name, AtFlags::SYMLINK_NOFOLLOW)?))
+    }
+
+    /// When the entry was made, if the file system knows. A rename leaves that as it is.
+    pub fn birth_time(&self, name: &[u8]) -> Option<i128> {
+        #[cfg(target_os = "linux")]
+        {
+            let found = fs::statx(&self.0, name, AtFlags::SYMLINK_NOFOLLOW, fs::StatxFlags::BTIME).ok()?;
+            let is_known = found.stx_mask & fs::StatxFlags::BTIME.bits() != 0 && found.stx_btime.tv_sec > 0;
+            is_known.then(|| nanoseconds(found.stx_btime.tv_sec, found.stx_btime.tv_nsec.into()))
+        }
+        #[cfg(not(target_os = "linux"))]
+        fs::statat(&self.0, name, AtFlags::SYMLINK_NOFOLLOW)
+            .ok()
+            .map(|stat| nanoseconds(stat.st_birthtime, stat.st_birthtime_nsec))
+    }
+
+    /// The owner of an entry, if this process is root and so could give that owner a file.
+    pub fn owner_to_keep(&self, name: &[u8]) -> Option<Owner> {
+        let stat =
+            rustix::process::geteuid().is_root().then(|| fs::statat(&self.0, name, AtFlags::SYMLINK_NOFOLLOW))?;
+        stat.ok().map(|stat| Owner { user: stat.st_uid, group: stat.st_gid })
     }
 
     pub fn read_link(&self, name: &[u8]) -> io::Result<Vec<u8>> {
@@ -146,6 +167,12 @@ impl WritableDir {
         Ok(fs::symlinkat(target, self.as_file(), name)?)
     }
 
+    /// A file system may refuse, as a share does, and the link is then simply root's.
+    pub fn set_owner_of_link(&self, name: &[u8], Owner { user, group }: Owner) {
+        let (user, group) = (Some(fs::Uid::from_raw(user)), Some(fs::Gid::from_raw(group)));
+        let _ = fs::chownat(self.as_file(), name, user, group, AtFlags::SYMLINK_NOFOLLOW);
+    }
+
     pub fn remove(&self, name: &[u8], kind: Kind) -> io::Result<()> {
         Ok(fs::unlinkat(
             self.as_file(),
@@ -214,9 +241,13 @@ pub fn set_permissions(file: &File, permissions: u32) -> io::Result<()> {
 }
 
 /// Does what this process may, which is usually nothing unless it is root.
+pub fn set_owner(file: &File, Owner { user, group }: Owner) {
+    let _ = std::os::unix::fs::fchown(file, Some(user), Some(group));
+}
+
 pub fn copy_owner(from: &File, to: &File) {
     if let Ok(stat) = fs::fstat(from) {
-        let _ = std::os::unix::fs::fchown(to, Some(stat.st_uid), Some(stat.st_gid));
+        set_owner(to, Owner { user: stat.st_uid, group: stat.st_gid });
     }
 }
 
@@ -261,9 +292,12 @@ pub fn shows_mapped_writes(file: &File) -> bool {
     has_reliable_times(file)
 }
 
+fn nanoseconds(seconds: i64, fraction: i64) -> i128 {
+    i128::from(seconds) * 1_000_000_000 + i128::from(fraction)
+}
+
 #[allow(clippy::unnecessary_cast, reason = "the field types differ between systems")]
 fn convert(stat: &fs::Stat) -> Stat {
-    let nanoseconds = |seconds: i64, fraction: i64| i128::from(seconds) * 1_000_000_000 + i128::from(fraction);
     Stat {
         kind: kind_of(FileType::from_raw_mode(stat.st_mode)),
         id: FileId { device: stat.st_dev as u64, inode: stat.st_ino as u64 },

@@ -19,7 +19,7 @@ use windows_sys::Win32::Storage::FileSystem::{
 };
 
 use super::windows_calls::{self as calls, Opening, Records};
-use super::{Access, FileId, Kind, Stat, WritableDir, WriteAccess, windows_records as records};
+use super::{Access, FileId, Kind, Owner, Stat, WritableDir, WriteAccess, windows_records as records};
 use crate::path::AbsPath;
 
 pub struct Dir(File);
@@ -70,6 +70,16 @@ impl Dir {
 
     pub fn stat(&self, name: &[u8]) -> io::Result<Stat> {
         stat_file(&self.inspect(name)?)
+    }
+
+    pub fn birth_time(&self, name: &[u8]) -> Option<i128> {
+        let file = Opening::with(FILE_READ_ATTRIBUTES).open(self.as_file(), name).ok()?;
+        let born = calls::information(&file).ok()?.ftCreationTime;
+        Some(records::nanoseconds_since_1970(born.dwHighDateTime, born.dwLowDateTime))
+    }
+
+    pub fn owner_to_keep(&self, _name: &[u8]) -> Option<Owner> {
+        None
     }
 
     pub fn read_link(&self, name: &[u8]) -> io::Result<Vec<u8>> {
@@ -140,6 +150,8 @@ impl WritableDir {
         let path = folder.join(OsString::from_wide(&records::wide_name(name)?));
         std::os::windows::fs::symlink_file(&*crate::path::shown(target), path)
     }
+
+    pub fn set_owner_of_link(&self, _name: &[u8], _owner: Owner) {}
 
     pub fn remove(&self, name: &[u8], kind: Kind) -> io::Result<()> {
         let entry = Opening::with(DELETE).open(self.as_file(), name)?;
@@ -237,6 +249,8 @@ fn set_read_only(file: &File, is_read_only: bool) -> io::Result<()> {
 }
 
 /// A new folder inherits its access from the one above.
+pub fn set_owner(_file: &File, _owner: Owner) {}
+
 pub fn copy_owner(_from: &File, _to: &File) {}
 
 pub fn is_on_overlay(_file: &File) -> bool {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::workspace::{Workspace, open_real};
 use crate::error::{Error, IoContext, Reason, Result};
-use crate::os::{Access, Dir, FileId, Kind, Stat, stat_file};
+use crate::os::{Access, Dir, FileId, Kind, Owner, Stat, stat_file};
 use crate::path::{self, AbsPath};
 
 /// It is held by the deepest folder above it that exists, and remembers what was there when it was resolved.
@@ -103,6 +103,15 @@ impl ResolvedPath {
 
     pub fn read_link(&self) -> Result<Vec<u8>> {
         self.dir()?.read_link(self.name()).at(&self.given)
+    }
+
+    pub fn birth_time(&self) -> Result<Option<i128>> {
+        Ok(self.dir()?.birth_time(self.name()))
+    }
+
+    /// Whom root should give what it puts here: the owner of what is here, or else that of the nearest folder.
+    pub fn owner_to_keep(&self) -> Result<Option<Owner>> {
+        Ok(self.dir()?.owner_to_keep(if self.found.is_ok() { self.name() } else { b"." }))
     }
 
     /// Of the folder that holds it.

@@ -9,7 +9,7 @@ use super::open::Held;
 use crate::answer::Answer;
 use crate::call::Call;
 use crate::checkpoint::changes::Changed;
-use crate::checkpoint::restore::Restored;
+use crate::checkpoint::restore::{Options, Restored};
 use crate::checkpoint::{Summary, Transaction};
 use crate::engine::{Lane, Mode};
 use crate::error::Result;
@@ -123,6 +123,7 @@ pub struct TakeBack {
     to: Option<String>,
     paths: Option<Vec<Named>>,
     dry_run: bool,
+    redo: bool,
 }
 
 impl Action for TakeBack {
@@ -131,7 +132,8 @@ impl Action for TakeBack {
 
     fn perform(&self, transaction: &mut Transaction) -> Result<Answer<Restored>> {
         let paths = relative(&self.paths)?;
-        Ok(Answer::new(&transaction.take_back(&self.from, self.to.as_deref(), paths.as_deref(), self.dry_run)?))
+        let options = Options { paths: paths.as_deref(), is_dry_run: self.dry_run, wants_redo: self.redo };
+        Ok(Answer::new(&transaction.take_back(&self.from, self.to.as_deref(), options)?))
     }
 }
 

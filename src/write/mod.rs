@@ -15,6 +15,6 @@ mod tree;
 pub use self::change_lock::repair_once;
 pub use self::commit::{OWNER, is_temporary_name};
 pub use self::executor::{Changing, Outcome, apply, execute, preview, was_overtaken};
-pub use self::plan::{Change, Content, Plan, Rewrite};
+pub use self::plan::{Change, Content, Plan, Rewrite, StoredFile};
 pub use self::preview::{FileAction, FileSummary, Preview, name_in_diff};
 pub use self::tree::{Inventory, PathWithTree};

@@ -6,6 +6,7 @@ use encoding_rs::Encoding;
 
 use super::tree::Tree;
 use crate::error::Result;
+use crate::os::Owner;
 use crate::scope::WritablePath;
 
 /// Content that the call may need again, if it has to prepare its plan anew.
@@ -66,17 +67,29 @@ pub enum Content {
     },
     Link {
         target: Bytes,
+        owner: Option<Owner>,
     },
-    /// A file with exactly these permissions, whatever the umask.
-    ExactFile {
-        bytes: Bytes,
-        permissions: u32,
-    },
+    Stored(StoredFile),
     /// A folder with exactly these permissions, once the plan has filled it.
     Folder {
         permissions: u32,
+        owner: Option<Owner>,
     },
 }
+
+/// A file whose content is kept elsewhere, so that neither the plan nor the journal has to hold it.
+pub struct StoredFile {
+    pub len: u64,
+    /// The content's XXH3.
+    pub hash: u64,
+    /// It gets exactly these, whatever the umask.
+    pub permissions: u32,
+    pub owner: Option<Owner>,
+    pub stream: Box<Stream>,
+}
+
+/// Hands its argument some content, in pieces.
+pub type Stream = dyn Fn(&mut dyn FnMut(&[u8]) -> Result<()>) -> Result<()>;
 
 pub struct Rewrite {
     /// The content that `new` was derived from, if it was.

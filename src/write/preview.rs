@@ -122,12 +122,11 @@ impl<'a> Reader<'a> {
         match change {
             Change::Create { content, .. } => {
                 let (kind, bytes, permissions) = match content {
-                    Content::File { bytes, permissions } | Content::ExactFile { bytes, permissions } => {
-                        ("create", bytes, *permissions)
-                    }
-                    Content::Folder { permissions } => ("folder", &Bytes::default(), *permissions),
+                    Content::File { bytes, permissions } => ("create", bytes, *permissions),
+                    Content::Stored(file) => ("stored", &Bytes::new(file.hash.to_le_bytes().into()), file.permissions),
+                    Content::Folder { permissions, .. } => ("folder", &Bytes::default(), *permissions),
                     Content::DurableFile { bytes } => ("create", bytes, 0o666),
-                    Content::Link { target } => ("link", target, 0),
+                    Content::Link { target, .. } => ("link", target, 0),
                 };
                 hash(kind, &[bytes, &permissions.to_le_bytes()]);
                 self.show(given, Added, None, Stored { bytes: Some(Vec::new()), lines: 0 }, bytes)

@@ -207,7 +207,8 @@ impl Store {
     ) -> Result<bool> {
         let count = moves.len();
         // It is seized only for a moment, so that other calls can count on it while it is copied.
-        moves.retain(|Move { pack, .. }| (pack.seize(), pack.release()).0);
+        moves.retain(|Move { pack, .. }| pack.seize());
+        moves.iter().for_each(|Move { pack, .. }| pack.release());
         let (mut is_complete, mut moves) = (moves.len() == count, moves.into_iter().peekable());
         while moves.peek().is_some() {
             let (writer, mut emptied) = (Writer::new(&self.folder, true), Vec::new());

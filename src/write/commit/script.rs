@@ -34,7 +34,11 @@ enum Phase {
 }
 
 fn temporary_name() -> Vec<u8> {
-    format!(".makaio-{}.tmp", uuid::Uuid::new_v4().simple()).into_bytes()
+    temporary_name_for(uuid::Uuid::new_v4().into_bytes())
+}
+
+pub fn temporary_name_for(id: [u8; 16]) -> Vec<u8> {
+    format!(".makaio-{}.tmp", uuid::Uuid::from_bytes(id).simple()).into_bytes()
 }
 
 pub fn is_temporary_name(name: &[u8]) -> bool {
@@ -178,7 +182,7 @@ impl<'a> Writer<'a, '_> {
         for name in path.missing_folders() {
             folder.push(name);
             if self.made_folders.insert(folder.clone()) {
-                self.push(Phase::Create, Step::MakeFolder { path: folder.clone(), like: None });
+                self.push(Phase::Create, Step::MakeFolder { path: folder.clone(), like: None, owner: None });
             }
         }
     }
@@ -186,18 +190,25 @@ impl<'a> Writer<'a, '_> {
     fn create(&mut self, destination: &WritablePath, content: &'a Content) {
         self.make_folders_above(destination);
         let path = destination.real().clone();
-        if let Content::ExactFile { permissions, .. } | Content::Folder { permissions } = *content
-            && cfg!(unix)
-        {
-            self.push(Phase::Write, Step::SetFirstPermissions { path: path.clone(), permissions });
-        }
         let step = match content {
-            Content::Folder { .. } if !self.made_folders.insert(path.clone()) => return,
-            Content::Folder { .. } => Step::MakeFolder { path, like: None },
-            Content::File { bytes, permissions } | Content::ExactFile { bytes, permissions } => {
+            Content::Folder { permissions, owner } => {
+                if cfg!(unix) {
+                    self.push(
+                        Phase::Write,
+                        Step::SetFirstPermissions { path: path.clone(), permissions: *permissions },
+                    );
+                }
+                self.made_folders.insert(path.clone());
+                Step::MakeFolder { path, like: None, owner: *owner }
+            }
+            Content::File { bytes, permissions } => {
                 Step::CreateFile { path, bytes, permissions: *permissions, is_synced: false }
             }
-            Content::Link { target } => Step::CreateLink { path, target },
+            Content::Stored(file) => {
+                let draft = uuid::Uuid::new_v4().into_bytes();
+                Step::CreateStored { path, draft, len: file.len, hash: file.hash, file: Some(file) }
+            }
+            Content::Link { target, owner } => Step::CreateLink { path, target, owner: *owner },
             Content::DurableFile { bytes } => {
                 let draft = path.parent().join(&temporary_name());
                 self.push(
@@ -287,11 +298,11 @@ impl<'a> Writer<'a, '_> {
         }
         let (top, new_top) = (source.real(), destination.real());
         let tree = self.read_tree(top)?;
-        self.push(Phase::Create, Step::MakeFolder { path: new_top.clone(), like: Some(top.clone()) });
+        self.push(Phase::Create, Step::MakeFolder { path: new_top.clone(), like: Some(top.clone()), owner: None });
         tree.for_each(|folder, name, kind| {
             let [from, to] = [top, new_top].map(|top| top.join(folder).join(name));
             let step = match kind {
-                Kind::Directory => Step::MakeFolder { path: to, like: Some(from) },
+                Kind::Directory => Step::MakeFolder { path: to, like: Some(from), owner: None },
                 _ => Step::Rename { from, to, expected: None },
             };
             self.push(Phase::Create, step);

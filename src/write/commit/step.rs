@@ -6,22 +6,28 @@ use std::io::{self, ErrorKind, Write};
 use serde::{Deserialize, Serialize};
 
 use super::disk::{Attempt, Cause, Disk};
+use super::script::temporary_name_for;
 use super::splice::Splice;
-use crate::os::{Access, Kind, Stat, WriteAccess, copy_owner, read_range, set_permissions, stat_file};
+use crate::error::IoContext;
+use crate::os::{
+    Access, Kind, Owner, Stat, WriteAccess, copy_owner, read_range, set_owner, set_permissions, stat_file,
+};
 use crate::path::AbsPath;
-use crate::write::plan::Change;
+use crate::write::plan::{Change, StoredFile};
 use crate::write::tree::{Tree, TreeCursor};
 
 /// The owner's permission bits.
 pub const OWNER: u32 = 0o700;
 
-/// The journal stores these by position, so a change to them needs a new version of its format.
+/// The journal stores these by position, so a new one goes last, and any other change needs a new version of its format.
 #[derive(Deserialize, Serialize)]
 pub enum Step<'a> {
     /// With `like`, it stands in for that folder, which could not be renamed.
     MakeFolder {
         path: AbsPath,
         like: Option<AbsPath>,
+        #[serde(skip)]
+        owner: Option<Owner>,
     },
     /// The folder must be empty by now.
     RemoveFolder {
@@ -39,6 +45,8 @@ pub enum Step<'a> {
         path: AbsPath,
         #[serde(with = "serde_bytes")]
         target: &'a [u8],
+        #[serde(skip)]
+        owner: Option<Owner>,
     },
     CopyFile {
         from: AbsPath,
@@ -88,6 +96,15 @@ pub enum Step<'a> {
     SetFirstPermissions {
         path: AbsPath,
         permissions: u32,
+    },
+    /// It is filled under a temporary name, since a repair could not tell a part of it from someone else's file.
+    CreateStored {
+        path: AbsPath,
+        draft: [u8; 16],
+        len: u64,
+        hash: u64,
+        #[serde(skip)]
+        file: Option<&'a StoredFile>,
     },
 }
 
@@ -144,7 +161,7 @@ impl Expected {
 impl Step<'_> {
     pub fn perform(&self, disk: &mut Disk) -> Attempt {
         match self {
-            Self::MakeFolder { path, like } => make_folder(disk, path, like.as_ref()),
+            Self::MakeFolder { path, like, owner } => make_folder(disk, path, like.as_ref(), *owner),
             Self::RemoveFolder { path, .. } => match remove(disk, path, Kind::Directory) {
                 Err(error) if error.kind() == ErrorKind::DirectoryNotEmpty => Err(Cause::Changed),
                 removed => Ok(removed?),
@@ -154,9 +171,14 @@ impl Step<'_> {
                 disk.write_all(bytes, |rest, _| { &file }.write(rest))?;
                 Ok(if *is_synced { file.sync_all() } else { Ok(()) }?)
             }
-            Self::CreateLink { path, target } => {
+            Self::CreateStored { path, draft, file, .. } => {
+                create_stored(disk, path, &draft_of(path, *draft), file.expect("a repair performs no step"))
+            }
+            Self::CreateLink { path, target, owner } => {
                 let dir = disk.parent(path)?;
-                Ok(disk.change(|| dir.create_link(path.name(), target))?)
+                disk.change(|| dir.create_link(path.name(), target))?;
+                owner.iter().for_each(|&owner| dir.set_owner_of_link(path.name(), owner));
+                Ok(())
             }
             Self::CopyFile { from, to } => Ok(copy_file(disk, from, to)?),
             Self::Rename { from, to, expected } => {
@@ -221,13 +243,17 @@ impl Step<'_> {
                 removed => Ok(removed?),
             },
             Self::RemoveFolder { path, permissions } => {
-                make_folder(disk, path, None)?;
+                make_folder(disk, path, None, None)?;
                 let dir = disk.parent(path)?.open_dir(path.name(), Access::List)?;
                 Ok(disk.change(|| set_permissions(dir.as_file(), *permissions))?)
             }
             Self::CreateFile { path, .. } | Self::CreateLink { path, .. } | Self::CopyFile { to: path, .. } => {
                 Ok(remove(disk, path, Kind::File)?)
             }
+            Self::CreateStored { path, draft, .. } => match remove(disk, &draft_of(path, *draft), Kind::File) {
+                Err(error) if error.kind() == ErrorKind::NotFound => Ok(remove(disk, path, Kind::File)?),
+                removed => Ok(removed?),
+            },
             Self::Rename { from, to, .. } => Ok(rename(disk, to, from)?),
             Self::Write { path, splice, .. } => splice.undo(&*disk.file(path)?, disk),
             Self::Append { path, old_len, bytes } => {
@@ -259,6 +285,7 @@ impl Step<'_> {
             | Self::MakeFolder { path, .. }
             | Self::RemoveFolder { path, .. }
             | Self::CreateFile { path, .. }
+            | Self::CreateStored { path, .. }
             | Self::CreateLink { path, .. }
             | Self::Write { path, .. }
             | Self::Truncate { path, .. }
@@ -275,7 +302,9 @@ impl Step<'_> {
         let (source, before, after) = match self {
             Self::Rename { from, .. } => (Some((from, true, false)), false, true),
             Self::CopyFile { from, .. } => (Some((from, true, true)), false, true),
-            Self::MakeFolder { .. } | Self::CreateFile { .. } | Self::CreateLink { .. } => (None, false, true),
+            Self::MakeFolder { .. } | Self::CreateFile { .. } | Self::CreateStored { .. } | Self::CreateLink { .. } => {
+                (None, false, true)
+            }
             Self::RemoveFolder { .. } | Self::Delete { .. } => (None, true, false),
             _ => (None, true, true),
         };
@@ -313,12 +342,31 @@ fn create_file(disk: &mut Disk, path: &AbsPath, permissions: u32) -> io::Result<
     disk.change(|| dir.open_for_writing(path.name(), WriteAccess::Create(permissions)))
 }
 
-fn make_folder(disk: &mut Disk, path: &AbsPath, like: Option<&AbsPath>) -> Attempt {
+pub fn draft_of(path: &AbsPath, draft: [u8; 16]) -> AbsPath {
+    path.parent().join(&temporary_name_for(draft))
+}
+
+fn create_stored(disk: &mut Disk, path: &AbsPath, draft: &AbsPath, stored: &StoredFile) -> Attempt {
+    let file = create_file(disk, draft, 0o600)?;
+    (stored.stream)(&mut |piece| disk.write_all(piece, |rest, _| { &file }.write(rest)).at(path))?;
+    // A new owner clears the set-id bits, so it comes first.
+    stored.owner.iter().for_each(|&owner| set_owner(&file, owner));
+    if cfg!(unix) {
+        disk.change(|| set_permissions(&file, stored.permissions))?;
+    }
+    drop(file);
+    Ok(rename(disk, draft, path)?)
+}
+
+fn make_folder(disk: &mut Disk, path: &AbsPath, like: Option<&AbsPath>, owner: Option<Owner>) -> Attempt {
     let dir = disk.parent(path)?;
     match disk.change(|| dir.create_dir(path.name())) {
         // Calls that write different files may need the same folder.
         Err(error) if error.kind() == ErrorKind::AlreadyExists && like.is_none() => return Ok(()),
         made => made?,
+    }
+    if let Some(owner) = owner {
+        set_owner(dir.open_dir(path.name(), Access::List)?.as_file(), owner);
     }
     let Some(like) = like else { return Ok(()) };
     let (model, copy) = (disk.folders.open(like)?, dir.open_dir(path.name(), Access::List)?);

@@ -3,6 +3,7 @@
 use std::io::{self, ErrorKind};
 
 use foldhash::{HashMap, HashSet};
+use xxhash_rust::xxh3::Xxh3Default;
 
 use crate::clock::SECOND;
 use crate::error::is_out_of_handles;
@@ -13,7 +14,7 @@ use crate::write::commit::disk::{Attempt, Cause, Disk};
 use crate::write::commit::journal::Interrupted;
 use crate::write::commit::script::is_temporary_name;
 use crate::write::commit::splice::Progress;
-use crate::write::commit::step::{Step, open};
+use crate::write::commit::step::{Step, draft_of, open};
 
 const COMPARED_AT_ONCE: u64 = 1 << 20;
 /// How far a file's time may lie after the journal's and still be the commit's own: for the step that was under way,
@@ -141,7 +142,17 @@ impl<'a> Evidence<'a> {
             Step::RemoveFolder { .. } if found.is_none() => Progress::Whole,
             // Its mode may still have to be put back.
             Step::RemoveFolder { .. } | Step::MakeFolder { .. } if is(Kind::Directory) => Progress::Partial,
+            Step::CreateStored { path, draft, .. } if self.stat(&draft_of(path, *draft))?.is_some() => {
+                Progress::Partial
+            }
+            Step::CreateStored { path, len, hash, .. }
+                if found.is_some_and(|stat| stat.kind == Kind::File && stat.size == *len)
+                    && self.hash_of(path, *len)? == *hash =>
+            {
+                Progress::Whole
+            }
             Step::MakeFolder { .. }
+            | Step::CreateStored { .. }
             | Step::CreateFile { .. }
             | Step::CreateLink { .. }
             | Step::CopyFile { .. }
@@ -151,7 +162,7 @@ impl<'a> Evidence<'a> {
                 Progress::Untouched
             }
             Step::CreateFile { path, bytes, .. } if is(Kind::File) => self.progress_of_bytes(path, 0, bytes)?,
-            Step::CreateLink { path, target }
+            Step::CreateLink { path, target, .. }
                 if is(Kind::Symlink) && self.disk.parent(path)?.read_link(path.name())? == *target =>
             {
                 Progress::Whole
@@ -201,6 +212,14 @@ impl<'a> Evidence<'a> {
             Some(_) => Ok(Progress::Partial),
             None => Err(Cause::Changed),
         }
+    }
+
+    fn hash_of(&mut self, path: &AbsPath, len: u64) -> io::Result<u64> {
+        let (file, mut hasher) = (open(&mut self.disk, path)?, Xxh3Default::new());
+        for start in (0..len).step_by(COMPARED_AT_ONCE as usize) {
+            hasher.update(&read_range(&file, start..len.min(start + COMPARED_AT_ONCE))?);
+        }
+        Ok(hasher.digest())
     }
 
     fn progress_of_copy(&mut self, from: &AbsPath, to: &AbsPath) -> Attempt<Progress> {

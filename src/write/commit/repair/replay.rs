@@ -132,6 +132,7 @@ impl Replay<'_> {
                 Step::Write { .. } | Step::Append { .. } | Step::CreateFile { .. } | Step::CopyFile { .. },
                 Progress::Partial,
             ) => is_in_doubt && !self.evidence.was_touched(step.target()),
+            (Step::CreateStored { .. }, Progress::Partial) => true,
             (Step::CreateFile { path, .. }, _) => is_temporary_name(path.name()),
             _ => false,
         }

@@ -57,7 +57,8 @@ fn creation(path: &WritablePath, file: &OverlayFile) -> Change {
     // A private file stays private when it is copied, or deleted and added again.
     let replaced = path.stat().ok().filter(|stat| stat.kind == Kind::File).map(|stat| stat.permissions);
     let permissions = with_mode(file.permissions.or(replaced).unwrap_or(0o666) & 0o777, file.mode);
-    let content = if file.is_link { Content::Link { target: bytes } } else { Content::File { bytes, permissions } };
+    let content =
+        if file.is_link { Content::Link { target: bytes, owner: None } } else { Content::File { bytes, permissions } };
     Change::Create { path: path.clone(), content }
 }
 
