@@ -1,7 +1,9 @@
 import assert from 'node:assert/strict';
-import { spawnSync } from 'node:child_process';
+import { spawn, spawnSync } from 'node:child_process';
+import { once } from 'node:events';
 import fs from 'node:fs';
 import { sep } from 'node:path';
+import { createInterface } from 'node:readline';
 import { test } from 'node:test';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { fileURLToPath } from 'node:url';
@@ -26,6 +28,29 @@ async function connect(t, ...args) {
     return { isError, ...content[0] };
   };
   return { client, call, pid: transport.pid };
+}
+
+const START = { protocolVersion: '2025-06-18', capabilities: {}, clientInfo: { name: 'test', version: '1' } };
+const line = (message) => `${JSON.stringify({ jsonrpc: '2.0', ...message })}\n`;
+const callLine = (id, name, input) => line({ id, method: 'tools/call', params: { name, arguments: input } });
+
+/** A server whose output is read only when the test asks for it. */
+function serve(t, root) {
+  const child = spawn(process.execPath, [bin, root]);
+  t.after(() => child.kill());
+  child.stdin.write(line({ id: 'start', method: 'initialize', params: START }));
+  const [errors, exit] = [child.stderr.toArray(), once(child, 'exit')];
+  async function finish() {
+    child.stdin.end();
+    const answers = [];
+    for await (const text of createInterface(child.stdout)) {
+      const { id, error } = JSON.parse(text);
+      if (id !== 'start') answers.push(error ? [id, error.code] : id);
+    }
+    assert.deepEqual([(await exit)[0], (await errors).join('')], [0, '']);
+    return answers;
+  }
+  return { child, finish };
 }
 
 test('the command explains itself, and does not start without a folder', () => {
@@ -120,9 +145,8 @@ test('every request that was read is answered, also one that is too large', unix
     params: { name: 'write_file', arguments: { path: `${id}`, content } },
     id,
   });
-  const start = { protocolVersion: '2025-06-18', capabilities: {}, clientInfo: { name: 'test', version: '1' } };
   const requests = [
-    { id: 1, method: 'initialize', params: start },
+    { id: 1, method: 'initialize', params: START },
     write(2, 'x'.repeat(2 ** 26)),
     write(3, 'x'.repeat(2e7)),
   ];
@@ -139,6 +163,47 @@ test('every request that was read is answered, also one that is too large', unix
     .sort((one, other) => one.id - other.id);
   assert.deepEqual([status, answers.map(({ id }) => id), fs.readdirSync(box.root)], [0, [1, 2, 3], ['3']]);
   assert.match(answers[1].error.message, /over 64 MiB/);
+});
+
+test('a line that is no request gets a protocol error, and the server goes on', async (t) => {
+  const { child, finish } = serve(t, sandbox(t).root);
+  child.stdin.write(`{"id":1,\n\r\n[${line({ id: 2, method: 'ping' }).trim()}]\n[]\nnull\n`);
+  for (const message of [{ id: 3 }, { id: {}, method: 'ping' }, { id: 'p', method: 'ping', params: 1 }])
+    child.stdin.write(line(message));
+  child.stdin.write(line({ id: 4, error: 'a broken response' }) + line({ id: 5, method: 'ping' }));
+  const invalid = [null, null, null, 3, null, 'p'].map((id) => [id, -32600]);
+  assert.deepEqual(await finish(), [[null, -32700], ...invalid, 5]);
+});
+
+test('calls wait for a slow reader, can be cancelled meanwhile, and outlast the input', linuxOnly, async (t) => {
+  const box = sandbox(t, { f: 'some text\n'.repeat(5000) });
+  const { child, finish } = serve(t, box.root);
+  const ids = Array.from({ length: 3000 }, (_, id) => id);
+  child.stdin.write(ids.map((id) => callLine(id, 'read_page', { path: 'f' })).join(''));
+  for (const path of ['kept', 'cancelled']) child.stdin.write(callLine(path, 'write_file', { path, content: '' }));
+  const cancel = line({ method: 'notifications/cancelled', params: { requestId: 'cancelled' } });
+  await new Promise((resolve) => child.stdin.write(cancel, resolve));
+  await sleep(1000);
+  const megabytes = /VmHWM:\s*(\d+)/.exec(fs.readFileSync(`/proc/${child.pid}/status`, 'utf8'))[1] / 1024;
+  assert.ok(megabytes < 200, `${megabytes} MB`);
+  assert.deepEqual(fs.readdirSync(box.root), ['f']);
+  assert.deepEqual((await finish()).sort(), [...ids, 'kept'].sort());
+  assert.deepEqual(fs.readdirSync(box.root), ['f', 'kept']);
+});
+
+test('the server stops reading while its answers are not read', linuxOnly, async (t) => {
+  const { child, finish } = serve(t, sandbox(t, { f: 'some text\n'.repeat(5000) }).root);
+  for (let id = 0; id < 600; id++) child.stdin.write(' '.repeat(1e5) + callLine(id, 'read_page', { path: 'f' }));
+  await sleep(1000);
+  const bytesRead = Number(/rchar: (\d+)/.exec(fs.readFileSync(`/proc/${child.pid}/io`, 'utf8'))[1]);
+  assert.ok(bytesRead < 40e6, `${bytesRead} bytes`);
+  assert.equal((await finish()).length, 600);
+});
+
+test('the server exits when its reader has gone', unixOnly, async (t) => {
+  const { child } = serve(t, sandbox(t).root);
+  child.stdout.destroy();
+  assert.deepEqual(await once(child, 'exit'), [0, null]);
 });
 
 test('cancelling a request stops its work', linuxOnly, async (t) => {
