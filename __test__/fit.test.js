@@ -49,6 +49,24 @@ test('a long image can be read in overlapping parts, and an agent gets the first
   assert.equal(await textOf({ path: 'page', part: 0 }), '32x200, scaled from 144x900');
 });
 
+test('under a limit, an image that is cut short is refused, and one with a tail is not', async (t) => {
+  const jpeg = IMAGES['image/jpeg'];
+  const thumbnail = Buffer.concat([Buffer.from([0xff, 0xef, 0, jpeg.length + 2]), jpeg]);
+  const box = sandbox(t);
+  for (const image of [...Object.values(IMAGES), Buffer.concat([jpeg.subarray(0, 2), thumbnail, jpeg.subarray(2)])]) {
+    for (let length = 0; length < image.length; length++) {
+      fs.writeFileSync(box.path('f'), image.subarray(0, length));
+      for (const limit of [{ maxImageSide: 2 }, { maxImageSide: 3 }, { maxImageBytes: 1000 }])
+        await box.with(limit).fails('read_image', { path: 'f' }, 'not_an_image');
+    }
+    fs.writeFileSync(box.path('f'), Buffer.concat([image, Buffer.from('a video, as phones append it')]));
+    assert.equal((await box.with({ maxImageSide: 3 }).ok('read_image', { path: 'f' })).data, box.read('f', 'base64'));
+  }
+  fs.writeFileSync(box.path('f'), jpeg.subarray(0, -1));
+  await box.with({ maxImageSide: 3 }).fails('read_image', { path: 'f' }, 'not_an_image', /cut short/);
+  assert.equal((await box.ok('read_image', { path: 'f' })).size, jpeg.length - 1);
+});
+
 test('a small file that claims billions of pixels is refused undecoded', async (t) => {
   const bomb = pngOf(1, 1);
   for (const at of [16, 20]) bomb.writeUInt32BE(60_000, at);

@@ -7,6 +7,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::fit::{Limits, Parts, fit};
+use super::framing;
 use crate::answer::{Answer, JsText};
 use crate::call::Call;
 use crate::engine::Mode;
@@ -91,6 +92,9 @@ impl Run for ReadImage {
         }
         let parts = Some(count).filter(|&count| count > 1);
         let part = parts.and(self.part).filter(|&part| part > 0).map(|part| part as u32);
+        if call.budget.image_side.or(call.budget.image_bytes).is_some() {
+            framing::check(&source, header.mime_type, &call.cancel)?;
+        }
         if !limits.admit(&header, source.stat.size) {
             let bytes = read_all(call, &source.file, source.stat.size, &source.given)?;
             let (fitted, header, [width, height]) = fit(&bytes, &header, limits, part, &source.given, &call.cancel)?;

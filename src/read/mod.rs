@@ -3,6 +3,7 @@
 mod cursor;
 pub mod file;
 mod fit;
+mod framing;
 pub mod image;
 pub mod list;
 pub mod page;
