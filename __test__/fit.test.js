@@ -2,10 +2,11 @@ import assert from 'node:assert/strict';
 import { execFileSync } from 'node:child_process';
 import fs from 'node:fs';
 import { test } from 'node:test';
-import { crc32 } from 'node:zlib';
+import { crc32, deflateSync } from 'node:zlib';
 import { createAgentTools } from '@makaio/tools-filesystem';
-import { IMAGES, pngOf } from './support/images.js';
-import { sandbox } from './support/sandbox.js';
+import { inChild, PEAK_GROWTH } from './support/child.js';
+import { chunk, colorsOf, IMAGES, painted, pngFrom, pngOf } from './support/images.js';
+import { linuxOnly, sandbox } from './support/sandbox.js';
 
 test('an image over a limit is scaled to fit, and one that fits keeps its bytes', async (t) => {
   const box = sandbox(t, { wide: pngOf(600, 300), heavy: pngOf(300, 300, 0), small: pngOf(20, 20) });
@@ -79,4 +80,100 @@ test('a small file that claims billions of pixels is refused undecoded', async (
   // The pixels would take 3.6 GB, which the system refuses under this limit of 2 GB.
   if (process.platform === 'linux') command.unshift('sh', '-c', 'ulimit -d 2000000 && exec "$@"', 'sh');
   assert.match(execFileSync(command[0], command.slice(1), { encoding: 'utf8' }), /60000x60000, and at most/);
+});
+
+test('every format and kind of pixel is scaled, and keeps its colours', async (t) => {
+  const box = sandbox(t).with({ maxImageSide: 2 });
+  for (const image of Object.values(IMAGES)) {
+    fs.writeFileSync(box.path('f'), image);
+    assert.equal((await box.ok('read_image', { path: 'f' })).width, 2);
+  }
+  for (const [pixel, expected] of [
+    [[10], [10, 10, 10]],
+    [
+      [0, 51],
+      [204, 204, 204],
+    ],
+    [
+      [10, 20, 30],
+      [10, 20, 30],
+    ],
+    [
+      [0, 0, 255, 51],
+      [204, 204, 255],
+    ],
+  ]) {
+    for (const bits of [8, 16]) {
+      const bytes = bits === 8 ? pixel : pixel.flatMap((value) => [value, 99]);
+      fs.writeFileSync(
+        box.path('f'),
+        painted(4, 4, () => bytes, { channels: pixel.length, bits }),
+      );
+      const at = colorsOf(await box.ok('read_image', { path: 'f' }));
+      assert.deepEqual([at(0, 0), at(1, 1)], [expected, expected], `${pixel} in ${bits} bits`);
+    }
+  }
+});
+
+test('parts are counted in the upright image, however it is stored', async (t) => {
+  const box = sandbox(t).with({ maxImageSide: 4 });
+  // Where the pixel at x and y is stored, for each of Exif's orientations.
+  const places = (width, height) => [
+    (x, y) => [x, y],
+    (x, y) => [width - 1 - x, y],
+    (x, y) => [width - 1 - x, height - 1 - y],
+    (x, y) => [x, height - 1 - y],
+    (x, y) => [y, x],
+    (x, y) => [y, height - 1 - x],
+    (x, y) => [width - 1 - y, height - 1 - x],
+    (x, y) => [width - 1 - y, x],
+  ];
+  for (const [width, height] of [
+    [3, 13],
+    [13, 3],
+  ]) {
+    for (const [index, place] of places(width, height).entries()) {
+      const exif = Buffer.from(`4d4d002a0000000800010112000300000001000${index + 1}000000000000`, 'hex');
+      const options = { channels: 3, chunks: [chunk('eXIf', exif)] };
+      fs.writeFileSync(
+        box.path('f'),
+        painted(width, height, (x, y) => [x, y, 0], options),
+      );
+      const image = await box.ok('read_image', { path: 'f', part: 2 });
+      const [x, y] = image.original.width > image.original.height ? [3, 0] : [0, 3];
+      const at = colorsOf(image);
+      assert.deepEqual(
+        [at(0, 0), at(2, 1)],
+        [
+          [...place(x, y), 0],
+          [...place(x + 2, y + 1), 0],
+        ],
+      );
+    }
+  }
+});
+
+test('large images take turns in under 1 GB, and those that need more are refused', linuxOnly, (t) => {
+  const profile = chunk('iCCP', Buffer.concat([Buffer.from('a\0\0'), deflateSync(Buffer.alloc(4e8), { level: 1 })]));
+  const [gif, jpeg] = [Buffer.from(IMAGES['image/gif']), Buffer.from(IMAGES['image/jpeg'])];
+  gif.fill(0xff, gif.indexOf(',') + 5, gif.indexOf(',') + 9);
+  const progressive = Buffer.from('ffc20011082710271003011100021100031100', 'hex');
+  const frame = jpeg.indexOf('ffc0', 'hex');
+  const box = sandbox(t, {
+    large: pngFrom(1e4, 1e4, Buffer.alloc(40_001 * 1e4), { channels: 4, level: 1 }),
+    profile: pngFrom(1, 1, Buffer.alloc(2), { chunks: [profile] }),
+    thin: pngFrom(1, 1e8, Buffer.alloc(2)),
+    deep: pngFrom(1e4, 1e4, Buffer.alloc(2), { channels: 4, bits: 16 }),
+    gif,
+    jpeg: Buffer.concat([jpeg.subarray(0, frame), progressive, jpeg.subarray(frame + 13)]),
+  }).with({ maxImageSide: 2 });
+  const { megabytes, result } = inChild(
+    box.context,
+    `${PEAK_GROWTH}
+    const read = (path, more) => call('read_image', { path }, more).then(({ data, error }) => data?.width ?? error.details.reason);
+    const paths = ['large', 'large', 'large', 'profile', 'profile', 'profile', 'thin', 'deep', 'gif', 'jpeg'];
+    report(await peakGrowth(() => Promise.all([...paths.map((path) => read(path)), read('large', { signal: AbortSignal.timeout(50) })])));`,
+  );
+  assert.deepEqual(result, [2, 2, 2, 1, 1, 1, ...Array(4).fill('result_too_large'), 'aborted']);
+  assert.ok(megabytes < 800, `${megabytes} MB`);
 });

@@ -1,5 +1,6 @@
 //! Everything that calls share. It is the only mutable state in the process, whichever JS thread a call comes from.
 
+mod allowance;
 mod background;
 mod exit;
 mod lane;
@@ -11,6 +12,7 @@ mod scheduler;
 use std::sync::atomic::AtomicUsize;
 use std::sync::{Arc, LazyLock};
 
+pub use self::allowance::Allowance;
 pub use self::background::Background;
 pub use self::exit::Commits;
 pub use self::lane::Lane;
@@ -33,6 +35,8 @@ pub struct Engine {
     pub cache: Cache,
     pub indexes: Indexes,
     pub background: Background,
+    /// The memory that images are decoded in.
+    pub images: Allowance,
     /// The threads at work in all walks. A walk adds helpers only while cores are free.
     pub walking_threads: AtomicUsize,
     /// The folders that all walks keep open for the sake of subfolders that are still to come.
@@ -68,6 +72,7 @@ impl Engine {
             cache: Cache::from_environment(),
             indexes: Indexes::default(),
             background: Background::default(),
+            images: Allowance::default(),
             walking_threads: AtomicUsize::new(0),
             open_parents: AtomicUsize::new(0),
         }

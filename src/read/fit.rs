@@ -1,20 +1,26 @@
 //! Scales an image down until a model provider will take it.
 
-use std::io::Cursor;
+use std::io::{BufReader, Seek};
+use std::ops::Range;
 
 use fast_image_resize::Resizer;
 use fast_image_resize::images::{TypedImage, TypedImageRef};
 use fast_image_resize::pixels::U8x3;
 use image::codecs::jpeg::JpegEncoder;
 use image::codecs::png::{CompressionType, FilterType as PngFilter, PngEncoder};
-use image::{DynamicImage, ImageDecoder, ImageReader, ImageResult, RgbImage};
+use image::metadata::Orientation;
+use image::{ColorType, DynamicImage, GrayImage, ImageDecoder, ImageReader, ImageResult, RgbImage};
 
-use super::image::{Header, MimeType};
-use crate::cancel::Cancel;
-use crate::error::{Code, Error, Reason, Result};
-use crate::path::AbsPath;
+use super::image::{Header, MimeType, metadata_limit};
+use super::pixels::Pixels;
+use crate::call::Call;
+use crate::engine::Allowance;
+use crate::error::{Code, Error, IoContext, Reason, Result};
+use crate::scope::Opened;
 
 const MOST_PIXELS: u64 = 100_000_000;
+/// Encoding takes several copies of the result, which `maxImageBytes` alone would leave at full size.
+const MOST_SCALED_PIXELS: u64 = 25_000_000;
 /// The first that fits is taken. Text is still legible in the last.
 const FORMATS: [Format; 4] =
     [Format::Png(CompressionType::Fast), Format::Png(CompressionType::Default), Format::Jpeg(85), Format::Jpeg(60)];
@@ -56,45 +62,86 @@ impl Parts {
         Self { count: (long - overlap).div_ceil(len - overlap), len }
     }
 
-    /// `number` counts from 1.
-    fn cut(self, image: &DynamicImage, number: u32) -> DynamicImage {
-        let (width, height) = (image.width(), image.height());
-        let spare = u64::from(width.max(height).saturating_sub(self.len));
-        let start = (spare * u64::from(number - 1) / u64::from(self.count - 1)) as u32;
-        if height > width {
-            image.crop_imm(0, start, width, self.len)
-        } else {
-            image.crop_imm(start, 0, self.len, height)
-        }
+    /// The columns and rows of a part in the image as it is stored. `number` counts from 1, in the upright image.
+    fn area(self, header: &Header, number: u32, orientation: Orientation) -> [Range<u32>; 2] {
+        let Header { width, height, .. } = *header;
+        let is_tall = height > width;
+        let spare = width.max(height).saturating_sub(self.len);
+        let start = (u64::from(spare) * u64::from(number - 1) / u64::from(self.count - 1)) as u32;
+        // Two pixels along the longer side show whether turning it upright swaps its ends.
+        let ends = GrayImage::from_fn(2 - u32::from(is_tall), 1 + u32::from(is_tall), |x, y| [(x + y) as u8].into());
+        let start = if upright(ends, orientation).as_bytes()[0] == 0 { start } else { spare - start };
+        if is_tall { [0..width, start..start + self.len] } else { [start..start + self.len, 0..height] }
+    }
+}
+
+/// An image that is not decoded yet.
+pub struct Stored<'a> {
+    pub source: &'a Opened,
+    pub header: Header,
+    pub color: ColorType,
+    /// The bytes that its decoder needs beside the file and the pixels.
+    pub scratch: u64,
+}
+
+impl Stored<'_> {
+    /// The most memory that it takes to scale it, or a part of it, to at most `side` and to encode that.
+    fn cost(&self, limits: Limits, is_part: bool) -> u64 {
+        let Header { width, height, .. } = self.header;
+        let len = if is_part { Parts::of(&self.header, limits).len } else { u32::MAX };
+        let size = [width.min(len), height.min(len)];
+        let [new_width, new_height] = scaled_size(size, first_side(size, limits)).map(u64::from);
+        let (pixels, scaled) = (self.header.pixels() * Pixels::bytes_per_pixel(self.color), 3 * new_width * new_height);
+        // The resizer has a table of weights for each side, and the decoders hold some rows.
+        let lines = 128 * u64::from(width) + 128 * u64::from(height);
+        let decoding = self.scratch + 2 * (self.source.stat.size + metadata_limit(0));
+        // The resizer scales the height first.
+        let scaling = 3 * u64::from(size[0]) * new_height + scaled;
+        pixels + lines + decoding.max(scaling).max(5 * scaled)
     }
 }
 
 /// The image upright and within the limits, with its upright size before scaling. Of an animation, the first frame.
 /// `part` names one of several [`Parts`].
-pub fn fit(
-    bytes: &[u8],
-    header: &Header,
-    limits: Limits,
-    part: Option<u32>,
-    path: &AbsPath,
-    cancel: &Cancel,
-) -> Result<(Vec<u8>, Header, [u32; 2])> {
+pub fn fit(call: &Call, stored: &Stored, limits: Limits, part: Option<u32>) -> Result<(Vec<u8>, Header, [u32; 2])> {
+    let Stored { source: Opened { file, stat, given: path, .. }, header, .. } = stored;
     let Header { width, height, mime_type } = *header;
-    if u64::from(width) * u64::from(height) > MOST_PIXELS {
-        let message = format!("{path} is {width}x{height}, and at most {MOST_PIXELS} pixels can be scaled.");
-        return Err(Error::new(Code::ResourceExhausted, Reason::ResultTooLarge, message).at(path));
+    let too_large = |problem: String| {
+        let message = format!("{path} is {width}x{height}, and {problem}. Make a smaller copy of it.");
+        Error::new(Code::ResourceExhausted, Reason::ResultTooLarge, message).at(path)
+    };
+    if header.pixels() > MOST_PIXELS {
+        return Err(too_large(format!("at most {MOST_PIXELS} pixels can be scaled")));
     }
+    let cost = stored.cost(limits, part.is_some());
+    if cost > Allowance::BYTES {
+        return Err(too_large(format!("scaling it would take over {} MB", Allowance::BYTES / 1_000_000)));
+    }
+    let _share = call.engine.images.take(cost, &call.cancel)?;
+
     let damaged = |error| Error::invalid(Reason::NotAnImage, format!("{path} cannot be scaled: {error}.")).at(path);
-    let whole = decode(bytes).map_err(damaged)?;
-    let upright_size = [whole.width(), whole.height()];
-    let original = on_white(match part {
-        Some(number) => Parts::of(header, limits).cut(&whole, number),
-        None => whole,
-    });
-    let mut side = limits.side.min(original.width().max(original.height()));
+    let mut content = BufReader::new(file);
+    let mut reader = content.rewind().and_then(|()| ImageReader::new(content).with_guessed_format()).at(path)?;
+    let mut decoder_limits = image::Limits::default();
+    decoder_limits.max_alloc = Some(metadata_limit(stat.size) + stored.scratch);
+    reader.limits(decoder_limits);
+    let mut decoder = reader.into_decoder().map_err(damaged)?;
+    if (decoder.dimensions(), decoder.color_type()) != ((width, height), stored.color) {
+        return Err(Error::content_changed(path));
+    }
+    let orientation = decoder.orientation().map_err(damaged)?;
+    let area = part.map_or([0..width, 0..height], |part| Parts::of(header, limits).area(header, part, orientation));
+    let pixels = Pixels::decode(decoder).map_err(damaged)?;
+    call.cancel.check()?;
+    let original = pixels.into_rgb(area);
+    let is_on_its_side = upright(GrayImage::new(2, 1), orientation).width() == 1;
+    let upright_size = if is_on_its_side { [height, width] } else { [width, height] };
+
+    let mut side = first_side(original.dimensions().into(), limits);
     while side > 0 {
-        cancel.check()?;
-        let scaled = scale(&original, side);
+        call.cancel.check()?;
+        // To turn an image takes a copy of it, so that waits until it is small.
+        let scaled = upright(scale(&original, side), orientation).into_rgb8();
         // A photo would only grow as a PNG.
         let mut least = u64::MAX;
         for format in
@@ -115,19 +162,26 @@ pub fn fit(
     Err(Error::new(Code::ResourceExhausted, Reason::ResponseTooLarge, message).at(path))
 }
 
-fn decode(bytes: &[u8]) -> ImageResult<DynamicImage> {
-    let mut decoder = ImageReader::new(Cursor::new(bytes)).with_guessed_format()?.into_decoder()?;
-    let orientation = decoder.orientation()?;
-    let mut image = DynamicImage::from_decoder(decoder)?;
+fn upright(image: impl Into<DynamicImage>, orientation: Orientation) -> DynamicImage {
+    let mut image = image.into();
     image.apply_orientation(orientation);
-    Ok(image)
+    image
+}
+
+/// The longest side worth trying.
+fn first_side([width, height]: [u32; 2], limits: Limits) -> u32 {
+    let factor = (MOST_SCALED_PIXELS as f64 / (f64::from(width) * f64::from(height))).sqrt().min(1.0);
+    limits.side.min((f64::from(width.max(height)) * factor) as u32)
 }
 
 /// `side` is the length of the longer side.
+fn scaled_size(size: [u32; 2], side: u32) -> [u32; 2] {
+    let longest = u64::from(size[0].max(size[1]));
+    size.map(|len| ((u64::from(len) * u64::from(side) + longest / 2) / longest).max(1) as u32)
+}
+
 fn scale(image: &RgbImage, side: u32) -> RgbImage {
-    let longest = u64::from(image.width().max(image.height()));
-    let scaled = |len: u32| ((u64::from(len) * u64::from(side) + longest / 2) / longest).max(1) as u32;
-    let (width, height) = (scaled(image.width()), scaled(image.height()));
+    let [width, height] = scaled_size(image.dimensions().into(), side);
     let mut result = RgbImage::new(width, height);
     let source =
         TypedImageRef::<U8x3>::from_buffer(image.width(), image.height(), image).expect("an image holds its pixels");
@@ -145,16 +199,4 @@ fn encode(image: &RgbImage, format: Format) -> ImageResult<Vec<u8>> {
         Format::Jpeg(quality) => image.write_with_encoder(JpegEncoder::new_with_quality(&mut bytes, quality))?,
     }
     Ok(bytes)
-}
-
-/// JPEG has no transparency, and what lies under a transparent pixel is often black.
-fn on_white(image: DynamicImage) -> RgbImage {
-    if !image.color().has_alpha() {
-        return image.into_rgb8();
-    }
-    let source = image.into_rgba8();
-    RgbImage::from_fn(source.width(), source.height(), |x, y| {
-        let [red, green, blue, alpha] = source.get_pixel(x, y).0.map(u32::from);
-        [red, green, blue].map(|value| ((value * alpha + 255 * (255 - alpha)) / 255) as u8).into()
-    })
 }

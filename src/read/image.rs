@@ -1,19 +1,22 @@
 //! `read_image`.
 
-use std::io::{BufRead, Seek};
+use std::io::{BufRead, BufReader, Seek, SeekFrom};
 
-use image::{ImageFormat, ImageReader};
+use image::{ColorType, ImageDecoder, ImageError, ImageFormat, ImageReader};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::fit::{Limits, Parts, fit};
+use super::fit::{Limits, Parts, Stored, fit};
 use super::framing;
 use crate::answer::{Answer, JsText};
 use crate::call::Call;
 use crate::engine::Mode;
 use crate::error::{Error, Reason, Result};
 use crate::operation::{Operation, Run, one_path};
-use crate::text::read_all;
+
+/// A colour profile is inflated along with the header, and a few bytes can claim any size.
+const LARGEST_INFLATED: u64 = 16 << 20;
+const LONGEST_HEADER: u64 = 256 << 20;
 
 #[derive(Deserialize, JsonSchema)]
 pub struct ReadImage {
@@ -78,10 +81,12 @@ impl Run for ReadImage {
         let (source, _lock) = super::open(call, self.path.as_bytes())?;
         call.cancel.check()?;
         call.scope.check_size(source.stat.size, &source.given)?;
-        let header = Header::read(std::io::BufReader::new(&source.file)).map_err(|problem| {
+        let share = call.engine.images.take(2 * metadata_limit(source.stat.size), &call.cancel)?;
+        let (header, color) = Header::with_color(BufReader::new(&source.file)).map_err(|problem| {
             let message = format!("{} ({} bytes) {problem}.", source.given, source.stat.size);
             Error::invalid(Reason::NotAnImage, message).at(&source.given)
         })?;
+        drop(share);
         let side = call.budget.image_side.and_then(|side| side.try_into().ok()).unwrap_or(u32::MAX);
         let (limits, path) =
             (Limits { side, bytes: call.budget.image_bytes.unwrap_or(u64::MAX) }, source.given.shown());
@@ -92,13 +97,12 @@ impl Run for ReadImage {
         }
         let parts = Some(count).filter(|&count| count > 1);
         let part = parts.and(self.part).filter(|&part| part > 0).map(|part| part as u32);
-        if call.budget.image_side.or(call.budget.image_bytes).is_some() {
-            framing::check(&source, header.mime_type, &call.cancel)?;
-        }
+        let is_limited = call.budget.image_side.or(call.budget.image_bytes).is_some();
+        let scratch = if is_limited { framing::check(&source, &header, &call.cancel)? } else { 0 };
         if !limits.admit(&header, source.stat.size) {
-            let bytes = read_all(call, &source.file, source.stat.size, &source.given)?;
-            let (fitted, header, [width, height]) = fit(&bytes, &header, limits, part, &source.given, &call.cancel)?;
-            let original = Some(Original { width, height, size: bytes.len() as u64 });
+            let stored = Stored { source: &source, header, color, scratch };
+            let (fitted, header, [width, height]) = fit(call, &stored, limits, part)?;
+            let original = Some(Original { width, height, size: source.stat.size });
             let data = JsText::Ascii(base64_simd::STANDARD.encode_type(&fitted));
             return Ok(Answer::new(&Output {
                 path,
@@ -116,11 +120,28 @@ impl Run for ReadImage {
     }
 }
 
+/// The most that a decoder may hold of a file of `size` bytes before it comes to the pixels.
+pub fn metadata_limit(size: u64) -> u64 {
+    size.min(LONGEST_HEADER) + LARGEST_INFLATED
+}
+
 impl Header {
-    pub fn read(mut content: impl BufRead + Seek) -> std::result::Result<Self, String> {
-        // On Windows, an earlier read at an offset has moved the cursor.
-        let reader = content.rewind().and_then(|()| ImageReader::new(content).with_guessed_format());
-        let reader = reader.map_err(|error| format!("cannot be read: {error}"))?;
+    pub fn pixels(&self) -> u64 {
+        u64::from(self.width) * u64::from(self.height)
+    }
+
+    pub fn read(content: impl BufRead + Seek) -> std::result::Result<Self, String> {
+        Self::with_color(content).map(|(header, _)| header)
+    }
+
+    fn with_color(mut content: impl BufRead + Seek) -> std::result::Result<(Self, ColorType), String> {
+        let unreadable = |error| format!("cannot be read: {error}");
+        let mut limits = image::Limits::default();
+        limits.max_alloc = Some(metadata_limit(content.seek(SeekFrom::End(0)).map_err(unreadable)?));
+        content.rewind().map_err(unreadable)?;
+        // The decoder of JPEG reads all that it is given.
+        let mut reader = ImageReader::new(content.take(LONGEST_HEADER)).with_guessed_format().map_err(unreadable)?;
+        reader.limits(limits);
         let (format, mime_type) = match reader.format() {
             Some(format @ ImageFormat::Png) => (format, MimeType::Png),
             Some(format @ ImageFormat::Jpeg) => (format, MimeType::Jpeg),
@@ -129,9 +150,10 @@ impl Header {
             _ => return Err("is not a PNG, JPEG, GIF or WebP image. For text, use read_file".into()),
         };
         let name = format.to_mime_type();
-        match reader.into_dimensions() {
-            Ok((width, height)) if width > 0 && height > 0 => Ok(Self { mime_type, width, height }),
+        match reader.into_decoder().map(|decoder| (decoder.dimensions(), decoder.color_type())) {
+            Ok(((width, height), color)) if width > 0 && height > 0 => Ok((Self { mime_type, width, height }, color)),
             Ok(_) => Err(format!("is an {name} with no pixels")),
+            Err(ImageError::Limits(_)) => Err("is too wide, or has too much metadata. Make a smaller copy".into()),
             Err(error) => Err(format!("has a damaged {name} header: {error}")),
         }
     }

@@ -7,6 +7,7 @@ mod framing;
 pub mod image;
 pub mod list;
 pub mod page;
+mod pixels;
 
 use crate::answer::{JsText, large_buffer};
 use crate::call::Call;
