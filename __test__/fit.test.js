@@ -115,6 +115,21 @@ test('every format and kind of pixel is scaled, and keeps its colours', async (t
   }
 });
 
+test('a logo on transparency stays visible, whether it is white, black, both or grey', async (t) => {
+  const box = sandbox(t).with({ maxImageSide: 20 });
+  for (const [upper, lower, background] of [
+    [255, 255, 128],
+    [0, 0, 255],
+    [0, 255, 128],
+    [128, 128, 255],
+  ]) {
+    const logo = (x, y) => (x < 20 ? [...Array(3).fill(y < 20 ? upper : lower), 255] : [255, 255, 255, 0]);
+    fs.writeFileSync(box.path('logo'), painted(40, 40, logo, { channels: 4 }));
+    const at = colorsOf(await box.ok('read_image', { path: 'logo' }));
+    assert.deepEqual([at(2, 2)[0], at(2, 17)[0], at(17, 10)[0]], [upper, lower, background]);
+  }
+});
+
 test('parts are counted in the upright image, however it is stored', async (t) => {
   const box = sandbox(t).with({ maxImageSide: 4 });
   // Where the pixel at x and y is stored, for each of Exif's orientations.

@@ -4,6 +4,12 @@ use std::ops::Range;
 
 use image::{ColorType, ImageDecoder, ImageResult, RgbImage};
 
+const WHITE: u8 = 255;
+/// Both black and white show on it.
+const GREY: u8 = 128;
+/// Two shades that are closer than this are hard to tell apart.
+const LEAST_CONTRAST: u8 = 48;
+
 pub struct Pixels {
     buffer: Vec<u8>,
     /// Pixels that are smaller than RGB lie at the buffer's end, so that writing never overtakes reading.
@@ -49,7 +55,11 @@ impl Pixels {
         [columns, rows]: [Range<u32>; 2],
         to_rgba: impl Fn([u8; LEN]) -> [u8; 4],
     ) -> RgbImage {
-        let Self { mut buffer, start, width, .. } = self;
+        let Self { mut buffer, start, width, color } = self;
+        let background = match color.has_alpha() {
+            true => background(buffer[start..].as_chunks().0, &to_rgba),
+            false => WHITE,
+        };
         let mut end = 0;
         for row in rows.clone() {
             let first = start + (row as usize * width + columns.start as usize) * LEN;
@@ -60,7 +70,8 @@ impl Pixels {
             }
             for at in (first..).step_by(LEN).take(columns.len()) {
                 let [red, green, blue, alpha] = to_rgba(*buffer[at..].first_chunk().expect("the area is in the image"));
-                let blend = |value| ((u32::from(value) * u32::from(alpha) + 255 * u32::from(255 - alpha)) / 255) as u8;
+                let behind = u32::from(background) * u32::from(255 - alpha);
+                let blend = |value| ((u32::from(value) * u32::from(alpha) + behind) / 255) as u8;
                 buffer[end..end + 3].copy_from_slice(&[blend(red), blend(green), blend(blue)]);
                 end += 3;
             }
@@ -68,4 +79,19 @@ impl Pixels {
         buffer.truncate(end);
         RgbImage::from_raw(columns.len() as u32, rows.len() as u32, buffer).expect("every pixel was written")
     }
+}
+
+/// White, unless grey would hide less. Only what borders on transparency counts, since that makes a shape.
+fn background<const LEN: usize>(pixels: &[[u8; LEN]], to_rgba: impl Fn([u8; LEN]) -> [u8; 4]) -> u8 {
+    let (mut hidden_by_white, mut hidden_by_grey) = (0, 0);
+    for pair in pixels.windows(2) {
+        let (one, next) = (to_rgba(pair[0]), to_rgba(pair[1]));
+        let ([color @ .., alpha], least_alpha) = if one[3] > next[3] { (one, next[3]) } else { (next, one[3]) };
+        if alpha > 0 && least_alpha < 255 {
+            let is_near = |shade| color.iter().all(|value| value.abs_diff(shade) < LEAST_CONTRAST);
+            hidden_by_white += u64::from(alpha) * u64::from(is_near(WHITE));
+            hidden_by_grey += u64::from(alpha) * u64::from(is_near(GREY));
+        }
+    }
+    if hidden_by_white > hidden_by_grey { GREY } else { WHITE }
 }
