@@ -20,8 +20,8 @@ use crate::path::AbsPath;
 use crate::scope::{Links, WritablePath};
 use crate::search::grep::GrepFiles;
 use crate::search::summary::Skipped;
-use crate::text::{Document, read_all};
-use crate::write::{Change, Changing, Plan, name_in_diff};
+use crate::text::Document;
+use crate::write::{Change, Changing, Plan, Room, name_in_diff};
 
 /// With no budget, a longer diff is still left out.
 const LONGEST_DIFF: usize = 1 << 20;
@@ -123,9 +123,10 @@ impl Changing for ReplaceInFiles {
     fn plan(&self, call: &Call, Targets { replacer, paths, skipped }: Targets) -> Result<(Plan, Answer<Output>)> {
         let (mut output, mut changes) = (Output { skipped, ..Output::default() }, Vec::new());
         let (mut diff, longest_diff) = (Some(Vec::new()), call.budget.response_bytes.unwrap_or(LONGEST_DIFF));
+        let mut room = Room::default();
         for path in paths {
             let given = path.given().clone();
-            let old = path.open().and_then(|(file, stat)| read_all(call, &file, stat.size, &given));
+            let old = room.read(call, &path);
             let document = old.as_ref().map_err(Error::clone).and_then(|old| Document::decode(old, None, &given));
             let document = match document {
                 Ok(document) => document,
@@ -134,21 +135,32 @@ impl Changing for ReplaceInFiles {
                     continue;
                 }
             };
-            let (text, replacements) = replacer.replace(&document.text, &call.cancel)?;
+            let (text, replacements) = replacer
+                .replace(&document.text, room.largest(document.text.len()), &call.cancel)?
+                .ok_or_else(|| Room::exceeded(&given))?;
             if text == document.text {
                 continue;
             }
             output.total_replacements += replacements;
             output.files.push(File { path: given.shown(), replacements });
-            if let Some(diff) = diff.as_mut() {
+            // A comparison can take far more time and memory than the change, so none is made that cannot be shown.
+            diff.take_if(|_| replacements.max(text.len().abs_diff(document.text.len())) > longest_diff);
+            if let Some(written) = diff.as_mut() {
                 let changed = Diff::new(document.text.as_bytes(), text.as_bytes(), &|| call.cancel.has_fired());
-                write_names(diff, name_in_diff(call, &given), true, true);
-                changed.map_err(|_| Error::aborted())?.write_hunks(diff, 1);
+                let changed = changed.map_err(|_| Error::aborted())?;
+                if changed.changed_len() > longest_diff {
+                    diff = None;
+                } else {
+                    write_names(written, name_in_diff(call, &given), true, true);
+                    changed.write_hunks(written, 1);
+                }
             }
             diff.take_if(|diff| diff.len() > longest_diff);
             let new = document.encode(text.as_bytes(), || None)?.unwrap_or(text.into_bytes());
             call.scope.check_size(new.len() as u64, &given)?;
-            changes.push(Change::rewrite(path, Some(Arc::new(old?)), Arc::new(new)));
+            let old = old?;
+            room.take(old.len(), new.len(), &given)?;
+            changes.push(Change::rewrite(path, Some(Arc::new(old)), Arc::new(new)));
         }
         if let Some(expected) = self.expected_count.filter(|&expected| expected != output.total_replacements) {
             let (found, files) = (output.total_replacements, output.files.len());

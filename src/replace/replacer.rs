@@ -8,11 +8,12 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::cancel::Cancel;
-use crate::error::{Code, Error, Reason, Result};
+use crate::error::{Error, Reason, Result};
 use crate::search::pattern::Syntax;
 use crate::text::line_ending_of;
 
-const LARGEST_RESULT: usize = 2 << 30;
+/// Each is work at every match, even if its group is empty.
+const MOST_REFERENCES: usize = 1000;
 
 #[derive(Deserialize, JsonSchema)]
 pub struct Rule {
@@ -75,6 +76,8 @@ pub struct Replacer {
     regex: Regex,
     /// In the syntax of [`Captures::expand`], with LF for each line break.
     template: String,
+    /// The group of each reference in it.
+    references: Vec<usize>,
     is_by_line: bool,
     sees_cr: bool,
 }
@@ -90,18 +93,23 @@ impl Replacer {
             Error::invalid(Reason::InvalidPattern, format!("Invalid regex: {:.300}.", error.to_string()))
         })?;
         let replacement = rule.replacement.replace("\r\n", "\n");
-        let template =
-            if rule.regex { checked_template(&regex, &replacement)? } else { replacement.replace('$', "$$") };
+        let (template, references) = if rule.regex {
+            checked_template(&regex, &replacement)?
+        } else {
+            (replacement.replace('$', "$$"), Vec::new())
+        };
         Ok(Self {
             regex,
             template,
+            references,
             is_by_line: rule.regex && !rule.source().1,
             sees_cr: rule.regex && rule.pattern.contains(r"\r"),
         })
     }
 
-    /// The new text, and the number of replacements. A BOM is no part of what is matched.
-    pub fn replace(&self, text: &str, cancel: &Cancel) -> Result<(String, usize)> {
+    /// The new text, and the number of replacements, or `None` once it would pass `largest` bytes.
+    /// A BOM is no part of what is matched.
+    pub fn replace(&self, text: &str, largest: u64, cancel: &Cancel) -> Result<Option<(String, usize)>> {
         let (bom, body) = text.split_at(text.len() - text.strip_prefix('\u{FEFF}').unwrap_or(text).len());
         // In a text with one kind of line ending, that is LF while it is matched, so no match can split a CRLF.
         let ending = line_ending_of(body.as_bytes()).filter(|ending| *ending != "\n" && !self.sees_cr);
@@ -112,32 +120,30 @@ impl Replacer {
             for found in self.regex.captures_iter(searched) {
                 cancel.check()?;
                 new.push_str(&part[copied..found.get_match().start()]);
+                let groups = self.references.iter().filter_map(|&group| found.get(group));
+                if groups.map(|group| group.len() as u64).sum::<u64>() + new.len() as u64 > largest {
+                    return Ok(None);
+                }
                 found.expand(&self.template, &mut new);
                 copied = found.get_match().end();
                 count += 1;
-                if new.len() > LARGEST_RESULT {
-                    return Err(Error::new(
-                        Code::ResourceExhausted,
-                        Reason::ResultTooLarge,
-                        "A file would grow past 2 GiB.",
-                    ));
-                }
             }
             new.push_str(&part[copied..]);
         }
-        Ok((if let Some(ending) = ending { new.replace('\n', ending) } else { new }, count))
+        Ok(Some((if let Some(ending) = ending { new.replace('\n', ending) } else { new }, count)))
     }
 }
 
 /// The library reads `$1st` as one name, and silently drops a group that does not exist. Neither is what is meant.
-fn checked_template(regex: &Regex, replacement: &str) -> Result<String> {
+fn checked_template(regex: &Regex, replacement: &str) -> Result<(String, Vec<usize>)> {
     let references = Regex::new(r"\$(?:\$|([0-9]+)|\{([^}]*)\}|([A-Za-z_][0-9A-Za-z_]*))").expect("the regex is valid");
-    let mut unknown = None;
+    let (mut unknown, mut groups) = (None, Vec::new());
     let template = references.replace_all(replacement, |found: &Captures| {
         let Some(name) = found.iter().skip(1).flatten().next().map(|name| name.as_str()) else { return "$$".into() };
-        let is_known = name.parse().is_ok_and(|number: usize| number < regex.captures_len());
-        if !is_known && !regex.capture_names().any(|own| own == Some(name)) {
-            unknown = Some(found[0].to_owned());
+        let number = name.parse().ok().filter(|&number: &usize| number < regex.captures_len());
+        match number.or_else(|| regex.capture_names().position(|own| own == Some(name))) {
+            Some(group) => groups.push(group),
+            None => unknown = Some(found[0].to_owned()),
         }
         format!("${{{name}}}")
     });
@@ -146,6 +152,9 @@ fn checked_template(regex: &Regex, replacement: &str) -> Result<String> {
             Reason::InvalidPattern,
             format!("The pattern has no group {name:.50}. Write $$ for a dollar sign."),
         )),
-        None => Ok(template.into_owned()),
+        None if groups.len() > MOST_REFERENCES => {
+            Err(Error::invalid(Reason::InvalidPattern, "The replacement refers to groups over 1,000 times. Use fewer."))
+        }
+        None => Ok((template.into_owned(), groups)),
     }
 }

@@ -9,6 +9,7 @@ mod commit;
 mod executor;
 mod plan;
 mod preview;
+mod room;
 pub mod tools;
 mod tree;
 
@@ -17,4 +18,5 @@ pub use self::commit::{OWNER, is_temporary_name};
 pub use self::executor::{Changing, Outcome, apply, execute, preview, was_overtaken};
 pub use self::plan::{Change, Content, Plan, Rewrite, StoredFile};
 pub use self::preview::{FileAction, FileSummary, Preview, name_in_diff};
+pub use self::room::Room;
 pub use self::tree::{Inventory, PathWithTree};
