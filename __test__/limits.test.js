@@ -3,11 +3,13 @@
 import assert from 'node:assert/strict';
 import fs from 'node:fs';
 import { test } from 'node:test';
+import { deflateSync } from 'node:zlib';
 import { inChild } from './support/child.js';
 import { linuxOnly, sandbox } from './support/sandbox.js';
 
 const TOO_LARGE = 'result_too_large';
 const SIXTY_MEGABYTES = `${'x'.repeat(99)}\n`.repeat(6e5);
+const times = (count, text) => Array.from({ length: count }, (_, index) => text(index)).join('');
 
 /** Each case is a tool, its input, and the reason that it fails for, or else fields of its answer. */
 function check(box, cases, run = 'call(name, input)') {
@@ -48,4 +50,38 @@ test('a rename across 300 MB works, and a file past the limit is refused unread'
     ['replace_in_files', { path: 'huge', pattern: 'oldName', replacement: 'new' }, TOO_LARGE],
   ]);
   assert.ok(box.read('src/29').startsWith('aLongerName\n'));
+});
+
+/** Gives the git diff that adds a file of any name from this binary data. */
+function binaryPatch(kind, data) {
+  const digits = '0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz!#$%&()*+-;<=>?@^_`{|}~';
+  const deflated = deflateSync(data);
+  const lines = times(Math.ceil(deflated.length / 52), (index) => {
+    const bytes = deflated.subarray(52 * index, 52 * index + 52);
+    const padded = Buffer.concat([bytes, Buffer.alloc(3)]);
+    const word = (at) => times(5, (place) => digits[Math.floor(padded.readUInt32BE(4 * at) / 85 ** (4 - place)) % 85]);
+    return `${digits[9 + bytes.length]}${times(Math.ceil(bytes.length / 4), word)}\n`;
+  });
+  const body = `GIT binary patch\n${kind} ${data.length}\n${lines}\n`;
+  return (name) => `diff --git a/${name} b/${name}\nnew file mode 100644\nindex 0000000..1111111\n${body}`;
+}
+
+test('an edit or a patch that would add too much is refused', linuxOnly, (t) => {
+  const box = sandbox(t, { small: 'a'.repeat(30_000), large: SIXTY_MEGABYTES });
+  const copy = (name) => `diff --git a/large b/${name}\nsimilarity index 100%\ncopy from large\ncopy to ${name}\n`;
+  const literal = binaryPatch('literal', Buffer.alloc(1e8));
+  check(box, [
+    ['edit_file', { path: 'small', old_string: 'a', new_string: 'y'.repeat(70_000), replace_all: true }, TOO_LARGE],
+    ['apply_patch', { patch: times(200, copy) }, TOO_LARGE],
+    ['apply_patch', { patch: times(40, literal) }, TOO_LARGE],
+    // One delta says that it makes 1 GiB, and the other that it is 2 GB long.
+    ['apply_patch', { patch: binaryPatch('delta', Buffer.from('008080808004', 'hex'))('f') }, TOO_LARGE],
+    [
+      'apply_patch',
+      { patch: binaryPatch('delta', Buffer.alloc(0))('f').replace('delta 0', `delta ${2e9}`) },
+      TOO_LARGE,
+    ],
+    ['apply_patch', { patch: copy('copy') + literal('zeros') }, {}],
+  ]);
+  assert.deepEqual(fs.readdirSync(box.root), ['copy', 'large', 'small', 'zeros']);
 });

@@ -25,6 +25,9 @@ impl Default for Room {
 }
 
 impl Room {
+    /// For the host's own patch, which may carry all the work of a worktree.
+    pub const UNBOUNDED: Self = Self { to_read: u64::MAX, to_make: u64::MAX, to_add: u64::MAX };
+
     pub fn read(&mut self, call: &Call, path: &WritablePath) -> Result<Vec<u8>> {
         let (file, stat) = path.open()?;
         call.scope.check_size(stat.size, path.given())?;

@@ -64,8 +64,9 @@ pub(crate) fn write_literal(out: &mut Vec<u8>, content: &[u8], interrupt: Interr
 
 impl Binary {
     pub(crate) fn apply(&self, old: &[u8], largest: u64, interrupt: Interrupt) -> Result<Vec<u8>> {
-        // A delta can be a little longer than its result.
-        if self.size > if self.is_delta { largest.saturating_mul(8).saturating_add(32) } else { largest } {
+        // A delta can be longer than its result: several times if that is short, and else a little.
+        let slack = if self.is_delta { 7 * largest.min(16 << 20) + 32 } else { 0 };
+        if self.size > largest.saturating_add(slack) {
             return Err(Error::TooLarge { size: self.size });
         }
         let (mut decoder, mut data) =

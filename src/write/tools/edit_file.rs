@@ -13,9 +13,9 @@ use crate::error::{Error, Reason, Result};
 use crate::json::is_false;
 use crate::operation::{Operation, one_path};
 use crate::scope::{Links, WritablePath};
-use crate::text::{Document, digest, encoding_for, read_all};
+use crate::text::{Document, digest, encoding_for};
 use crate::write::preview::name_in_diff;
-use crate::write::{Change, Changing, Plan};
+use crate::write::{Change, Changing, Plan, Room};
 
 const CONTEXT_LINES: usize = 3;
 
@@ -83,8 +83,8 @@ impl Changing for EditFile {
 
     fn plan(&self, call: &Call, [path]: [WritablePath; 1]) -> Result<(Plan, Answer<Output>)> {
         let encoding = encoding_for(self.encoding.as_deref())?;
-        let (file, stat) = path.open()?;
-        let old = read_all(call, &file, stat.size, path.given())?;
+        let mut room = Room::default();
+        let old = room.read(call, &path)?;
         if let Some(expected) = &self.expected_digest
             && !digest(&old, &call.cancel)?.eq_ignore_ascii_case(expected)
         {
@@ -100,18 +100,22 @@ impl Changing for EditFile {
             old_string,
             new_string,
             *replace_all,
-            mismatch::largest_result(call),
+            mismatch::largest_result(call, &room, document.text.len()),
             interrupt,
         )
         .map_err(explain)?;
         let encoded = document.encode(&edited.text, || edited.regions.clone())?;
         let new = encoded.as_ref().unwrap_or(&edited.text);
         call.scope.check_size(new.len() as u64, path.given())?;
+        room.take(old.len(), new.len(), path.given())?;
 
         let compare = |regions| Diff::within(document.text.as_bytes(), &edited.text, regions, interrupt);
         let changes = edited.regions.as_deref().map(compare).transpose().map_err(explain)?;
-        let changes =
-            changes.filter(|changes| call.budget.response_bytes.is_none_or(|most| changes.changed_len() <= most));
+        let may_fit = |len| {
+            call.budget.response_bytes.is_none_or(|most| len <= most)
+                && call.budget.check_string(len, 2 * len, "").is_ok()
+        };
+        let changes = changes.filter(|changes| may_fit(changes.changed_len()));
         let mut diff = Vec::new();
         if let Some(changes) = changes.as_ref().filter(|changes| !changes.is_empty()) {
             write_names(&mut diff, name_in_diff(call, path.given()), true, true);

@@ -3,15 +3,13 @@
 use makaio_patch::{Closest, Error as Mismatch};
 
 use crate::call::Call;
-use crate::error::{Code, Error, Reason};
+use crate::error::{Error, Reason};
 use crate::path::AbsPath;
-
-/// What a change may grow to in memory.
-const LARGEST_RESULT: u64 = 2 << 30;
+use crate::write::Room;
 
 /// The largest text worth preparing. The exact check comes once it is encoded, which can make it three times smaller.
-pub fn largest_result(call: &Call) -> u64 {
-    call.scope.max_file_size().saturating_mul(3).min(LARGEST_RESULT)
+pub fn largest_result(call: &Call, room: &Room, old_len: usize) -> u64 {
+    call.scope.max_file_size().saturating_mul(3).min(room.largest(old_len))
 }
 
 pub fn refuse_empty(content: &[u8], path: &AbsPath) -> Result<(), Error> {
@@ -34,10 +32,7 @@ pub fn explain(mismatch: Mismatch, call: &Call, path: &AbsPath) -> Error {
         Mismatch::Conflict(problem) => {
             Error::invalid(Reason::NoMatch, format!("The patch does not fit {path}: {problem}."))
         }
-        Mismatch::TooLarge { size } => call.scope.check_size(size, path).err().unwrap_or_else(|| {
-            let message = format!("{path} would grow to {size} bytes, and an edit or patch can make at most 2 GiB.");
-            Error::new(Code::ResourceExhausted, Reason::ResultTooLarge, message)
-        }),
+        Mismatch::TooLarge { size } => call.scope.check_size(size, path).err().unwrap_or_else(|| Room::exceeded(path)),
         Mismatch::NoMatch { hunk, closest } => {
             let error = match hunk {
                 Some(hunk) => {

@@ -3,12 +3,13 @@
 use bstr::ByteSlice;
 use encoding_rs::Encoding;
 use makaio_patch::diff::Diff;
-use makaio_patch::{Applied, Body, FilePatch};
+use makaio_patch::{Action, Applied, Body, FilePatch};
 
 use crate::call::Call;
 use crate::error::Result;
 use crate::path::AbsPath;
 use crate::text::{Document, TextEncoding};
+use crate::write::Room;
 use crate::write::tools::mismatch;
 
 #[derive(Clone, Copy)]
@@ -17,13 +18,23 @@ pub struct Options {
     pub encoding: Option<&'static Encoding>,
 }
 
-pub fn patched(call: &Call, file: &FilePatch, old: &[u8], path: &AbsPath, options: Options) -> Result<Applied> {
+pub fn patched(
+    call: &Call,
+    file: &FilePatch,
+    old: &[u8],
+    path: &AbsPath,
+    options: Options,
+    room: &mut Room,
+) -> Result<Applied> {
     let explain = |error| match (&error, mismatch::refuse_empty(old, path)) {
         (makaio_patch::Error::NoMatch { .. }, Err(empty)) => empty,
         _ => mismatch::explain(error, call, path),
     };
-    let apply =
-        |old: &[u8]| file.body.apply(old, mismatch::largest_result(call), &|| call.cancel.has_fired()).map_err(explain);
+    let apply = |old: &[u8]| {
+        file.body
+            .apply(old, mismatch::largest_result(call, room, old.len()), &|| call.cancel.has_fired())
+            .map_err(explain)
+    };
     let is_for_these_bytes = || file.old_id.is_some_and(|id| blob_id_starts_with(old, id));
     let new = match file.body {
         // Binary data has no context, so only the id can tell that it would overwrite someone's change.
@@ -52,7 +63,9 @@ pub fn patched(call: &Call, file: &FilePatch, old: &[u8], path: &AbsPath, option
             Err(error) => return Err(error),
         },
     };
-    call.scope.check_size(new.text.len() as u64, path).map(|()| new)
+    call.scope.check_size(new.text.len() as u64, path)?;
+    let replaced = if matches!(file.action, Action::Copy { .. }) { 0 } else { old.len() };
+    room.take(replaced, new.text.len(), path).map(|()| new)
 }
 
 /// Whether `content` is the blob whose id, under either hash, starts with `hex`.

@@ -13,14 +13,15 @@ use crate::call::Call;
 use crate::error::{Code, Error, Reason, Result};
 use crate::os::{FileId, Kind};
 use crate::scope::{WritablePath, require_file};
-use crate::text::{LineCounter, TextEncoding, read_all, read_chunks};
+use crate::text::{LineCounter, TextEncoding, read_chunks};
 use crate::write::plan::Bytes;
-use crate::write::{FileAction, FileSummary};
+use crate::write::{FileAction, FileSummary, Room};
 
 pub struct Overlay<'a> {
     call: &'a Call,
     pub targets: &'a Targets<'a>,
     options: Options,
+    room: Room,
     /// What each place holds by now.
     pub entries: Vec<Option<Entry>>,
     pub files: Vec<OverlayFile>,
@@ -65,7 +66,8 @@ impl<'a> Overlay<'a> {
             });
             Some(Entry { file, origin: Some(index) })
         });
-        Self { call, targets, options, entries: entries.collect(), files }
+        let room = if options.is_from_host { Room::UNBOUNDED } else { Room::default() };
+        Self { call, targets, options, room, entries: entries.collect(), files }
     }
 
     /// Goes on past a file that does not fit, so that the error can name them all.
@@ -77,6 +79,7 @@ impl<'a> Overlay<'a> {
                 match self.prepare(step) {
                     Ok(outcome) => outcomes.push((step, outcome)),
                     Err(error) if error.code == Code::Aborted => return Err(error),
+                    Err(error) if error.reason() == Reason::ResultTooLarge => return Err(error),
                     Err(error) => failures.push((step, error)),
                 }
             }
@@ -113,7 +116,7 @@ impl<'a> Overlay<'a> {
         let mut written =
             OverlayFile { mode: file.new_mode, is_link: file.new_mode == Some(Mode::Link), ..OverlayFile::default() };
         let Some(source) = source else {
-            written.new = Some(Arc::new(patched(self.call, file, b"", path, self.options)?.text));
+            written.new = Some(Arc::new(patched(self.call, file, b"", path, self.options, &mut self.room)?.text));
             return Ok(Outcome { kept: None, written, report });
         };
 
@@ -130,8 +133,8 @@ impl<'a> Overlay<'a> {
                 );
                 return Err(Error::invalid(Reason::IsSymlink, message).at(&source.given));
             }
-            let (call, options) = (self.call, self.options);
-            let applied = patched(call, file, self.content(entry)?, &source.given, options)?;
+            let old = self.content(entry)?;
+            let applied = patched(self.call, file, &old, &source.given, self.options, &mut self.room)?;
             written.new = Some(Arc::new(applied.text));
             if !matches!(file.action, Action::Delete(_)) {
                 report.hunk_lines = applied.hunk_lines;
@@ -199,16 +202,16 @@ impl<'a> Overlay<'a> {
         entry.origin.map(|origin| &self.targets.paths[origin])
     }
 
-    fn content(&mut self, entry: Entry) -> Result<&[u8]> {
+    fn content(&mut self, entry: Entry) -> Result<Bytes> {
         let (path, file) = (self.path_of(entry), &mut self.files[entry.file]);
         if let Some(path) = path.filter(|_| file.old.is_none()) {
             let bytes = match file.is_link {
                 true => path.read_link()?,
-                false => path.open().and_then(|(file, stat)| read_all(self.call, &file, stat.size, path.given()))?,
+                false => self.room.read(self.call, path)?,
             };
             file.old = Some(Arc::new(bytes));
         }
-        Ok(file.new.as_deref().or(file.old.as_deref()).map_or(&[], Vec::as_slice))
+        Ok(file.new.as_ref().or(file.old.as_ref()).cloned().unwrap_or_default())
     }
 
     /// For a file that is deleted unseen, which may be of any size, binary or unreadable.
