@@ -85,3 +85,18 @@ test('an edit or a patch that would add too much is refused', linuxOnly, (t) => 
   ]);
   assert.deepEqual(fs.readdirSync(box.root), ['copy', 'large', 'small', 'zeros']);
 });
+
+test('memory does not go with the number of short lines, or of anchors in them', linuxOnly, (t) => {
+  const line = times(100, (index) => `${index},`);
+  const box = sandbox(t, { small: 'a'.repeat(30_000), blank: `a${'\n'.repeat(1e8)}`, same: `${line}\n`.repeat(1e5) });
+  const patch = (path, body) => ({ patch: `*** Begin Patch\n*** Update File: ${path}\n${body}*** End Patch` });
+  const anchors = times(5000, (index) => `@@ ${line.substr(index % 250, 8 + index / 250)}\n+new\n`);
+  const manyLines = { path: 'small', old_string: 'a', new_string: '\n'.repeat(5000), replace_all: true };
+  check(box.with({ maxResponseBytes: 50_000 }), [
+    ['edit_file', { ...manyLines, dry_run: true }, { replacements: 30_000, truncated: true }],
+    ['edit_file', { path: 'blank', old_string: 'b\n\nc', new_string: 'd' }, TOO_LARGE],
+    ['edit_file', { path: 'blank', old_string: 'a', new_string: 'b' }, { replacements: 1 }],
+    ['apply_patch', patch('blank', '-c\n+d\n'), TOO_LARGE],
+    ['apply_patch', patch('same', anchors), 'no_match'],
+  ]);
+});

@@ -58,6 +58,8 @@ pub enum Error {
     TooLarge {
         size: u64,
     },
+    /// The text has more than [`MOST_LINES`].
+    TooManyLines,
     Interrupted,
 }
 
@@ -72,6 +74,8 @@ impl Error {
     }
 }
 
+/// To match or compare by lines takes tens of bytes for each, however short it is.
+pub const MOST_LINES: usize = 20_000_000;
 const BOM: &[u8] = "\u{FEFF}".as_bytes();
 const MOST_LINES_LISTED: usize = 20;
 

@@ -7,7 +7,7 @@ use std::ops::Range;
 
 use bstr::ByteSlice;
 
-use crate::{Error, Interrupt, Result, check, check_at};
+use crate::{Error, Interrupt, MOST_LINES, Result, check, check_at};
 
 /// The base of the rolling hash.
 const BASE: u64 = 0x9E37_79B9_7F4A_7C15;
@@ -97,7 +97,12 @@ struct Index {
 
 impl<'a> Lines<'a> {
     pub fn new(text: &'a [u8], terminator: u8, interrupt: Interrupt<'a>) -> Result<Self> {
-        let mut starts = vec![0];
+        let endings = bytecount::count(text, terminator);
+        if endings > MOST_LINES {
+            return Err(Error::TooManyLines);
+        }
+        let mut starts = Vec::with_capacity(endings + 2);
+        starts.push(0);
         for at in memchr::memchr_iter(terminator, text) {
             check_at(starts.len(), interrupt)?;
             starts.push(at + 1);
@@ -105,7 +110,6 @@ impl<'a> Lines<'a> {
         if starts.last() != Some(&text.len()) {
             starts.push(text.len());
         }
-        u32::try_from(starts.len()).map_err(|_| Error::TooLarge { size: text.len() as u64 })?;
         Ok(Self { text, terminator, interrupt, starts, indexes: Default::default() })
     }
 

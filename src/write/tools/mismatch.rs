@@ -1,9 +1,9 @@
 //! Explains to a model why its edit or patch does not fit the file.
 
-use makaio_patch::{Closest, Error as Mismatch};
+use makaio_patch::{Closest, Error as Mismatch, MOST_LINES};
 
 use crate::call::Call;
-use crate::error::{Error, Reason};
+use crate::error::{Code, Error, Reason};
 use crate::path::AbsPath;
 use crate::write::Room;
 
@@ -33,6 +33,11 @@ pub fn explain(mismatch: Mismatch, call: &Call, path: &AbsPath) -> Error {
             Error::invalid(Reason::NoMatch, format!("The patch does not fit {path}: {problem}."))
         }
         Mismatch::TooLarge { size } => call.scope.check_size(size, path).err().unwrap_or_else(|| Room::exceeded(path)),
+        Mismatch::TooManyLines => {
+            let message =
+                format!("{path} has over {MOST_LINES} lines, so only edit_file with its exact text can change it.");
+            Error::new(Code::ResourceExhausted, Reason::ResultTooLarge, message)
+        }
         Mismatch::NoMatch { hunk, closest } => {
             let error = match hunk {
                 Some(hunk) => {

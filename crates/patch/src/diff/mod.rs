@@ -10,7 +10,7 @@ use imara_diff::{Algorithm, InternedInput};
 
 pub use self::header::{Version, write_git_header, write_names};
 use crate::binary::write_literal;
-use crate::{Interrupt, Result, check, count_line_feeds};
+use crate::{Interrupt, MOST_LINES, Result, check, count_line_feeds};
 
 /// Bytes of the old text, and the bytes of the new text that take their place.
 #[derive(Clone)]
@@ -61,8 +61,22 @@ impl<'a> Diff<'a> {
         Ok(diff)
     }
 
+    /// A region with too many lines is taken as one change.
     fn compare(&mut self, region: Region) {
-        let input = InternedInput::new(&self.old[region.old.clone()], &self.new[region.new.clone()]);
+        let (before, after) = (&self.old[region.old.clone()], &self.new[region.new.clone()]);
+        let (deletions, additions) = (count_lines(before), count_lines(after));
+        if deletions + additions > MOST_LINES {
+            if before != after {
+                (self.deletions, self.additions) = (self.deletions + deletions, self.additions + additions);
+                self.add(region);
+            }
+            return;
+        }
+        // The library would guess the number of lines from the first few, and reserve room for that many.
+        let mut input = InternedInput::default();
+        input.reserve(deletions as u32, additions as u32);
+        input.update_before(before.lines_with_terminator());
+        input.update_after(after.lines_with_terminator());
         let mut diff = imara_diff::Diff::compute(Algorithm::Myers, &input);
         diff.postprocess_lines(&input);
         // Each side's position, as a line and as a byte.
@@ -85,13 +99,17 @@ impl<'a> Diff<'a> {
                 old: advance(&mut old, &input.before, hunk.before),
                 new: advance(&mut new, &input.after, hunk.after),
             };
-            match self.changes.last_mut().filter(|last| last.old.end == change.old.start) {
-                Some(last) => {
-                    last.old.end = change.old.end;
-                    last.new.end = change.new.end;
-                }
-                None => self.changes.push(change),
+            self.add(change);
+        }
+    }
+
+    fn add(&mut self, change: Region) {
+        match self.changes.last_mut().filter(|last| last.old.end == change.old.start) {
+            Some(last) => {
+                last.old.end = change.old.end;
+                last.new.end = change.new.end;
             }
+            None => self.changes.push(change),
         }
     }
 

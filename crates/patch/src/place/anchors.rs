@@ -9,7 +9,7 @@ use foldhash::HashMap;
 use super::section::Section;
 use crate::lines::{Level, Lines};
 use crate::patch::Hunk;
-use crate::{Error, Result, check_at};
+use crate::{Error, MOST_LINES, Result, check_at};
 
 /// The lines that one anchor may name, in ascending order.
 type Copies = Rc<[usize]>;
@@ -115,7 +115,7 @@ impl<'a> Anchors<'a> {
         let mut builder = AhoCorasick::builder();
         let finder = builder.kind(Some(AhoCorasickKind::ContiguousNFA)).build(&anchors).map_err(too_large)?;
         let mut holders = vec![Vec::new(); anchors.len()];
-        let mut step = 0;
+        let (mut step, mut held) = (0, 0);
         for line in 0..self.lines.len() {
             check_at(line, self.lines.interrupt)?;
             for found in finder.find_overlapping_iter(self.lines.line(line)) {
@@ -124,7 +124,11 @@ impl<'a> Anchors<'a> {
                 let holders = &mut holders[found.pattern().as_usize()];
                 if holders.last() != Some(&line) {
                     holders.push(line);
+                    held += 1;
                 }
+            }
+            if held > MOST_LINES {
+                return Err(Error::Conflict("its @@ anchors are in too many lines. Use longer ones".into()));
             }
         }
         Ok(anchors.into_iter().zip(holders.into_iter().map(Copies::from)).collect())
