@@ -100,3 +100,17 @@ test('memory does not go with the number of short lines, or of anchors in them',
     ['apply_patch', patch('same', anchors), 'no_match'],
   ]);
 });
+
+test('a preview holds no more patches than it can show', linuxOnly, (t) => {
+  const box = sandbox(t, { 0: `${'x'.repeat(6e7)}\n`, small: 'a'.repeat(30_000) });
+  for (let index = 1; index < 45; index++) fs.linkSync(box.path('0'), box.path(`${index}`));
+  const patch = `*** Begin Patch\n${times(45, (index) => `*** Delete File: ${index}\n`)}*** End Patch`;
+  const edit = { path: 'small', old_string: 'a', new_string: '\x01'.repeat(8000), replace_all: true };
+  const cases = (expected) => [
+    ['apply_patch', { patch }, expected],
+    ['edit_file', edit, expected],
+  ];
+  const preview = 'api.previewToolCall(name, input, context)';
+  check(box.with({ maxResponseBytes: 50_000 }), cases({ truncated: true }), preview);
+  check(box, cases(TOO_LARGE), preview);
+});

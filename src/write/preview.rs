@@ -15,7 +15,7 @@ use super::tree::{Tree, TreeCursor, TreeStep};
 use crate::answer::Answer;
 use crate::call::Call;
 use crate::error::{Error, IoContext, Result};
-use crate::json::is_false;
+use crate::json::{is_false, json_len};
 use crate::os::{Access, Dir, Kind, stat_file};
 use crate::path::AbsPath;
 use crate::scope::{WritableFolders, WritablePath};
@@ -24,6 +24,8 @@ use crate::text::{Document, LineCounter, hex, read_chunks};
 const CONTEXT_LINES: usize = 3;
 /// A larger file is hashed and counted, but not held.
 const LARGEST_COMPARED: u64 = 64 << 20;
+/// Under a budget, so many bytes of patches are held until it is known which of them fit.
+const MOST_HELD: usize = 64 << 20;
 const WAY_OUT: &str = "Set maxResponseBytes, and the preview is cut to fit.";
 
 #[derive(JsonSchema, Serialize)]
@@ -91,6 +93,8 @@ struct Reader<'a> {
     /// Whether anything but the token is wanted.
     describes: bool,
     files: Vec<PreviewFile>,
+    /// The bytes of JSON in their patches.
+    held: usize,
     is_cut: bool,
 }
 
@@ -106,7 +110,7 @@ impl<'a> Reader<'a> {
     fn read(call: &'a Call, plan: &'a mut Plan, describes: bool) -> Result<Preview> {
         let folders = WritableFolders::take(plan.paths_mut());
         let mut reader =
-            Self { call, plan, folders, hasher: Sha256::new(), describes, files: Vec::new(), is_cut: false };
+            Self { call, plan, folders, hasher: Sha256::new(), describes, files: Vec::new(), held: 0, is_cut: false };
         reader.plan.changes.iter().try_for_each(|change| reader.add(change))?;
         Ok(Preview { files: reader.files, token: hex(&reader.hasher.finalize()), truncated: reader.is_cut })
     }
@@ -246,12 +250,27 @@ impl<'a> Reader<'a> {
         let diff = diff.map_err(|_| Error::aborted())?;
         file.summary.additions = diff.additions;
         file.summary.deletions = diff.deletions;
-        if !diff.is_empty() {
+        if diff.is_empty() {
+            return Ok(());
+        }
+        let (budget, held) = (&self.call.budget, self.held);
+        let may_fit = |len: usize| match budget.response_bytes {
+            Some(most) => Ok(len <= most && held + len <= most.max(MOST_HELD)),
+            None => budget.check_string(held + len, 2 * (held + len), WAY_OUT).map(|()| true),
+        };
+        // Each line also has a sign.
+        if may_fit(diff.changed_len() + diff.additions + diff.deletions)? {
             let (mut patch, name) = (Vec::new(), name_in_diff(self.call, path));
             write_names(&mut patch, name, !matches!(action, FileAction::Added), !matches!(action, FileAction::Deleted));
             diff.write_hunks(&mut patch, CONTEXT_LINES);
-            file.patch = Some(String::from_utf8_lossy(&patch).into_owned());
+            let patch = String::from_utf8_lossy(&patch);
+            let len = json_len(&patch);
+            if may_fit(len)? {
+                self.held += len;
+                file.patch = Some(patch.into_owned());
+            }
         }
+        self.is_cut |= file.patch.is_none();
         Ok(())
     }
 }
