@@ -114,3 +114,17 @@ test('a preview holds no more patches than it can show', linuxOnly, (t) => {
   check(box.with({ maxResponseBytes: 50_000 }), cases({ truncated: true }), preview);
   check(box, cases(TOO_LARGE), preview);
 });
+
+test('braces cannot multiply a long glob', linuxOnly, (t) => {
+  const braces = '{a,b}'.repeat(10);
+  check(sandbox(t, { 'ababababab/src/main.ts': '' }), [
+    ['glob_files', { pattern: braces + '/?'.repeat(4000) }, 'invalid_glob'],
+    ['glob_files', { pattern: '?'.repeat(1500) + braces }, 'invalid_glob'],
+    [
+      'glob_files',
+      { pattern: '*', exclude: Array.from({ length: 80 }, (_, at) => `${at}${braces}${'?'.repeat(45)}`) },
+      'invalid_glob',
+    ],
+    ['glob_files', { pattern: `${braces}/src/**/*.ts` }, { totalMatches: 1 }],
+  ]);
+});

@@ -10,7 +10,7 @@ use self::split::Atom;
 use crate::error::{Error, Reason, Result};
 
 const LONGEST: usize = 8192;
-const MOST_NODES: usize = 1 << 16;
+const MOST_NODES: usize = 1 << 14;
 const STAR: Atom = Atom { text: "*", position: 0 };
 
 /// Node 0 is the folder that the glob is relative to. Alternatives share the nodes that they start with.
@@ -65,12 +65,10 @@ impl Glob {
             starts_with_dot: false,
         };
         let mut glob = Self { nodes: vec![root] };
-        for pattern in patterns {
-            for atoms in split::alternatives(pattern)? {
-                let mut names = segments(&atoms, syntax.is_filter)?.into_iter();
-                let last = names.try_fold(0, |parent, atoms| glob.child(parent, atoms, syntax.ignores_case))?;
-                glob.nodes[last].is_end = true;
-            }
+        for atoms in split::alternatives(patterns)? {
+            let mut names = segments(&atoms, syntax.is_filter)?.into_iter();
+            let last = names.try_fold(0, |parent, atoms| glob.child(parent, atoms, syntax.ignores_case))?;
+            glob.nodes[last].is_end = true;
             if glob.nodes.len() > MOST_NODES {
                 return Err(Error::invalid(Reason::InvalidGlob, "The globs have too many alternatives."));
             }

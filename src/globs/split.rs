@@ -3,6 +3,8 @@
 use crate::error::{Error, Reason, Result};
 
 const MOST_ALTERNATIVES: usize = 1024;
+/// The characters in all the alternatives together. A wildcard takes about a kilobyte once it is compiled.
+const MOST_ATOMS: usize = 1 << 16;
 const DEEPEST_BRACES: usize = 32;
 
 /// A character, an escape or a whole class, inside which no brace or slash counts.
@@ -24,9 +26,17 @@ impl Atom<'_> {
     }
 }
 
-/// Every spelling of the pattern that has no braces.
-pub fn alternatives(pattern: &str) -> Result<Vec<Vec<Atom<'_>>>> {
-    Splitter { rest: pattern, position: 0 }.sequence(0)
+/// Every spelling that has no braces, for each of the patterns.
+pub fn alternatives<'a>(patterns: &[&'a str]) -> Result<Vec<Vec<Atom<'a>>>> {
+    let mut all = Vec::new();
+    let mut atoms = 0;
+    for pattern in patterns {
+        let spellings = Splitter { rest: pattern, position: 0 }.sequence(0)?;
+        atoms += count_atoms(&spellings);
+        check_atoms(atoms)?;
+        all.extend(spellings);
+    }
+    Ok(all)
 }
 
 struct Splitter<'a> {
@@ -45,11 +55,15 @@ impl<'a> Splitter<'a> {
                 "{" => {
                     let choices = self.choices(atom.position, depth + 1)?;
                     check_count(spellings.len() * choices.len(), atom.position)?;
+                    check_atoms(count_atoms(&spellings) * choices.len() + count_atoms(&choices) * spellings.len())?;
                     let joined =
                         spellings.iter().flat_map(|head| choices.iter().map(|tail| [&head[..], tail].concat()));
                     spellings = joined.collect();
                 }
-                _ => spellings.iter_mut().for_each(|atoms| atoms.push(atom)),
+                _ => {
+                    spellings.iter_mut().for_each(|atoms| atoms.push(atom));
+                    check_atoms(count_atoms(&spellings))?;
+                }
             }
         }
         Ok(spellings)
@@ -111,6 +125,18 @@ fn check_count(alternatives: usize, at: usize) -> Result<()> {
     } else {
         Err(fault("the braces make more than 1,024 alternatives", at))
     }
+}
+
+fn count_atoms(spellings: &[Vec<Atom>]) -> usize {
+    spellings.iter().map(Vec::len).sum()
+}
+
+fn check_atoms(atoms: usize) -> Result<()> {
+    if atoms <= MOST_ATOMS {
+        return Ok(());
+    }
+    let message = format!("The braces of the globs make over {MOST_ATOMS} characters. Use fewer alternatives.");
+    Err(Error::invalid(Reason::InvalidGlob, message))
 }
 
 pub fn fault(problem: &str, at: usize) -> Error {
