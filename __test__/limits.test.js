@@ -21,7 +21,7 @@ function check(box, cases, run = 'call(name, input)') {
     }
     report(outcomes);`;
   assert.deepEqual(
-    inChild(box.context, body, { shell: 'ulimit -d 2500000' }),
+    inChild(box.context, body, { shell: 'ulimit -d 2500000', flags: ['--max-old-space-size=1024'] }),
     cases.map(([, , expected]) => expected),
   );
 }
@@ -126,5 +126,14 @@ test('braces cannot multiply a long glob', linuxOnly, (t) => {
       'invalid_glob',
     ],
     ['glob_files', { pattern: `${braces}/src/**/*.ts` }, { totalMatches: 1 }],
+  ]);
+});
+
+test('the context of a search cannot repeat a file, or pile up before the page', linuxOnly, (t) => {
+  const box = sandbox(t, { large: SIXTY_MEGABYTES, blank: `${'\n'.repeat(9999)}z`.repeat(1e4) });
+  check(box, [
+    ['grep_files', { path: 'large', pattern: 'x', context: 1e4 }, TOO_LARGE],
+    ['grep_files', { path: 'blank', pattern: 'z', context: 1e4, offset: 9999 }, TOO_LARGE],
+    ['grep_files', { path: 'blank', pattern: 'z', context: 1e9 }, 'invalid_input'],
   ]);
 });

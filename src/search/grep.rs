@@ -297,6 +297,10 @@ fn list_lines(
                 return Ok(());
             }
             let rows = &mut summary.rows;
+            // Each match repeats the lines that it shares with its neighbours, which may be the whole file.
+            if context > 0 {
+                call.budget.check_heap(rows.heap_cost(), "Ask for less context, or pass a limit.")?;
+            }
             rows.number(
                 (IS_NEW_FILE * u64::from(is_new_file))
                     | (IS_CLIPPED * u64::from(is_clipped))

@@ -13,6 +13,8 @@ use crate::cancel::Cancel;
 use crate::error::{Error, Reason, Result};
 
 const LONGEST: usize = 64 * 1024;
+/// The searcher goes back over the lines of context each time that it reads on.
+const MOST_CONTEXT: usize = 10_000;
 const LARGEST_COMPILED: usize = 10 << 20;
 /// For each thread. The library's default is a gigabyte, which one long line can fill.
 const LARGEST_AUTOMATON: usize = 8 << 20;
@@ -40,6 +42,10 @@ impl Pattern {
     pub fn compile(syntax: &Syntax, context: usize, cancel: &Cancel) -> Result<Self> {
         if syntax.pattern.len() > LONGEST {
             return Err(Error::invalid(Reason::InvalidPattern, "The pattern is too large: the limit is 64 KiB."));
+        }
+        if context > MOST_CONTEXT {
+            let message = format!("context can be at most {MOST_CONTEXT} lines. To see a whole file, read it.");
+            return Err(Error::invalid(Reason::InvalidInput, message));
         }
         let source = if syntax.literal { regex::escape(&syntax.pattern) } else { syntax.pattern.clone() };
         let mut parser = regex_syntax::ParserBuilder::new();

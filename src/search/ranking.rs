@@ -7,6 +7,8 @@ use parking_lot::Mutex;
 use crate::answer::Budget;
 use crate::error::Result;
 
+/// What may be held beside the page however small the heap is, such as the matches before it with their context.
+const HELD_FREELY: usize = 512 << 20;
 pub const WAY_OUT: &str = "Pass a limit, or narrow the pattern or the path.";
 
 /// Holds groups of items that sort next to each other.
@@ -59,7 +61,12 @@ impl<'a, Group> Ranking<'a, Group> {
     /// Only the items on the page will reach JS.
     pub fn check_heap(&self, weight: Weight) -> Result<()> {
         let share = weight.items.min(self.wanted).saturating_sub(self.skipped) as f64 / weight.items.max(1) as f64;
-        self.budget.check_heap((weight.heap_cost as f64 * share) as usize, WAY_OUT)
+        let on_page = (weight.heap_cost as f64 * share) as usize;
+        self.budget.check_heap(on_page, WAY_OUT)?;
+        match weight.heap_cost.saturating_sub(on_page) {
+            0..=HELD_FREELY => Ok(()),
+            beside => self.budget.check_heap(beside, "Ask for less context, or narrow the pattern or the path."),
+        }
     }
 
     pub fn into_groups(self) -> impl Iterator<Item = (Vec<u8>, Group)> {
