@@ -137,3 +137,11 @@ test('the context of a search cannot repeat a file, or pile up before the page',
     ['grep_files', { path: 'blank', pattern: 'z', context: 1e9 }, 'invalid_input'],
   ]);
 });
+
+test('thousands of groups are searched for, and refused in a replacement', linuxOnly, (t) => {
+  const pattern = `${'(a?)'.repeat(1e4)}(?<one>b)(?P<other>c|(d))()`;
+  check(sandbox(t, { f: 'aabd\nab\n' }), [
+    ['grep_files', { pattern }, { totalMatches: 1 }],
+    ['replace_in_files', { pattern, replacement: '', regex: true }, 'invalid_pattern'],
+  ]);
+});

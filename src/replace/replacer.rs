@@ -9,7 +9,7 @@ use serde::Deserialize;
 
 use crate::cancel::Cancel;
 use crate::error::{Error, Reason, Result};
-use crate::search::pattern::Syntax;
+use crate::search::pattern::{MOST_GROUPS, Syntax};
 use crate::text::line_ending_of;
 
 /// Each is work at every match, even if its group is empty.
@@ -92,6 +92,11 @@ impl Replacer {
         let regex = regex.map_err(|error| {
             Error::invalid(Reason::InvalidPattern, format!("Invalid regex: {:.300}.", error.to_string()))
         })?;
+        if regex.captures_len() - 1 > MOST_GROUPS {
+            let message =
+                format!("The pattern has over {MOST_GROUPS} groups. Write (?:...) for those that are not used.");
+            return Err(Error::invalid(Reason::InvalidPattern, message));
+        }
         let replacement = rule.replacement.replace("\r\n", "\n");
         let (template, references) = if rule.regex {
             checked_template(&regex, &replacement)?

@@ -1,8 +1,11 @@
 //! Compiles a grep pattern, and explains one that does not compile.
 
+use std::ops::Range;
+
 use grep_regex::{ErrorKind, RegexMatcherBuilder};
 use grep_searcher::SearcherBuilder;
 use regex_syntax::ast::ErrorKind::{UnsupportedBackreference, UnsupportedLookAround};
+use regex_syntax::ast::{self, Ast};
 use regex_syntax::hir::{Hir, HirKind};
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -18,6 +21,8 @@ const MOST_CONTEXT: usize = 10_000;
 const LARGEST_COMPILED: usize = 10 << 20;
 /// For each thread. The library's default is a gigabyte, which one long line can fill.
 const LARGEST_AUTOMATON: usize = 8 << 20;
+/// The slowest engine keeps two positions for each group in each state, even where only the match is wanted.
+pub const MOST_GROUPS: usize = 50;
 
 #[derive(Deserialize, JsonSchema)]
 pub struct Syntax {
@@ -51,6 +56,8 @@ impl Pattern {
         let mut parser = regex_syntax::ParserBuilder::new();
         let parsed =
             parser.utf8(false).case_insensitive(syntax.case_insensitive).build().parse(&source).map_err(explain)?;
+        let source =
+            if parsed.properties().explicit_captures_len() > MOST_GROUPS { without_captures(source) } else { source };
 
         let mut builder = RegexMatcherBuilder::new();
         builder
@@ -83,6 +90,39 @@ impl Pattern {
             query: Query::of(&parsed).filter(|_| !asks_for_cr(&parsed)),
             asks_for_cr: asks_for_cr(&parsed),
         })
+    }
+}
+
+fn without_captures(mut source: String) -> String {
+    let parsed = ast::parse::Parser::new().parse(&source).ok();
+    let mut openers = parsed.and_then(|parsed| ast::visit(&parsed, Openers(Vec::new())).ok()).unwrap_or_default();
+    while let Some(opener) = openers.pop() {
+        source.replace_range(opener, "(?:");
+    }
+    source
+}
+
+/// Where each capturing group opens, with its name, in order.
+struct Openers(Vec<Range<usize>>);
+
+impl ast::Visitor for Openers {
+    type Output = Vec<Range<usize>>;
+    type Err = ();
+
+    fn visit_pre(&mut self, node: &Ast) -> std::result::Result<(), ()> {
+        if let Ast::Group(group) = node {
+            let start = group.span.start.offset;
+            match &group.kind {
+                ast::GroupKind::CaptureIndex(_) => self.0.push(start..start + "(".len()),
+                ast::GroupKind::CaptureName { name, .. } => self.0.push(start..name.span.end.offset + ">".len()),
+                ast::GroupKind::NonCapturing(_) => {}
+            }
+        }
+        Ok(())
+    }
+
+    fn finish(self) -> std::result::Result<Self::Output, ()> {
+        Ok(self.0)
     }
 }
 
