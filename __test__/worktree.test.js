@@ -3,12 +3,13 @@ import { spawnSync } from 'node:child_process';
 import fs from 'node:fs';
 import { join } from 'node:path';
 import { test } from 'node:test';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { openWorkspace, openWorktrees } from '@makaio/tools-filesystem';
 import { changeRandomly } from './support/changes.js';
 import { inChildren, needsStrace, program } from './support/child.js';
 import { committed, gitIn } from './support/git.js';
 import { random } from './support/random.js';
-import { callsIn, link, opened, plant, raw, sandbox, snapshot, unixOnly } from './support/sandbox.js';
+import { callsIn, link, linuxOnly, opened, plant, raw, sandbox, snapshot, unixOnly } from './support/sandbox.js';
 
 async function setUp(t, files = { f: 'f\n', 'd/g': 'g\n', '.gitignore': 'build/\n' }) {
   const box = sandbox(t, files);
@@ -306,4 +307,35 @@ test('a checkout that a killed removal had only set aside comes back', async (t)
   plant(binding.directory, { f: 'work' });
   fs.renameSync(binding.directory, `${binding.directory}.checking`);
   assert.deepEqual((await (await openWorktrees(stateRoot)).capture(binding)).files, [{ path: 'f', kind: 'modified' }]);
+});
+
+test('a saved index goes with its worktree, and any other after 30 days unused', linuxOnly, async (t) => {
+  const { box, stateRoot, worktrees } = await setUp(t);
+  const folder = join(stateRoot, 'indexes');
+  const saved = () => fs.readdirSync(folder).sort();
+  async function index(directory, binding) {
+    // Only a file that is at rest gets a filter.
+    await sleep(50);
+    const workspace = await openWorkspace(directory, { stateRoot, binding });
+    await workspace.index();
+    await workspace.close();
+  }
+  await index(box.root);
+  const [own] = saved();
+  const binding = await worktrees.create(box.root);
+  await index(binding.directory, binding);
+  plant(folder, { [`${saved().find((name) => name !== own)}.tmp`]: '' });
+  assert.equal(saved().length, 3);
+  await worktrees.remove(binding);
+  assert.deepEqual(saved(), [own]);
+
+  const [old, recent] = ['0', '1'].map((digit) => digit.repeat(32));
+  plant(folder, { [old]: '', [`${old}.tmp`]: '', [recent]: '', notes: '' });
+  const age = (name, days) => fs.utimesSync(join(folder, name), 0, Date.now() / 1000 - days * 86_400);
+  for (const name of saved()) age(name, name === recent ? 29 : 31);
+  await index(box.root);
+  assert.deepEqual(saved(), [own, recent, 'notes'].sort());
+  age(recent, 31);
+  await worktrees.create(box.root);
+  assert.deepEqual(saved(), [own, 'notes'].sort());
 });

@@ -5,6 +5,7 @@
 //! number of its filter's words as a u64, and those words. The version also stands for the way that grams are hashed.
 
 use std::io::{self, BufReader, BufWriter, Read, Write};
+use std::time::{Duration, SystemTime, UNIX_EPOCH};
 
 use foldhash::HashMap;
 use parking_lot::Mutex;
@@ -16,10 +17,12 @@ use crate::cancel::Cancel;
 use crate::error::{IoContext, Reason, Result};
 use crate::os::Stat;
 use crate::path::AbsPath;
-use crate::scope::host;
+use crate::scope::{Links, host};
 
 const MAGIC: u64 = u64::from_le_bytes(*b"MKFSIDX1");
 const BUFFER: usize = 256 * 1024;
+const DRAFT: &[u8] = b".tmp";
+const KEPT_UNUSED: Duration = Duration::from_secs(30 * 24 * 60 * 60);
 
 /// The device is left out, since its number may change with a restart.
 type Key = [u64; 4];
@@ -32,6 +35,31 @@ pub fn path_for(state_root: &AbsPath, folder: &AbsPath) -> AbsPath {
     state_root.join(format!("indexes/{:032x}", xxh3_128(folder.bytes())).as_bytes())
 }
 
+fn draft_for(path: &AbsPath) -> AbsPath {
+    path.parent().join(&[path.name(), DRAFT].concat())
+}
+
+/// For a folder that is gone. A file that cannot be removed now is left to expire.
+pub fn remove(state_root: &AbsPath, folder: &AbsPath) {
+    let path = path_for(state_root, folder);
+    for path in [draft_for(&path), path] {
+        let _ = host::remove_file(&path);
+    }
+}
+
+/// Removes the indexes and drafts that have long been neither loaded nor written. They are only caches, so it never fails.
+pub fn expire(state_root: &AbsPath) {
+    let folder = state_root.join(b"indexes");
+    let oldest = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default().saturating_sub(KEPT_UNUSED);
+    for (name, _) in host::list(&folder).unwrap_or_default() {
+        let (hash, path) = (name.strip_suffix(DRAFT).unwrap_or(&name), folder.join(&name));
+        let is_ours = hash.len() == 32 && hash.iter().all(u8::is_ascii_hexdigit);
+        if is_ours && host::stat(&path, Links::Keep).is_ok_and(|stat| stat.modified < oldest.as_nanos() as i128) {
+            let _ = host::remove_file(&path);
+        }
+    }
+}
+
 #[derive(Default)]
 pub struct Saved(HashMap<Key, Mutex<Option<Filter>>>);
 
@@ -40,6 +68,8 @@ impl Saved {
     pub fn load(path: &AbsPath, most_bytes: usize, cancel: &Cancel) -> Self {
         let file =
             host::open(path).ok().filter(|file| file.metadata().is_ok_and(|found| found.len() <= most_bytes as u64));
+        // Its time says when it was last used, since a tree that has not changed is not saved again.
+        let _ = file.as_ref().map(|file| file.set_modified(SystemTime::now()));
         file.and_then(|file| Self::read(BufReader::with_capacity(BUFFER, file), cancel)).unwrap_or_default()
     }
 
@@ -72,7 +102,7 @@ impl Saved {
 pub fn save(index: &Index, path: &AbsPath) -> Result<()> {
     host::create_private_folders(&path.parent())?;
     // Two processes may write this draft at once, and the checksum then discards it.
-    let draft = path.parent().join(&[path.name(), b".tmp"].concat());
+    let draft = draft_for(path);
     let file = host::open_or_create(&draft)?;
     let written = file.set_len(0).and_then(|()| write(index, BufWriter::with_capacity(BUFFER, file))).at(&draft);
     match written.and_then(|()| host::rename(&draft, path)) {

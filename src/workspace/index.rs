@@ -77,8 +77,10 @@ impl Run for Build {
             return prefill(call, &root, None, None, &held.files).map(|_| Answer::new(&()));
         };
         let state_root = self.state_root.as_ref().map(|path| AbsPath::parse(path.as_bytes())).transpose()?;
-        let path = state_root.map(|state_root| saved::path_for(&host::real_path(&state_root), root.real()));
+        let state_root = state_root.as_ref().map(host::real_path);
+        let path = state_root.as_ref().map(|state_root| saved::path_for(state_root, root.real()));
         let known = path.as_ref().map(|path| Saved::load(path, self.max_memory_bytes, &call.cancel));
+        state_root.iter().for_each(saved::expire);
         walk::catch_up(call, index)?;
         let has_news = prefill(call, &root, Some(index), known.as_ref(), &held.files)?;
         drop(known);

@@ -6,6 +6,7 @@ use super::store::Store;
 use crate::call::Call;
 use crate::cancel::Cancel;
 use crate::error::{Code, Result};
+use crate::index::saved;
 use crate::path::AbsPath;
 use crate::scope::{Links, WritablePath, host};
 use crate::write::{self, Change, Changing, Inventory, PathWithTree, Plan};
@@ -17,6 +18,7 @@ pub const DISCARDED: &str = ".removed";
 
 /// Finishes what dead processes have left. A worktree whose lock is held is someone's work in progress.
 pub fn sweep(call: &Call, store: &Store) -> Result<()> {
+    saved::expire(&store.state_root);
     let is_left_over = |id: &str| match store.record(id) {
         Ok(Some(record)) if record.state == State::Ready => matches!(host::kind_of(&store.path(id, "")), Ok(None)),
         record => record.is_ok(),
@@ -62,6 +64,7 @@ pub fn clear(call: &Call, store: &Store, record: &Record) -> Result<()> {
 }
 
 pub fn forget(store: &Store, id: &str) -> Result<()> {
+    saved::remove(&store.state_root, &store.path(id, ""));
     [".tmp", ".json", ".lock"].iter().try_for_each(|suffix| host::remove_file(&store.path(id, suffix)))
 }
 

@@ -12,6 +12,7 @@ use crate::path::AbsPath;
 use crate::scope::{Links, directory_identity, has_identity, host};
 
 pub struct Store {
+    pub state_root: AbsPath,
     folder: AbsPath,
 }
 
@@ -23,7 +24,7 @@ impl Store {
     }
 
     pub fn at(state_root: &AbsPath) -> Self {
-        Self { folder: host::real_path(&state_root.join(b"worktrees")) }
+        Self { state_root: host::real_path(state_root), folder: host::real_path(&state_root.join(b"worktrees")) }
     }
 
     /// With no suffix, the checkout.
