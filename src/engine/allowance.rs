@@ -42,7 +42,7 @@ impl Allowance {
         let may_start =
             |ledger: &Ledger| ledger.taken + bytes <= Self::BYTES && (bytes <= SMALL || ledger.waiting[0] == turn);
         while !may_start(&ledger) && !cancel.has_fired() {
-            self.changed.wait_for(&mut ledger, CANCEL_POLL);
+            cancel.while_blocked(|| self.changed.wait_for(&mut ledger, CANCEL_POLL));
         }
         ledger.waiting.retain(|&other| other != turn);
         self.changed.notify_all();

@@ -5,7 +5,7 @@
 //! number of its filter's words as a u64, and those words. The version also stands for the way that grams are hashed.
 
 use std::io::{self, BufReader, BufWriter, Read, Write};
-use std::time::{Duration, SystemTime, UNIX_EPOCH};
+use std::time::SystemTime;
 
 use foldhash::HashMap;
 use parking_lot::Mutex;
@@ -14,6 +14,7 @@ use xxhash_rust::xxh3::{Xxh3Default, xxh3_128};
 use super::Index;
 use crate::cache::filter::Filter;
 use crate::cancel::Cancel;
+use crate::clock::{self, DAY};
 use crate::error::{IoContext, Reason, Result};
 use crate::os::Stat;
 use crate::path::AbsPath;
@@ -22,7 +23,7 @@ use crate::scope::{Links, host};
 const MAGIC: u64 = u64::from_le_bytes(*b"MKFSIDX1");
 const BUFFER: usize = 256 * 1024;
 const DRAFT: &[u8] = b".tmp";
-const KEPT_UNUSED: Duration = Duration::from_secs(30 * 24 * 60 * 60);
+const KEPT_UNUSED: i128 = 30 * DAY;
 
 /// The device is left out, since its number may change with a restart.
 type Key = [u64; 4];
@@ -50,11 +51,10 @@ pub fn remove(state_root: &AbsPath, folder: &AbsPath) {
 /// Removes the indexes and drafts that have long been neither loaded nor written. They are only caches, so it never fails.
 pub fn expire(state_root: &AbsPath) {
     let folder = state_root.join(b"indexes");
-    let oldest = SystemTime::now().duration_since(UNIX_EPOCH).unwrap_or_default().saturating_sub(KEPT_UNUSED);
     for (name, _) in host::list(&folder).unwrap_or_default() {
         let (hash, path) = (name.strip_suffix(DRAFT).unwrap_or(&name), folder.join(&name));
         let is_ours = hash.len() == 32 && hash.iter().all(u8::is_ascii_hexdigit);
-        if is_ours && host::stat(&path, Links::Keep).is_ok_and(|stat| stat.modified < oldest.as_nanos() as i128) {
+        if is_ours && host::stat(&path, Links::Keep).is_ok_and(|stat| clock::age(stat.modified) > KEPT_UNUSED) {
             let _ = host::remove_file(&path);
         }
     }
