@@ -16,10 +16,9 @@ function shadowOf(root, folder) {
   return { run, save: () => run('add', '-A').then(() => run('write-tree')) };
 }
 
-/** Blocks that another name holds too cost nothing. */
 function megabytesIn(folder) {
   const stats = fs.readdirSync(folder, { recursive: true }).map((name) => fs.lstatSync(join(folder, name)));
-  return stats.reduce((sum, stat) => sum + (stat.isFile() && stat.nlink > 1 ? 0 : stat.blocks * 512), 0) / 1e6;
+  return stats.reduce((sum, stat) => sum + stat.blocks * 512, 0) / 1e6;
 }
 
 /** A copy of a tree's files. */
@@ -32,9 +31,23 @@ function withoutRepository(size) {
   return copy;
 }
 
+const MOST_OF_SHADOW = 60;
+const MOST_FOR_SECOND = 5;
+
+/** What a first checkpoint takes beside the peer's, and what one of a second checkout adds. */
+async function diskUse(size, stateRoot, shadow, hasRepository) {
+  const [ours, theirs] = [stateRoot, shadow].map(megabytesIn);
+  const share = (part, whole, most) =>
+    `${((100 * part) / whole).toFixed(1)}%${100 * part > most * whole ? ' **missed**' : ''}`;
+  const note = `${ours.toFixed(0)} MB on disk, ${share(ours, theirs, MOST_OF_SHADOW)} of ${theirs.toFixed(0)} MB`;
+  if (!hasRepository) return note;
+  await (await openWorkspace(withoutRepository(size), { stateRoot })).checkpoint();
+  return `${note}. A second workspace adds ${share(megabytesIn(stateRoot) - ours, ours, MOST_FOR_SECOND)}`;
+}
+
 const first = (size, hasRepository) => ({
   name: `checkpoint ${size}, first, ${hasRepository ? 'of a clean checkout' : 'with no repository'}`,
-  targets: { [PEER]: hasRepository ? 10 : 2 },
+  targets: { [PEER]: hasRepository ? 6 : 2 },
   mostMegabytes: 150,
   leastRounds: size === 'large' ? 1 : 3,
   setUp() {
@@ -50,8 +63,7 @@ const first = (size, hasRepository) => ({
       [PEER]: () => shadowOf(root, shadow).save(),
       /** Each side gives one file back. The tests check the rest. */
       async comparable(result, who) {
-        if (who !== 'ours')
-          notes.push(`${megabytesIn(stateRoot).toFixed(1)} MB on disk against ${megabytesIn(shadow).toFixed(0)} MB`);
+        if (who !== 'ours') notes.push(await diskUse(size, stateRoot, shadow, hasRepository));
         if (who !== 'ours') return git(root, '--git-dir', shadow, 'show', `${result}:${name}`);
         fs.rmSync(join(root, name));
         await result.workspace.restore(result.id);
@@ -105,6 +117,24 @@ const restore = ({ root, names, workspace, shadow, id, treeId }) => ({
   comparable: () => names.map((name) => fs.readFileSync(join(root, name), 'latin1')),
 });
 
+/** After a turn that has deleted every file. */
+const restoreAll = (size) => ({
+  name: `checkpoint ${size}, restore of every file`,
+  targets: { [PEER]: null },
+  mostMegabytes: 300,
+  leastRounds: 1,
+  async setUp() {
+    const [root, state] = [withoutRepository(size), scratch()];
+    const workspace = await openWorkspace(root, { stateRoot: join(state, 'ours') });
+    const shadow = shadowOf(root, join(state, 'shadow'));
+    const [{ id }, treeId] = [await workspace.checkpoint(), await shadow.save()];
+    return {
+      before: () => spawned('sh', ['-c', 'rm -rf ./*'], { cwd: root }),
+      ...restore({ root, names: filesToChange(tree(size), CHANGED), workspace, shadow, id, treeId }),
+    };
+  },
+});
+
 export default ['medium', 'large'].flatMap((size) => [
   first(size, true),
   first(size, false),
@@ -112,4 +142,5 @@ export default ['medium', 'large'].flatMap((size) => [
   later(size, `${CHANGED} files changed, live`, 20, again),
   later(size, 'changes', 2, changes),
   later(size, `restore of ${CHANGED} files`, 2, restore),
+  restoreAll(size),
 ]);
