@@ -11,7 +11,7 @@ use super::transaction::Checkpoint;
 use super::tree::{Entry, Node, Omission, Reached, join, split};
 use crate::error::Result;
 use crate::os::{Access, Kind, has_other_names, has_reliable_times, is_on_overlay};
-use crate::scope::{Links, host, is_git_name};
+use crate::scope::{Links, host, is_version_control_name};
 
 /// Each field but the first is found out only when a file needs it.
 pub struct OlderFiles<'a> {
@@ -83,7 +83,8 @@ impl<'a> OlderFiles<'a> {
         let find = || {
             let differences =
                 current.trees.compare(self.checkpoint.manifest.root, current.root, None, &current.call.cancel)?;
-            let mut gone = differences.iter().filter(|one| one.new.is_none() && !is_git_name(split(&one.path).1));
+            let mut gone =
+                differences.iter().filter(|one| one.new.is_none() && !is_version_control_name(split(&one.path).1));
             Ok(gone.any(|one| one.old.and_then(Node::omission).is_some()))
         };
         once(&mut self.has_lost_entry, find).copied()
@@ -94,7 +95,8 @@ impl<'a> OlderFiles<'a> {
         let find = || {
             let (mut folders, mut left_out) = (vec![(Vec::new(), self.checkpoint.manifest.root)], Vec::new());
             while let Some((folder, id)) = folders.pop() {
-                for Entry { name, node } in current.trees.entries(id)?.iter().filter(|entry| !is_git_name(&entry.name))
+                for Entry { name, node } in
+                    current.trees.entries(id)?.iter().filter(|entry| !is_version_control_name(&entry.name))
                 {
                     folders.extend(node.folder().map(|id| (join(&folder, name), id)));
                     if node.omission() == Some(Omission::Excluded) {

@@ -17,7 +17,7 @@ use crate::call::Call;
 use crate::error::{Error, Reason, Result};
 use crate::path::{Named, holds, segments};
 use crate::patterns::fold_case;
-use crate::scope::{RULE_FILE_NAME, is_git_name};
+use crate::scope::{RULE_FILE_NAME, is_version_control_name};
 use crate::write::{OWNER, is_temporary_name};
 
 const MOST_PATHS_NAMED: usize = 20;
@@ -101,7 +101,11 @@ impl Reversal {
                     let ((folder, name), earlier) = (split(&path), request.before.manifest.metadata.as_ref());
                     let sides = earlier.zip(request.metadata_after.as_ref());
                     let is_alike = sides.map_or(Ok(false), |(one, other)| trees.had_same_lists(one, other, folder))?;
-                    if !is_alike && !is_git_name(name) && !is_temporary_name(name) && resolve(call, &path)?.is_some() {
+                    if !is_alike
+                        && !is_version_control_name(name)
+                        && !is_temporary_name(name)
+                        && resolve(call, &path)?.is_some()
+                    {
                         reversal.spare(path, Omission::Excluded);
                     }
                 }

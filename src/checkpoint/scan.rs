@@ -20,7 +20,7 @@ use crate::error::{Error, IoContext, Result};
 use crate::index::Snapshot;
 use crate::os::Kind;
 use crate::path::AbsPath;
-use crate::scope::{Links, is_git_name};
+use crate::scope::{Links, is_git_name, is_version_control_name};
 use crate::walk::{self, Choice, Entry, Folder, LinkPolicy, Listing, Visitor};
 use crate::write::is_temporary_name;
 
@@ -302,7 +302,7 @@ impl<'a> Visitor for Scan<'a> {
     }
 
     fn choose(&self, worker: &mut Worker, _: &Folder, state: &State<'a>, entry: &Entry) -> Choice<State<'a>> {
-        if state.draft.is_none() || is_git_name(entry.name) || is_temporary_name(entry.name) {
+        if state.draft.is_none() || is_version_control_name(entry.name) || is_temporary_name(entry.name) {
             return Choice::SKIP;
         }
         if entry.kind != Kind::Directory {

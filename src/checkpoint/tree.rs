@@ -14,6 +14,7 @@ use super::store::{Id, Reach, Reader, Store};
 use crate::cancel::Cancel;
 use crate::error::Result;
 use crate::path::segments;
+use crate::scope::is_version_control_name;
 
 /// A larger folder is stored in pages of about this many entries, so that a change in it stores just one anew.
 const PAGE: usize = 16;
@@ -133,10 +134,10 @@ pub fn decode<T: serde::de::DeserializeOwned>(store: &Store, id: Id) -> Result<T
     postcard::from_bytes(&store.read(id)?).map_err(|_| store.damaged())
 }
 
-/// Whether a stored name is one step down, and no way into git's metadata.
+/// Whether a stored name is one step down.
 fn is_safe(entry: &Entry) -> bool {
     let is_plain = crate::path::is_normal(&entry.name) && entry.name.find_byteset(b"/\0").is_none();
-    entry.node.omission().is_some() || (is_plain && !crate::scope::is_git_name(&entry.name))
+    entry.node.omission().is_some() || is_plain
 }
 
 /// What is to be at each path of a tree.
@@ -175,6 +176,10 @@ impl Trees {
         }
         if !entries.iter().all(is_safe) {
             return Err(self.store.damaged());
+        }
+        // Version 1 captured the folders of every system but git, and no restore may rewind those.
+        for entry in entries.iter_mut().filter(|entry| is_version_control_name(&entry.name)) {
+            entry.node = Node::Omitted(entry.node.omission().unwrap_or(Omission::Excluded));
         }
         Ok(self.loaded.entry(id).or_insert(entries.into()).clone())
     }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::policy::{Question, Spelling};
 use super::rules::{RULE_FILE_NAME, RuleStack};
 use super::workspace::open_real;
-use super::{Intent, ResolvedPath, Scope, is_git_name};
+use super::{Intent, ResolvedPath, Scope, is_version_control_name};
 use crate::error::{IoContext, Reason, Result};
 use crate::os::{Access, Dir, Kind, Stat};
 use crate::path::AbsPath;
@@ -75,7 +75,7 @@ impl Scope {
 
     /// Whether a walk may list the folder `name` but not enter it.
     pub fn is_sealed(&self, name: &[u8]) -> bool {
-        self.has_rules() && is_git_name(name)
+        self.has_rules() && is_version_control_name(name)
     }
 
     /// `None` if the link leads out of the scope.

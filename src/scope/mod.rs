@@ -28,7 +28,7 @@ use self::bounds::Bounds;
 pub use self::default_patterns::{DEFAULT_PATTERNS, len_above_secret_folder};
 pub use self::dir_access::{Candidate, DirAccess, LinkTarget};
 pub use self::pattern_file::{Descent, PatternFile, PatternLoader};
-pub use self::policy::{Intent, is_git_name};
+pub use self::policy::{Intent, is_git_name, is_version_control_name};
 pub use self::resolve::Links;
 pub use self::resolved_path::{ResolvedPath, require_file};
 pub use self::rules::{RULE_FILE_NAME, Rules, is_denied_by_default};

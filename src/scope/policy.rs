@@ -20,6 +20,15 @@ pub fn is_git_name(name: &[u8]) -> bool {
     name.eq_ignore_ascii_case(b".git")
 }
 
+/// Where git, Mercurial, Subversion, Jujutsu, Sapling, Bazaar, Pijul, Darcs, Monotone and Fossil keep their own data.
+const VERSION_CONTROL_NAMES: [&str; 11] =
+    [".git", ".hg", ".svn", ".jj", ".sl", ".bzr", ".pijul", "_darcs", "_MTN", ".fslckout", "_FOSSIL_"];
+
+pub fn is_version_control_name(name: &[u8]) -> bool {
+    matches!(name, [b'.' | b'_', ..])
+        && VERSION_CONTROL_NAMES.iter().any(|own| name.eq_ignore_ascii_case(own.as_bytes()))
+}
+
 /// One spelling of one of the things that are asked about. A thing is denied if any of its spellings is.
 pub(super) struct Question<'a> {
     /// The index of the thing.
@@ -55,7 +64,7 @@ pub(super) enum Denial {
     Predicate,
     ReadOnly,
     /// It holds copies of denied files.
-    GitContent,
+    History,
     /// Changing it could lift the scope or make git run a program. The text says what it is.
     Protected(&'static str),
 }
@@ -112,7 +121,7 @@ impl Scope {
             (None, Intent::Change, _) => self.protection_of(spelling, *is_folder).map(Denial::Protected),
             (None, Intent::Read, Spelling::Whole(path)) => {
                 let mut folders = path.segments().rev().skip(usize::from(!is_folder));
-                (self.has_rules() && folders.any(is_git_name)).then_some(Denial::GitContent)
+                (self.has_rules() && folders.any(is_version_control_name)).then_some(Denial::History)
             }
             // A walk lists `.git`, but does not enter it.
             (None, Intent::Read, Spelling::Entry { .. }) => None,
@@ -140,6 +149,8 @@ impl Scope {
         let may_be_rule_file = !self.global_rule_files.is_empty() || (self.has_rules() && !is_folder);
         if has_name(is_git_name) {
             Some("git metadata")
+        } else if has_name(is_version_control_name) {
+            Some("version control metadata")
         } else if has_name(|name| *fold_case(name) == *RULE_FILE_NAME)
             || (may_be_rule_file && self.is_other_rule_file(&spelling.path()))
         {
@@ -179,7 +190,10 @@ impl Scope {
                 format!("Access denied: {given} is restricted by the host's file access rules, such as .makaioignore."),
             ),
             Some(Denial::ReadOnly) => (Reason::ReadOnly, format!("{given} is in or above a read-only directory.")),
-            Some(Denial::GitContent) => (
+            Some(Denial::History) if !given.segments().chain(real.segments()).any(is_git_name) => {
+                (Reason::ProtectedPath, format!("{given} is version control metadata, which holds denied files too."))
+            }
+            Some(Denial::History) => (
                 Reason::ProtectedPath,
                 format!("{given} is git metadata, which holds denied files too. Use git_status or git_diff."),
             ),

@@ -4,7 +4,7 @@
 //! path, so a target elsewhere in the scope, or one that does not exist yet, has neither protection.
 
 use super::rules::{RULE_FILE_NAME, Rules};
-use super::{Links, Scope, host, is_git_name};
+use super::{Links, Scope, host, is_version_control_name};
 use crate::error::{Error, Reason, Result};
 use crate::path::AbsPath;
 
@@ -26,8 +26,9 @@ impl Scope {
     fn is_safe_rule_link(&self, link: &AbsPath) -> bool {
         let Ok(target) = host::resolve(link, Links::Follow) else { return false };
         let folder = host::real_path(&link.parent());
-        let is_fixed =
-            |path: &AbsPath| !self.contains(path) || path.name() == RULE_FILE_NAME || path.segments().any(is_git_name);
+        let is_fixed = |path: &AbsPath| {
+            !self.contains(path) || path.name() == RULE_FILE_NAME || path.segments().any(is_version_control_name)
+        };
         // The links that led to the rule file's own folder play no part in what it says.
         let mut onward = target.via().iter().skip_while(|via| **via != folder.join(RULE_FILE_NAME));
         onward.all(is_fixed) && (is_fixed(target.real()) || (target.kind().is_some() && folder.holds(target.real())))

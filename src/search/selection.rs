@@ -13,7 +13,7 @@ use crate::globs::{Glob, Syntax};
 use crate::index::Snapshot;
 use crate::os::Kind;
 use crate::patterns::fold_case;
-use crate::scope::{Links, ResolvedPath, is_denied_by_default, len_above_secret_folder};
+use crate::scope::{Links, ResolvedPath, is_denied_by_default, is_version_control_name, len_above_secret_folder};
 use crate::walk::{Choice, Entry, Folder, Ignores, LinkPolicy};
 
 #[derive(Default, Deserialize, JsonSchema)]
@@ -217,7 +217,7 @@ impl Selection {
             return Choice::SKIP;
         }
         let counts_as_folder = entry.kind == Kind::Directory || (is_folder && self.follow_symlinks);
-        let is_ignored = entry.name == b".git"
+        let is_ignored = is_version_control_name(entry.name)
             || match &state.ignored {
                 Some(ignored) if entry.kind != Kind::Symlink => ignored[entry.index],
                 _ => {

@@ -9,7 +9,7 @@ use crate::error::{Error, Result};
 use crate::index::Index;
 use crate::os::{Access, Kind};
 use crate::path::AbsPath;
-use crate::scope::Links;
+use crate::scope::{Links, is_version_control_name};
 
 /// Brings the index up to date with every change that has finished.
 pub fn catch_up(call: &Call, index: &Index) -> Result<()> {
@@ -35,7 +35,7 @@ impl Visitor for Survey {
 
     fn choose(&self, scratch: &mut Vec<u8>, folder: &Folder, ignores: &Ignores, entry: &Entry) -> Choice<Ignores> {
         let Some(live) = folder.live.as_ref().filter(|_| entry.kind == Kind::Directory) else { return Choice::SKIP };
-        if entry.name == b".git" || ignores.covers(scratch, entry.name, true) {
+        if is_version_control_name(entry.name) || ignores.covers(scratch, entry.name, true) {
             live.node.forget(entry.name);
             return Choice::SKIP;
         }

@@ -13,7 +13,7 @@ use crate::json::fitting;
 use crate::operation::{Operation, Run};
 use crate::os::{Access, Kind};
 use crate::path::Named;
-use crate::scope::{directory_identity, has_identity, is_git_name};
+use crate::scope::{directory_identity, has_identity, is_version_control_name};
 use crate::text::digest;
 use crate::walk::{Ignores, Verdict};
 
@@ -74,7 +74,7 @@ impl Run for List {
                 first.len() <= MOST_ENTRIES || first.last_key_value().is_some_and(|(last, _)| name < &last[..]);
             if name > &after[..]
                 && is_early
-                && !is_git_name(name)
+                && !is_version_control_name(name)
                 && !call.scope.is_private(&resolved.real().join(name))
             {
                 first.insert(name.to_vec(), kind);

@@ -19,7 +19,7 @@ use crate::git::changes::scan::Trust;
 use crate::git::changes::view::RepoView;
 use crate::operation::{Operation, Run, one_path};
 use crate::path::{AbsPath, shown};
-use crate::scope::{Links, host, is_git_name};
+use crate::scope::{Links, host, is_version_control_name};
 use crate::write::Inventory;
 
 #[derive(Deserialize, JsonSchema)]
@@ -119,7 +119,7 @@ fn refuse_nested(view: &RepoView, inventory: &Inventory) -> Result<()> {
     let index = &view.index.state;
     inventory.tree.for_each(|folder, name, _| {
         let is_submodule = index.lookup(folder).is_some_and(|position| index.mode(position) == Mode::Submodule);
-        if is_submodule || (is_git_name(name) && !(folder.is_empty() && name == b".git")) {
+        if is_submodule || (is_version_control_name(name) && !(folder.is_empty() && name == b".git")) {
             return Err(nested_repository(folder).advise("Set force to delete it."));
         }
         Ok(())

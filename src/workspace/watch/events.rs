@@ -9,7 +9,7 @@ use parking_lot::{Condvar, Mutex};
 use crate::cancel::Cancel;
 use crate::error::Result;
 use crate::path::{self, AbsPath};
-use crate::scope::{ResolvedPath, is_git_name};
+use crate::scope::{ResolvedPath, is_version_control_name};
 
 pub const MOST_PATHS: usize = 4096;
 /// A first change is delivered at once, and a burst at this pace.
@@ -81,7 +81,7 @@ impl EventBuffer {
         self.target.holds(path)
             && (self.is_recursive || path.parent_len() == self.target.len())
             && !path::segments(path.after(self.target.len()))
-                .any(|name| is_git_name(name) || crate::write::is_temporary_name(name))
+                .any(|name| is_version_control_name(name) || crate::write::is_temporary_name(name))
             && !self.private.iter().any(|private| private.holds(path))
     }
 

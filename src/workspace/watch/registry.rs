@@ -14,7 +14,7 @@ use crate::call::Call;
 use crate::error::{Code, Error, Reason, Result};
 use crate::os::Kind;
 use crate::path::AbsPath;
-use crate::scope::{ResolvedPath, is_git_name};
+use crate::scope::{ResolvedPath, is_version_control_name};
 use crate::walk::{self, Choice, Entry, Folder, Ignores, LinkPolicy, Verdict, Visitor};
 
 const IS_PER_FOLDER: bool = cfg!(target_os = "linux");
@@ -181,7 +181,7 @@ impl Visitor for FolderWatcher<'_> {
 
     fn choose(&self, scratch: &mut Vec<u8>, _: &Folder, ignores: &Ignores, entry: &Entry) -> Choice<Ignores> {
         let enter = is_entered(ignores, scratch, entry.name, entry.kind).then(|| ignores.child(entry.name));
-        Choice { visit: self.found.is_some() && !is_git_name(entry.name), enter }
+        Choice { visit: self.found.is_some() && !is_version_control_name(entry.name), enter }
     }
 
     fn visit(&self, _: &mut Vec<u8>, folder: &Folder, _: &Ignores, entries: &[Entry]) -> Result<()> {
@@ -197,5 +197,5 @@ impl Visitor for FolderWatcher<'_> {
 }
 
 fn is_entered(ignores: &Ignores, scratch: &mut Vec<u8>, name: &[u8], kind: Kind) -> bool {
-    kind == Kind::Directory && !is_git_name(name) && !ignores.covers(scratch, name, true)
+    kind == Kind::Directory && !is_version_control_name(name) && !ignores.covers(scratch, name, true)
 }

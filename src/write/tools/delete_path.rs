@@ -9,7 +9,7 @@ use crate::engine::Lane;
 use crate::error::{Error, IoContext, Reason, Result};
 use crate::operation::{Operation, one_path};
 use crate::os::{Access, Kind};
-use crate::scope::{Links, WritablePath, is_git_name};
+use crate::scope::{Links, WritablePath, is_version_control_name};
 use crate::write::{Change, Changing, Inventory, PathWithTree, Plan};
 
 #[derive(Deserialize, JsonSchema)]
@@ -58,10 +58,11 @@ impl Changing for DeletePath {
         let inventory = Inventory::take(call, &path, None)?;
         inventory.refuse_mounts()?;
         // A repository stays even where no scope protects it.
-        let refuse_git =
-            |name: &[u8]| if is_git_name(name) { Err(Inventory::holds_protected(path.given())) } else { Ok(()) };
-        refuse_git(path.real().name())?;
-        inventory.tree.for_each(|_, name, _| refuse_git(name))?;
+        let refuse_repository = |name: &[u8]| {
+            if is_version_control_name(name) { Err(Inventory::holds_protected(path.given())) } else { Ok(()) }
+        };
+        refuse_repository(path.real().name())?;
+        inventory.tree.for_each(|_, name, _| refuse_repository(name))?;
         Ok(PathWithTree { path, tree: Some(inventory.tree) })
     }
 
