@@ -54,6 +54,11 @@ impl Listing {
         Some(self.slots[self.index_of(name)?].kind)
     }
 
+    /// A linked worktree has one, and so has a submodule.
+    pub fn has_git_file(&self) -> bool {
+        self.may_have_hidden() && self.kind_of(b".git") == Some(Kind::File)
+    }
+
     /// Few names sort before the hidden ones, so this is quicker than a search.
     pub fn may_have_hidden(&self) -> bool {
         self.slots.first().is_some_and(|slot| self.names[slot.start] <= b'.')

@@ -6,6 +6,7 @@ use super::capture::{self, Captured};
 use super::metadata::{FolderMetadata, Metadata};
 use super::store::{Content, Encoder, Id, Intake};
 use super::tree::{self, Edits, Entry, Manifest, Node, Omission, Trees, folders_above, join, split};
+use crate::cache::Listing;
 use crate::call::Call;
 use crate::error::{Error, IoContext, Result};
 use crate::os::Access;
@@ -96,18 +97,13 @@ impl Current<'_> {
         Ok(())
     }
 
-    /// The names in a folder, with its permissions. `None` if it cannot be listed.
-    pub fn list(&self, folder: &ResolvedPath) -> Result<Option<(Vec<Vec<u8>>, u32)>> {
-        let mut names = Vec::new();
+    /// The entries of a folder, with its permissions. `None` if it cannot be listed.
+    pub fn list(&self, folder: &ResolvedPath) -> Result<Option<(Listing, u32)>> {
         let listed = folder.open_dir(Access::List).and_then(|dir| {
-            let add = |name: &[u8], _| {
-                names.push(name.to_vec());
-                true
-            };
-            dir.list(add).and_then(|()| dir.stat(b".")).at(folder.given())
+            Ok((Listing::read(&dir, folder.given(), &self.call.cancel)?, dir.stat(b".").at(folder.given())?))
         });
         match listed {
-            Ok(stat) => Ok(Some((names, capture::permissions(&stat)))),
+            Ok((listing, stat)) => Ok(Some((listing, capture::permissions(&stat)))),
             Err(error) => capture::after_failure(error).map(|_| None),
         }
     }

@@ -6,6 +6,7 @@
 use super::capture::permissions;
 use super::current::{Current, resolve};
 use super::memo::stamp;
+use super::scan::is_anothers;
 use super::store::Id;
 use super::transaction::Checkpoint;
 use super::tree::{Difference, Edits, Node, Omission, join, split};
@@ -58,9 +59,10 @@ impl Current<'_> {
             let stat = resolved.stat()?;
             let node = match (stat.kind, old.and_then(Node::folder)) {
                 (Kind::Directory, Some(old)) => {
-                    let Some((names, permissions)) = self.list(&resolved)? else { continue };
-                    for name in names {
-                        let (inner, old) = (join(&path, &name), self.trees.find(old, &name)?);
+                    let listed = self.list(&resolved)?.filter(|(listing, _)| !is_anothers(resolved.real(), listing));
+                    let Some((listing, permissions)) = listed else { continue };
+                    for (name, _) in listing.iter() {
+                        let (inner, old) = (join(&path, name), self.trees.find(old, name)?);
                         edits.insert(inner.clone(), EXCLUDED);
                         if is_captured(old) || is_new_ignore_file(&inner, old) {
                             ahead.push((inner, old, u64::MAX));

@@ -15,7 +15,7 @@ use super::selection::Selection;
 use super::store::{Content, Encoder, Id, Intake, Store, looks_like_store};
 use super::tree::{self, Node, Omission, Trees, join};
 use crate::call::Call;
-use crate::discovery::Layout;
+use crate::discovery::{Layout, is_inner_worktree};
 use crate::error::{Error, IoContext, Result};
 use crate::index::Snapshot;
 use crate::os::Kind;
@@ -230,6 +230,12 @@ impl Scan<'_> {
     }
 }
 
+/// Whether a folder belongs to other work than this workspace's, which a restore must not rewind.
+pub fn is_anothers(real: &AbsPath, listing: &Listing) -> bool {
+    looks_like_store(real, |name| listing.kind_of(name).is_some())
+        || (listing.has_git_file() && is_inner_worktree(real))
+}
+
 fn looks_like_git_folder(listing: &Listing) -> bool {
     let has_folder = |name: &[u8]| listing.kind_of(name) == Some(Kind::Directory);
     listing.kind_of(b"HEAD") == Some(Kind::File) && has_folder(b"objects") && has_folder(b"refs")
@@ -269,8 +275,7 @@ impl<'a> Visitor for Scan<'a> {
         let (call, real) = (self.request.call, folder.access.real());
         // A git folder need not be named `.git`.
         let is_git_folder = looks_like_git_folder(&folder.listing) && !state.selection.is_test_data(real);
-        let is_store = looks_like_store(real, |name| folder.listing.kind_of(name).is_some());
-        if !state.path.is_empty() && (is_git_folder || is_store) {
+        if !state.path.is_empty() && (is_git_folder || is_anothers(real, &folder.listing)) {
             return Ok(());
         }
         // This also fails for a folder that can be listed but not entered.

@@ -72,6 +72,21 @@ pub fn common_folder_of(folder: &AbsPath) -> Option<AbsPath> {
     Layout::claimed_by(folder).ok().map(|layout| layout.common)
 }
 
+/// Whether a folder is another checkout of a repository that has one around it. It then holds someone else's work on
+/// the same files. The checkouts of a bare repository often lie in its folder, and are then all that there is.
+pub fn is_inner_worktree(folder: &AbsPath) -> bool {
+    let Some(inner) = Layout::claimed_by(folder).ok().filter(|layout| layout.git != layout.common) else {
+        return false;
+    };
+    let is_bare = |Layout { git, common, .. }: &Layout| {
+        let config = || parse_config(&common.join(b"config")).ok().flatten();
+        git == common && config().is_some_and(|config| matches!(config.boolean("core.bare"), Ok(Some(true))))
+    };
+    let above = std::iter::successors(Some(folder.parent()), |above| (!above.is_root()).then(|| above.parent()));
+    let mut outer = above.filter(has_dot_git).filter_map(|above| Layout::claimed_by(&above).ok());
+    outer.any(|outer| outer.common == inner.common && !is_bare(&outer))
+}
+
 impl Layout {
     /// The nearest `.git` decides, whether or not it is usable.
     pub fn discover(start: &AbsPath, scope: &Scope) -> Result<Self> {

@@ -25,6 +25,7 @@ pub fn left_out(call: &Call, request: &Request, selection: &Selection, chose_non
     let notes = [
         (chose_none, "The glob chose no file."),
         (!options.exclude.is_empty() || request.negated.is_some(), "The exclusions may have left matches out."),
+        (selection.has_skipped_worktree(), "Other worktrees of this repository were left out: name one to search it."),
         (options.include_hidden == Some(false), "Hidden files were left out: set include_hidden to search them."),
         (
             !call.scope.has_rules() && selection.has_skipped_secret(),

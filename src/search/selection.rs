@@ -8,6 +8,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::call::Call;
+use crate::discovery::is_inner_worktree;
 use crate::error::{Reason, Result};
 use crate::globs::{Glob, Syntax};
 use crate::index::Snapshot;
@@ -71,6 +72,7 @@ pub struct Selection {
     include_ignored: bool,
     follow_symlinks: bool,
     has_skipped_secret: AtomicBool,
+    has_skipped_worktree: AtomicBool,
 }
 
 #[derive(Clone)]
@@ -83,6 +85,8 @@ pub struct State {
     below_hidden: Vec<u8>,
     /// For a folder of a live index, what the ignore lists say about each entry.
     ignored: Option<Arc<[bool]>>,
+    /// Whether the call spells out the path of this folder.
+    is_named: bool,
 }
 
 impl State {
@@ -105,6 +109,7 @@ impl Selection {
             include_ignored,
             follow_symlinks,
             has_skipped_secret: AtomicBool::new(false),
+            has_skipped_worktree: AtomicBool::new(false),
         })
     }
 
@@ -137,7 +142,7 @@ impl Selection {
         let below_hidden = below_hidden
             .filter(|folder| !is_denied_by_default(&[folder, &b"any"[..]].concat(), false))
             .unwrap_or_default();
-        Ok(Some((root, State { reached, reached_in_excluded, ignores, below_hidden, ignored: None })))
+        Ok(Some((root, State { reached, reached_in_excluded, ignores, below_hidden, ignored: None, is_named: true })))
     }
 
     /// Targets are looked up only if `shows_links`, or if a link may be followed or named.
@@ -154,7 +159,15 @@ impl Selection {
         self.has_skipped_secret.load(Relaxed)
     }
 
+    pub fn has_skipped_worktree(&self) -> bool {
+        self.has_skipped_worktree.load(Relaxed)
+    }
+
     pub fn enter(&self, folder: &Folder, state: &mut State) -> Result<()> {
+        if !state.is_named && folder.listing.has_git_file() && is_inner_worktree(folder.access.real()) {
+            self.has_skipped_worktree.store(true, Relaxed);
+            state.reached.clear();
+        }
         let Some(ignores) = &mut state.ignores else { return Ok(()) };
         folder.add_ignores_to(ignores)?;
         if let Some(live) = &folder.live
@@ -179,7 +192,7 @@ impl Selection {
 
     /// Whether a walk of the folder could add to the note of an empty answer.
     pub fn may_explain(&self, snapshot: &Snapshot) -> bool {
-        snapshot.may_hide_secrets && !self.has_skipped_secret()
+        (snapshot.may_hide_secrets && !self.has_skipped_secret()) || snapshot.listing.has_git_file()
     }
 
     /// `wants` says whether the entry is of a kind to be a result, and is told whether a link is named or followed.
@@ -231,6 +244,7 @@ impl Selection {
         let enter = (!step.onward.is_empty()).then(|| {
             let ignores = state.ignores.as_ref().map(|ignores| ignores.child(entry.name));
             State {
+                is_named: step.onward.iter().any(|&index| self.glob.nodes[index].is_named),
                 reached: self.glob.with_folder_stars(step.onward),
                 reached_in_excluded,
                 ignores: if is_ignored { ignores.map(Ignores::without_lists) } else { ignores },
