@@ -313,6 +313,7 @@ interface Operations {
                 path: string;
                 replacements: number;
             }>;
+            note?: string | undefined;
             skipped?: Array<{
                 path: string;
                 reason: string;
@@ -1127,17 +1128,18 @@ declare const allTools: {
         expected_count: zod.ZodOptional<zod.ZodNumber>;
         dry_run: zod.ZodOptional<zod.ZodBoolean>;
     }, zod_v4_core.$strict>, zod.ZodObject<{
+        truncated: zod.ZodOptional<zod.ZodBoolean>;
+        skipped: zod.ZodOptional<zod.ZodArray<zod.ZodObject<{
+            path: zod.ZodString;
+            reason: zod.ZodString;
+        }, zod_v4_core.$strip>>>;
+        note: zod.ZodOptional<zod.ZodString>;
         files: zod.ZodArray<zod.ZodObject<{
             path: zod.ZodString;
             replacements: zod.ZodNumber;
         }, zod_v4_core.$strip>>;
         totalReplacements: zod.ZodNumber;
         diff: zod.ZodOptional<zod.ZodString>;
-        skipped: zod.ZodOptional<zod.ZodArray<zod.ZodObject<{
-            path: zod.ZodString;
-            reason: zod.ZodString;
-        }, zod_v4_core.$strip>>>;
-        truncated: zod.ZodOptional<zod.ZodBoolean>;
     }, zod_v4_core.$strip>>;
     move_file: Tool<"move_file", zod.ZodObject<{
         source: zod.ZodString;

@@ -60,7 +60,7 @@ export interface Operations {
   };
   replace_in_files: {
     input: { case_insensitive?: boolean | undefined; dry_run?: boolean | undefined; exclude?: Array<string> | undefined; expected_count?: number | undefined; glob?: string | undefined; path?: string | undefined; pattern: string; regex?: boolean | undefined; replacement: string; whole_word?: boolean | undefined };
-    output: { diff?: string | undefined; files: Array<{ path: string; replacements: number }>; skipped?: Array<{ path: string; reason: string }> | undefined; totalReplacements: number; truncated?: boolean | undefined };
+    output: { diff?: string | undefined; files: Array<{ path: string; replacements: number }>; note?: string | undefined; skipped?: Array<{ path: string; reason: string }> | undefined; totalReplacements: number; truncated?: boolean | undefined };
   };
   move_file: {
     input: { destination: string; source: string };

@@ -70,5 +70,15 @@ export function tidy({ inputSchema: { properties, required = [] } }: ToolDefinit
 function fromText(text: string, type: string | undefined): unknown {
   if (type === 'integer' && /^-?\d+$/.test(text)) return Number(text);
   if (type === 'boolean' && /^(true|false)$/i.test(text)) return text.toLowerCase() === 'true';
-  return type === 'array' && !text.startsWith('[') ? [text] : text;
+  return type === 'array' ? (listIn(text) ?? [text]) : text;
+}
+
+/** A list of strings as JSON or Python writes it. Other text in brackets is a glob, such as `[id]`. */
+function listIn(text: string): unknown {
+  if (!/^\s*\[\s*["'\]]/.test(text)) return undefined;
+  try {
+    return JSON.parse(text.includes('"') ? text : text.replaceAll("'", '"'));
+  } catch {
+    return undefined;
+  }
 }

@@ -26,7 +26,7 @@ export const replaceInFiles = defineTool({
       files: z.array(z.object({ path: z.string(), replacements: z.number() })),
       totalReplacements: z.number(),
       diff: z.string().optional(),
-      skipped: omissions().skipped,
+      ...omissions(),
       truncated: z.boolean().optional().describe('The diff or some files are not shown'),
     }),
   format: ({ files, totalReplacements, diff, truncated, ...omitted }) => [

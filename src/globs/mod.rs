@@ -52,28 +52,31 @@ pub struct Node {
 impl Glob {
     /// It matches what any of the patterns does.
     pub fn parse(patterns: &[&str], syntax: Syntax) -> Result<Self> {
-        if patterns.iter().map(|pattern| pattern.len()).sum::<usize>() > LONGEST {
-            return Err(Error::invalid(Reason::InvalidGlob, format!("A glob cannot be longer than {LONGEST} bytes.")));
-        }
-        let pattern_of_root = Some(NamePattern::compile(&[], false)?);
-        let root = Node {
+        check_length(patterns)?;
+        let mut glob = Self { nodes: Vec::new() };
+        glob.add(patterns, syntax).map(|_| glob)
+    }
+
+    /// Adds patterns that are relative to a folder of their own, and returns the node of that.
+    pub fn add(&mut self, patterns: &[&str], syntax: Syntax) -> Result<usize> {
+        let root = self.nodes.len();
+        self.nodes.push(Node {
             text: String::new(),
-            pattern: pattern_of_root,
+            pattern: Some(NamePattern::compile(&[], false)?),
             children: Vec::new(),
             is_end: false,
             is_named: true,
             starts_with_dot: false,
-        };
-        let mut glob = Self { nodes: vec![root] };
+        });
         for atoms in split::alternatives(patterns)? {
             let mut names = segments(&atoms, syntax.is_filter)?.into_iter();
-            let last = names.try_fold(0, |parent, atoms| glob.child(parent, atoms, syntax.ignores_case))?;
-            glob.nodes[last].is_end = true;
-            if glob.nodes.len() > MOST_NODES {
+            let last = names.try_fold(root, |parent, atoms| self.child(parent, atoms, syntax.ignores_case))?;
+            self.nodes[last].is_end = true;
+            if self.nodes.len() > MOST_NODES {
                 return Err(Error::invalid(Reason::InvalidGlob, "The globs have too many alternatives."));
             }
         }
-        Ok(glob)
+        Ok(root)
     }
 
     fn child(&mut self, parent: usize, atoms: &[Atom], ignores_case: bool) -> Result<usize> {
@@ -144,6 +147,19 @@ impl Glob {
         }
         (prefix, node)
     }
+}
+
+fn check_length(patterns: &[&str]) -> Result<()> {
+    if patterns.iter().map(|pattern| pattern.len()).sum::<usize>() > LONGEST {
+        return Err(Error::invalid(Reason::InvalidGlob, format!("A glob cannot be longer than {LONGEST} bytes.")));
+    }
+    Ok(())
+}
+
+/// Every spelling of the patterns that has no braces.
+pub fn without_braces(patterns: &[&str]) -> Result<Vec<String>> {
+    check_length(patterns)?;
+    Ok(split::alternatives(patterns)?.iter().map(|atoms| atoms.iter().map(|atom| atom.text).collect()).collect())
 }
 
 fn is_any_folders(atoms: &[Atom]) -> bool {

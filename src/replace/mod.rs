@@ -18,7 +18,7 @@ use crate::json::{fitting, is_false};
 use crate::operation::{Operation, path_or_cwd};
 use crate::path::AbsPath;
 use crate::scope::{Links, WritablePath};
-use crate::search::grep::GrepFiles;
+use crate::search::grep::{GrepFiles, MatchingFiles};
 use crate::search::summary::Skipped;
 use crate::text::Document;
 use crate::write::{Change, Changing, Plan, Room, name_in_diff};
@@ -48,6 +48,8 @@ pub struct Output {
     diff: Option<String>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     skipped: Vec<Skipped>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    note: Option<String>,
     #[serde(skip_serializing_if = "is_false")]
     truncated: bool,
 }
@@ -62,6 +64,7 @@ pub struct Targets {
     replacer: Replacer,
     paths: Vec<WritablePath>,
     skipped: Vec<Skipped>,
+    note: Option<String>,
 }
 
 impl AsMut<[WritablePath]> for Targets {
@@ -102,7 +105,7 @@ impl Changing for ReplaceInFiles {
     fn targets(&self, call: &Call) -> Result<Targets> {
         let search =
             GrepFiles::for_files(self.rule.syntax()?, self.path.clone(), self.glob.clone(), self.exclude.clone());
-        let (found, mut skipped) = search.matching_files(call)?;
+        let MatchingFiles { paths: found, mut skipped, note } = search.matching_files(call)?;
         let (mut paths, mut seen) = (Vec::new(), HashSet::default());
         for path in found {
             call.cancel.check()?;
@@ -117,11 +120,11 @@ impl Changing for ReplaceInFiles {
                 Err(error) => skip(&mut skipped, &path, error)?,
             }
         }
-        Ok(Targets { replacer: Replacer::new(&self.rule)?, paths, skipped })
+        Ok(Targets { replacer: Replacer::new(&self.rule)?, paths, skipped, note })
     }
 
-    fn plan(&self, call: &Call, Targets { replacer, paths, skipped }: Targets) -> Result<(Plan, Answer<Output>)> {
-        let (mut output, mut changes) = (Output { skipped, ..Output::default() }, Vec::new());
+    fn plan(&self, call: &Call, Targets { replacer, paths, skipped, note }: Targets) -> Result<(Plan, Answer<Output>)> {
+        let (mut output, mut changes) = (Output { skipped, note, ..Output::default() }, Vec::new());
         let (mut diff, longest_diff) = (Some(Vec::new()), call.budget.response_bytes.unwrap_or(LONGEST_DIFF));
         let mut room = Room::default();
         for path in paths {

@@ -64,7 +64,7 @@ impl Run for FindFiles {
         let finder = Finder {
             call,
             query: Query::parse(&self.query)?,
-            selection: Selection::new(&request)?,
+            selection: Selection::new(call, &request)?,
             wanted: request.wanted,
             root_len: folder.real().len(),
             limit: self.limit.unwrap_or(DEFAULT_LIMIT),

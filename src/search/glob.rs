@@ -70,7 +70,7 @@ impl Run for GlobFiles {
             folder: self.cwd.as_deref().unwrap_or_default(),
             wanted,
         };
-        let selection = Selection::new(&request)?;
+        let selection = Selection::new(call, &request)?;
         let folder = call.scope.resolve(request.folder.as_bytes(), Links::Follow)?;
         call.scope.existing(&folder)?;
         folder.require_folder()?;

@@ -120,7 +120,7 @@ impl Run for GrepFiles {
         let pattern = Pattern::compile(&self.syntax, context, &call.cancel)?;
         let encoding = encoding_for(self.encoding.as_deref())?;
         let request = self.request();
-        let selection = Selection::new(&request)?;
+        let selection = Selection::new(call, &request)?;
         let summarize = |lists, totals: Totals| {
             let mut notes = Vec::new();
             if totals.total() == 0 {
@@ -168,6 +168,14 @@ impl Run for GrepFiles {
     }
 }
 
+pub struct MatchingFiles {
+    /// In order.
+    pub paths: Vec<AbsPath>,
+    pub skipped: Vec<Skipped>,
+    /// Says so if the glob chose nothing.
+    pub note: Option<String>,
+}
+
 impl GrepFiles {
     pub fn for_files(syntax: Syntax, path: Option<String>, glob: Option<String>, exclude: Vec<String>) -> Self {
         let options = Options { exclude, ..Options::default() };
@@ -183,10 +191,10 @@ impl GrepFiles {
         }
     }
 
-    /// Every file with a match, in order, and what could not be read.
-    pub fn matching_files(&self, call: &Call) -> Result<(Vec<AbsPath>, Vec<Skipped>)> {
+    /// For a change.
+    pub fn matching_files(&self, call: &Call) -> Result<MatchingFiles> {
         let (request, pattern) = (self.request(), &Pattern::compile(&self.syntax, 0, &call.cancel)?);
-        let (selection, ranking) = (&Selection::new(&request)?, Ranking::new(&call.budget, u64::MAX, 0));
+        let (selection, ranking) = (&Selection::new(call, &request)?, Ranking::new(&call.budget, u64::MAX, 0));
         let search = Search {
             call,
             pattern,
@@ -197,9 +205,19 @@ impl GrepFiles {
             ranking,
             totals: Totals::default(),
         };
+        notes::refuse_near_misses(call, &request)?;
+        search.totals.met.any_file.store(request.glob == "**", Relaxed);
         search.run(request.folder.as_bytes())?;
-        let paths = search.ranking.into_groups().map(|(path, _)| AbsPath::parse(&path)).collect::<Result<_>>()?;
-        Ok((paths, search.totals.into_skipped()))
+        let groups = search.ranking.into_groups();
+        let mut paths: Vec<_> = groups.map(|(path, _)| AbsPath::parse(&path)).collect::<Result<_>>()?;
+        let met = &search.totals.met;
+        paths.retain(|path| !met.named_file.load(Relaxed) || !selection.excludes_named_file(path.name()));
+        let chose_none = !met.named_file.load(Relaxed) && !met.any_file.load(Relaxed);
+        let note = match chose_none {
+            true => notes::other_glob(call, &request, "glob")?.or_else(|| Some("The glob chose no file.".into())),
+            false => None,
+        };
+        Ok(MatchingFiles { paths, skipped: search.totals.into_skipped(), note })
     }
 
     fn request(&self) -> Request<'_> {

@@ -4,6 +4,7 @@
 //! For grep, `pattern` compiles the regex and `hits` searches one file, unless its `filter` rule that out.
 
 mod content;
+mod exclusions;
 pub mod find;
 mod fuzzy;
 pub mod glob;

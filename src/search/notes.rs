@@ -1,14 +1,15 @@
-//! What an empty search says about itself.
+//! What an empty search says about itself, and what the author of a glob that chooses nothing may have meant.
 
+use std::path::Path;
 use std::sync::LazyLock;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicUsize};
 
 use regex::{Captures, Regex};
 
-use super::selection::{Request, Selection, State, Type};
+use super::selection::{Options, Request, Selection, State, Type};
 use crate::call::Call;
-use crate::error::{Error, Result};
+use crate::error::{Error, Reason, Result};
 use crate::globs::Syntax;
 use crate::json::to_json;
 use crate::path::{self, AbsPath};
@@ -61,6 +62,82 @@ pub fn other_glob(call: &Call, request: &Request, field: &str) -> Result<Option<
     call.cancel.check().map(|()| None)
 }
 
+/// Refuses an exclusion that is spelled for another tool, and that matches nothing as it stands.
+pub fn refuse_misspelled(call: &Call, request: &Request) -> Result<()> {
+    let refuse = |message: String| Err(Error::invalid(Reason::InvalidGlob, message));
+    let listed = &request.options.exclude;
+    if listed.iter().any(|glob| glob.starts_with('!'))
+        && !listed.iter().all(|glob| glob.starts_with('!') || glob.is_empty())
+    {
+        return refuse("An exclusion cannot be taken back with !. List only what to leave out, without it.".into());
+    }
+    if ["{!", ",!"].iter().any(|start| request.glob.contains('{') && request.glob.contains(start)) {
+        return refuse(
+            "A ! in braces excludes nothing. Put that glob in exclude, or write \\! for the character.".into(),
+        );
+    }
+    if request.negated.is_some_and(|glob| glob.starts_with('(') && !matches_any(call, request, glob)) {
+        return refuse("!(...) is not supported. Put what to leave out in exclude.".into());
+    }
+    for glob in request.exclusions() {
+        let meant = in_our_syntax(&without_foreign_marks(glob));
+        // A space or a quote is also a plain part of many names, and so counts only if the other reading finds something.
+        let is_foreign = glob.contains([',', '|', '(', '\\', '$', '"']) || glob.contains("..") || glob.contains(" *");
+        if meant != glob && !matches_any(call, request, glob) && (is_foreign || matches_any(call, request, &meant)) {
+            return refuse(format!(
+                "The exclusion {:.200} matches nothing. Write {:.300}.",
+                to_json(&glob),
+                to_json(&meant)
+            ));
+        }
+    }
+    Ok(())
+}
+
+/// For a change, also one that lacks only a wildcard to match. That takes walks which a search is spared.
+pub fn refuse_near_misses(call: &Call, request: &Request) -> Result<()> {
+    let is_from_cwd =
+        call.scope.cwd().resolve(request.folder.as_bytes()).is_ok_and(|folder| folder == *call.scope.cwd());
+    for glob in request.exclusions() {
+        let meant = match glob.trim_end_matches('/') {
+            name if name.starts_with('.') && !name.contains(['/', '*']) => format!("?*{name}"),
+            path if is_from_cwd && path.contains('/') && !path.starts_with(['/', '.', '*', '{']) => {
+                format!("**/{glob}")
+            }
+            _ => continue,
+        };
+        if !matches_any(call, request, glob) && matches_any(call, request, &meant) {
+            let (glob, meant) = (to_json(&glob), to_json(&meant.trim_start_matches('?')));
+            let message =
+                format!("The exclusion {glob:.200} matches nothing, but {meant:.200} does. Write that, or drop it.");
+            return Err(Error::invalid(Reason::InvalidGlob, message));
+        }
+    }
+    Ok(())
+}
+
+fn matches_any(call: &Call, request: &Request, exclusion: &str) -> bool {
+    let (options, syntax) =
+        (&Options { exclude: Vec::new(), ..*request.options }, Syntax { is_filter: true, ..request.syntax });
+    chooses_any(call, &Request { glob: exclusion, negated: None, syntax, options, wanted: Type::Any, ..*request })
+}
+
+/// Drops what a shell, a regex, a JSON list or Windows has left in a glob.
+fn without_foreign_marks(glob: &str) -> String {
+    let is_list = glob.starts_with('[') && glob.ends_with(']') && glob.contains(['"', '\'']);
+    let bare = if is_list { glob[1..glob.len() - 1].replace(['"', '\''], "") } else { glob.into() };
+    let bare = bare.trim().trim_matches(['"', '\'']);
+    if bare.contains(r"\.") || bare.starts_with('^') || bare.ends_with('$') {
+        let start = if bare.starts_with(r"\.") { "*" } else { "" };
+        return start.to_owned()
+            + &bare.trim_start_matches('^').trim_end_matches('$').replace(".*", "*").replace(r"\.", ".");
+    }
+    // Before a letter or a digit, a backslash escapes nothing.
+    let is_windows_path = bare.as_bytes().windows(2).any(|pair| pair[0] == b'\\' && pair[1].is_ascii_alphanumeric());
+    let bare = if is_windows_path && !Path::new(bare).is_absolute() { bare.replace('\\', "/") } else { bare.into() };
+    bare.replace(",!", ",").replace(" !", " ")
+}
+
 /// What the author of a glob may have meant, the nearest first.
 fn readings(call: &Call, request: &Request) -> Vec<String> {
     let glob = in_our_syntax(request.glob);
@@ -91,7 +168,9 @@ fn in_our_syntax(glob: &str) -> String {
         Regex::new(r"[+@]\((?<one>[^()]*)\)|\((?<one_of>[^()]*\|[^()]*)\)|\{(?<from>[0-9]{1,9})\.\.(?<to>[0-9]{1,9})\}")
             .expect("the regex is valid")
     });
-    if !glob.contains(['(', '{', ',', '|', ' ']) {
+    if !glob.contains(['(', '{', ',', '|', ' '])
+        || [r"\,", r"\|", r"\ ", r"\("].iter().any(|escape| glob.contains(escape))
+    {
         return glob.to_owned();
     }
     let glob = FOREIGN.replace_all(glob, |found: &Captures| {
@@ -115,7 +194,7 @@ fn in_our_syntax(glob: &str) -> String {
 }
 
 fn chooses_any(call: &Call, request: &Request) -> bool {
-    let Ok(selection) = Selection::new(request) else { return false };
+    let Ok(selection) = Selection::as_spelled(call, request) else { return false };
     let probe = Probe { selection, wanted: request.wanted, entries: AtomicUsize::new(0), has_found: false.into() };
     let folder = call.scope.resolve(request.folder.as_bytes(), Links::Follow);
     if let Ok(Some((root, state))) = folder.and_then(|folder| probe.selection.start(call, folder)) {

@@ -24,7 +24,7 @@ pub fn prefill(
     saved: Option<&Saved>,
     files: &AtomicUsize,
 ) -> Result<bool> {
-    let selection = Selection::new(&Request::everything(&Options::default()))?;
+    let selection = Selection::new(call, &Request::everything(&Options::default()))?;
     let Some((root, state)) = selection.start(call, root.clone())? else { return Ok(false) };
     let shows_mapped_writes = shows_mapped_writes(root.open_dir(crate::os::Access::List)?.as_file());
     let saved = saved.filter(|_| shows_mapped_writes);

@@ -7,6 +7,8 @@ use std::sync::atomic::Ordering::Relaxed;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+use super::exclusions::Exclusions;
+use super::notes;
 use crate::call::Call;
 use crate::discovery::is_inner_worktree;
 use crate::error::{Reason, Result};
@@ -58,6 +60,11 @@ pub struct Request<'a> {
 }
 
 impl<'a> Request<'a> {
+    pub fn exclusions(&self) -> impl Iterator<Item = &'a str> {
+        let listed = self.options.exclude.iter().map(|glob| glob.strip_prefix('!').unwrap_or(glob));
+        listed.chain(self.negated).filter(|glob| !glob.is_empty())
+    }
+
     /// Every file in the working folder that the options let through.
     pub fn everything(options: &'a Options) -> Self {
         let syntax = Syntax { is_filter: false, ignores_case: false };
@@ -67,7 +74,7 @@ impl<'a> Request<'a> {
 
 pub struct Selection {
     glob: Glob,
-    excluded: Option<Glob>,
+    excluded: Option<Exclusions>,
     include_hidden: Option<bool>,
     include_ignored: bool,
     follow_symlinks: bool,
@@ -97,14 +104,18 @@ impl State {
 }
 
 impl Selection {
-    pub fn new(request: &Request) -> Result<Self> {
-        let &Options { include_hidden, include_ignored, follow_symlinks, ref exclude } = request.options;
-        let exclude = exclude.iter().map(|glob| glob.strip_prefix('!').unwrap_or(glob)).chain(request.negated);
-        let exclude: Vec<&str> = exclude.filter(|glob| !glob.is_empty()).collect();
-        let as_filter = Syntax { is_filter: true, ..request.syntax };
+    pub fn new(call: &Call, request: &Request) -> Result<Self> {
+        notes::refuse_misspelled(call, request)?;
+        Self::as_spelled(call, request)
+    }
+
+    /// Takes each glob at its word.
+    pub fn as_spelled(call: &Call, request: &Request) -> Result<Self> {
+        let &Options { include_hidden, include_ignored, follow_symlinks, .. } = request.options;
+        let folder = call.scope.cwd().resolve(request.folder.as_bytes())?;
         Ok(Self {
             glob: Glob::parse(&[request.glob], request.syntax)?,
-            excluded: (!exclude.is_empty()).then(|| Glob::parse(&exclude, as_filter)).transpose()?,
+            excluded: Exclusions::new(call, &request.exclusions().collect::<Vec<_>>(), &folder, request.syntax)?,
             include_hidden,
             include_ignored,
             follow_symlinks,
@@ -116,7 +127,7 @@ impl Selection {
     /// Where the walk starts: below `folder`, at the glob's literal prefix. `None` if that is no folder.
     pub fn start(&self, call: &Call, folder: ResolvedPath) -> Result<Option<(ResolvedPath, State)>> {
         let (prefix, node) = self.glob.literal_prefix();
-        let mut reached_in_excluded = self.excluded.as_ref().map_or(Vec::new(), |glob| glob.with_folder_stars(vec![0]));
+        let Some(mut reached_in_excluded) = self.excluded_at_start() else { return Ok(None) };
         for name in crate::path::segments(&prefix) {
             let Some(onward) = self.pass_excluded(&reached_in_excluded, name, true) else { return Ok(None) };
             reached_in_excluded = onward;
@@ -257,8 +268,15 @@ impl Selection {
 
     /// The nodes of the excluded globs past `name`. `None` if one of them matches it.
     fn pass_excluded(&self, reached: &[usize], name: &[u8], is_folder: bool) -> Option<Vec<usize>> {
-        let Some(glob) = &self.excluded else { return Some(Vec::new()) };
-        let step = glob.step(reached, name, is_folder, false);
-        (!step.is_match).then(|| glob.with_folder_stars(step.onward))
+        self.excluded.as_ref().map_or(Some(Vec::new()), |excluded| excluded.step(reached, name, is_folder))
+    }
+
+    fn excluded_at_start(&self) -> Option<Vec<usize>> {
+        self.excluded.as_ref().map_or(Some(Vec::new()), |excluded| excluded.at_start.clone())
+    }
+
+    /// For a call whose path is a file of this name.
+    pub fn excludes_named_file(&self, name: &[u8]) -> bool {
+        self.excluded_at_start().is_none_or(|reached| self.pass_excluded(&reached, name, false).is_none())
     }
 }
