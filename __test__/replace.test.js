@@ -61,3 +61,43 @@ test('a budget or a bound on counting cuts the answer, and never the change', as
   assert.ok(data.truncated && data.totalReplacements === 200 && jsonBytes(data) <= 600);
   assert.equal((await box.ok('grep_files', { pattern: 'new' })).totalMatches, 200);
 });
+
+test("another tool's marks in a replacement are refused, with a spelling for each meaning", async (t) => {
+  const box = sandbox(t, { f: 'ab' });
+  const written = async (replacement) => {
+    fs.writeFileSync(box.path('f'), 'ab');
+    await box.ok('replace_in_files', { pattern: '(?<n>a)b', replacement, regex: true });
+    return box.read('f');
+  };
+  for (const mark of String.raw`\1 \\1 \0 \g<1> \g<n> $& $<n> \n \t \U \\ \. \$ \&`.split(' ')) {
+    const input = { pattern: '(?<n>a)b', replacement: `<${mark}>`, regex: true };
+    const { message } = await box.fails('replace_in_files', input, 'invalid_pattern', /[1n]>?$|\$&/.test(mark) && mark !== '\\n' ? /\$1/ : /Write/);
+    assert.equal(await written(/or (\S+) for those very/.exec(message)[1]), mark);
+  }
+  await box.fails('replace_in_files', { pattern: 'x', replacement: 'f(&)', regex: true }, 'invalid_pattern', /\$0/);
+  await box.fails('replace_in_files', { pattern: 'x', replacement: '$&_v2' }, 'invalid_pattern', /Set regex/);
+  for (const plain of ['a && b', '&mut x', 'f(&x)', String.raw`\d\"`, "'^a$'"]) assert.equal(await written(plain), plain);
+  assert.equal(await written('$0-$1st-$n'), 'ab-ast-a');
+  assert.match((await box.ok('replace_in_files', { pattern: String.raw`a\w+`, replacement: '' })).note, /set regex/);
+});
+
+test("a pattern can name a file's ends, and span lines as other tools let it", async (t) => {
+  const box = sandbox(t);
+  for (const [pattern, replacement, expected] of [
+    [String.raw`\A`, 'top\n', 'top\na\nb\na\n'],
+    [String.raw`\z`, 'end\n', 'a\nb\na\nend\n'],
+    [String.raw`\Aa`, 'x', 'x\nb\na\n'],
+    [String.raw`a\s*\z`, 'x', 'a\nb\nx'],
+    ['(?-m)^a', 'x', 'x\nb\na\n'],
+    ['^a$', 'x', 'x\nb\nx\n'],
+    ['(?s)a.*?b', 'x', 'x\na\n'],
+    [String.raw`a[\s\S]*?b`, 'x', 'x\na\n'],
+    [String.raw`a\s*b`, 'x', 'a\nb\na\n'],
+  ]) {
+    for (const ending of ['\n', '\r\n']) {
+      fs.writeFileSync(box.path('f'), 'a\nb\na\n'.replaceAll('\n', ending));
+      await box.ok('replace_in_files', { pattern, replacement, regex: true });
+      assert.equal(box.read('f'), expected.replaceAll('\n', ending), pattern);
+    }
+  }
+});

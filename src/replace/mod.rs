@@ -1,6 +1,7 @@
 //! `replace_in_files`: a search finds the files, and one plan rewrites them.
 
 mod replacer;
+mod template;
 
 use std::sync::Arc;
 
@@ -106,6 +107,7 @@ impl Changing for ReplaceInFiles {
         let search =
             GrepFiles::for_files(self.rule.syntax()?, self.path.clone(), self.glob.clone(), self.exclude.clone());
         let MatchingFiles { paths: found, mut skipped, note } = search.matching_files(call)?;
+        let note = note.or_else(|| self.rule.note_on_no_match().filter(|_| found.is_empty()));
         let (mut paths, mut seen) = (Vec::new(), HashSet::default());
         for path in found {
             call.cancel.check()?;

@@ -2,18 +2,17 @@
 
 use std::borrow::Cow;
 
-use regex::{Captures, Regex, RegexBuilder};
-use regex_syntax::ast;
+use regex::{Regex, RegexBuilder};
+use regex_syntax::ast::AssertionKind::{EndLine, EndText, StartLine, StartText};
+use regex_syntax::ast::{self, Ast, ClassSet, ClassSetItem};
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+use super::template::Template;
 use crate::cancel::Cancel;
 use crate::error::{Error, Reason, Result};
 use crate::search::pattern::{MOST_GROUPS, Syntax};
 use crate::text::line_ending_of;
-
-/// Each is work at every match, even if its group is empty.
-const MOST_REFERENCES: usize = 1000;
 
 #[derive(Deserialize, JsonSchema)]
 pub struct Rule {
@@ -27,64 +26,111 @@ pub struct Rule {
     case_insensitive: bool,
 }
 
+/// A pattern as a regex in which each line break takes any line ending.
+struct Source {
+    whole: String,
+    /// It may match more, and a search can take it.
+    for_search: String,
+    spans_lines: bool,
+}
+
 impl Rule {
-    /// The pattern as a regex in which each line break takes any line ending, and whether it has one. Only then may a
-    /// match span lines. A `\n` in a class, as in `[^\n]`, is none.
-    fn source(&self) -> (String, bool) {
-        let mut source =
-            if self.regex { self.pattern.clone() } else { regex::escape(&self.pattern.replace("\r\n", "\n")) };
+    fn source(&self) -> Result<Source> {
+        if self.pattern.is_empty() {
+            return Err(Error::invalid(Reason::InvalidInput, "pattern is empty."));
+        }
+        let source = if self.regex { self.pattern.clone() } else { regex::escape(&self.pattern.replace("\r\n", "\n")) };
         let parsed = ast::parse::Parser::new().parse(&source).ok();
-        let breaks = parsed.and_then(|parsed| ast::visit(&parsed, LineBreaks(Vec::new())).ok()).unwrap_or_default();
-        breaks.iter().rev().for_each(|span| source.replace_range(span.clone(), r"(?:\r?\n)"));
-        (source, !breaks.is_empty())
+        let marks = parsed.and_then(|parsed| ast::visit(&parsed, Marks::default()).ok()).unwrap_or_default();
+        let spell = |drops_anchors: bool| {
+            let mut source = source.clone();
+            for (span, is_break) in marks.spans.iter().rev().filter(|(_, is_break)| *is_break || drops_anchors) {
+                source.replace_range(span.clone(), if *is_break { r"(?:\r?\n)" } else { "(?:)" });
+            }
+            if self.whole_word { format!(r"\b{{start-half}}(?:{source})\b{{end-half}}") } else { source }
+        };
+        let spans_lines = marks.names_file_ends || marks.takes_any_character || marks.spans.iter().any(|span| span.1);
+        // A search finds lines, and the end of a file is on none.
+        Ok(Source { whole: spell(false), for_search: spell(marks.names_file_ends), spans_lines })
     }
 
     /// The search that finds the files.
     pub fn syntax(&self) -> Result<Syntax> {
-        if self.pattern.is_empty() {
-            return Err(Error::invalid(Reason::InvalidInput, "pattern is empty."));
-        }
-        let (mut pattern, multiline) = self.source();
-        if self.whole_word {
-            pattern = format!(r"\b{{start-half}}(?:{pattern})\b{{end-half}}");
-        }
-        Ok(Syntax { pattern, case_insensitive: self.case_insensitive, literal: false, multiline })
+        let Source { for_search, spans_lines, .. } = self.source()?;
+        Ok(Syntax {
+            pattern: for_search,
+            case_insensitive: self.case_insensitive,
+            literal: false,
+            multiline: spans_lines,
+        })
+    }
+
+    /// For a call that found nothing.
+    pub fn note_on_no_match(&self) -> Option<String> {
+        let is_like_regex =
+            [r"\b", r"\d", r"\s", r"\w", r"\(", r"\.", ".*", ".+"].iter().any(|mark| self.pattern.contains(mark));
+        (!self.regex && is_like_regex).then(|| "The pattern was taken literally. For a regex, set regex.".into())
     }
 }
 
-struct LineBreaks(Vec<std::ops::Range<usize>>);
+/// What says that a pattern is about more than single lines. A `\n` in a class, as in `[^\n]`, does not.
+#[derive(Default)]
+struct Marks {
+    /// Each line break and anchor, with whether it is a line break.
+    spans: Vec<(std::ops::Range<usize>, bool)>,
+    names_file_ends: bool,
+    /// By `(?s)`, or by a class such as `[\s\S]`.
+    takes_any_character: bool,
+}
 
-impl ast::Visitor for LineBreaks {
-    type Output = Vec<std::ops::Range<usize>>;
+impl ast::Visitor for Marks {
+    type Output = Self;
     type Err = ();
 
-    fn visit_pre(&mut self, node: &ast::Ast) -> std::result::Result<(), ()> {
-        if let ast::Ast::Literal(literal) = node
-            && literal.c == '\n'
-        {
-            self.0.push(literal.span.start.offset..literal.span.end.offset);
+    fn visit_pre(&mut self, node: &Ast) -> std::result::Result<(), ()> {
+        let span = node.span().start.offset..node.span().end.offset;
+        let flags = match node {
+            Ast::Flags(set) => Some(&set.flags),
+            Ast::Group(group) => group.flags(),
+            _ => None,
+        };
+        let state = |flag| flags.and_then(|flags| flags.flag_state(flag));
+        self.takes_any_character |= state(ast::Flag::DotMatchesNewLine) == Some(true);
+        self.names_file_ends |= state(ast::Flag::MultiLine) == Some(false);
+        match node {
+            Ast::Literal(literal) if literal.c == '\n' => self.spans.push((span, true)),
+            Ast::Assertion(assertion) if matches!(assertion.kind, StartText | EndText | StartLine | EndLine) => {
+                self.names_file_ends |= matches!(assertion.kind, StartText | EndText);
+                self.spans.push((span, false));
+            }
+            Ast::ClassBracketed(class) if !class.negated => {
+                if let ClassSet::Item(ClassSetItem::Union(union)) = &class.kind
+                    && let [ClassSetItem::Perl(one), ClassSetItem::Perl(other)] = &union.items[..]
+                {
+                    self.takes_any_character |= one.kind == other.kind && one.negated != other.negated;
+                }
+            }
+            _ => {}
         }
         Ok(())
     }
 
-    fn finish(self) -> std::result::Result<Self::Output, ()> {
-        Ok(self.0)
+    fn finish(self) -> std::result::Result<Self, ()> {
+        Ok(self)
     }
 }
 
 pub struct Replacer {
     regex: Regex,
-    /// In the syntax of [`Captures::expand`], with LF for each line break.
-    template: String,
-    /// The group of each reference in it.
-    references: Vec<usize>,
+    template: Template,
     is_by_line: bool,
     sees_cr: bool,
 }
 
 impl Replacer {
     pub fn new(rule: &Rule) -> Result<Self> {
-        let regex = RegexBuilder::new(&rule.syntax()?.pattern)
+        let source = rule.source()?;
+        let regex = RegexBuilder::new(&source.whole)
             .case_insensitive(rule.case_insensitive)
             .multi_line(true)
             .crlf(true)
@@ -98,16 +144,14 @@ impl Replacer {
             return Err(Error::invalid(Reason::InvalidPattern, message));
         }
         let replacement = rule.replacement.replace("\r\n", "\n");
-        let (template, references) = if rule.regex {
-            checked_template(&regex, &replacement)?
-        } else {
-            (replacement.replace('$', "$$"), Vec::new())
+        let template = match rule.regex {
+            true => Template::for_regex(&regex, &replacement)?,
+            false => Template::literal(&rule.pattern, &replacement)?,
         };
         Ok(Self {
             regex,
             template,
-            references,
-            is_by_line: rule.regex && !rule.source().1,
+            is_by_line: rule.regex && !source.spans_lines,
             sees_cr: rule.regex && rule.pattern.contains(r"\r"),
         })
     }
@@ -125,41 +169,16 @@ impl Replacer {
             for found in self.regex.captures_iter(searched) {
                 cancel.check()?;
                 new.push_str(&part[copied..found.get_match().start()]);
-                let groups = self.references.iter().filter_map(|&group| found.get(group));
+                let groups = self.template.references.iter().filter_map(|&group| found.get(group));
                 if groups.map(|group| group.len() as u64).sum::<u64>() + new.len() as u64 > largest {
                     return Ok(None);
                 }
-                found.expand(&self.template, &mut new);
+                found.expand(&self.template.text, &mut new);
                 copied = found.get_match().end();
                 count += 1;
             }
             new.push_str(&part[copied..]);
         }
         Ok(Some((if let Some(ending) = ending { new.replace('\n', ending) } else { new }, count)))
-    }
-}
-
-/// The library reads `$1st` as one name, and silently drops a group that does not exist. Neither is what is meant.
-fn checked_template(regex: &Regex, replacement: &str) -> Result<(String, Vec<usize>)> {
-    let references = Regex::new(r"\$(?:\$|([0-9]+)|\{([^}]*)\}|([A-Za-z_][0-9A-Za-z_]*))").expect("the regex is valid");
-    let (mut unknown, mut groups) = (None, Vec::new());
-    let template = references.replace_all(replacement, |found: &Captures| {
-        let Some(name) = found.iter().skip(1).flatten().next().map(|name| name.as_str()) else { return "$$".into() };
-        let number = name.parse().ok().filter(|&number: &usize| number < regex.captures_len());
-        match number.or_else(|| regex.capture_names().position(|own| own == Some(name))) {
-            Some(group) => groups.push(group),
-            None => unknown = Some(found[0].to_owned()),
-        }
-        format!("${{{name}}}")
-    });
-    match unknown {
-        Some(name) => Err(Error::invalid(
-            Reason::InvalidPattern,
-            format!("The pattern has no group {name:.50}. Write $$ for a dollar sign."),
-        )),
-        None if groups.len() > MOST_REFERENCES => {
-            Err(Error::invalid(Reason::InvalidPattern, "The replacement refers to groups over 1,000 times. Use fewer."))
-        }
-        None => Ok((template.into_owned(), groups)),
     }
 }
