@@ -1,7 +1,8 @@
 import assert from 'node:assert/strict';
 import fs from 'node:fs';
 import { test } from 'node:test';
-import { jsonBytes, raw, sandbox, snapshot, utf16 } from './support/sandbox.js';
+import { gzipSync } from 'node:zlib';
+import { jsonBytes, opened, raw, sandbox, snapshot, utf16 } from './support/sandbox.js';
 
 test('a replacement gives the right bytes', async (t) => {
   for (const [before, pattern, replacement, after, more] of [
@@ -48,7 +49,10 @@ test('it reaches what grep does, changes a linked file once, and lists what it c
   const dry = await box.ok('replace_in_files', { ...input, dry_run: true });
   assert.deepEqual(snapshot(box.root), before);
   assert.deepEqual(await box.ok('replace_in_files', { ...input, expected_count: 3 }), dry);
-  assert.deepEqual(dry.skipped, [{ path: box.path('latin'), reason: 'not_utf8' }]);
+  assert.deepEqual(dry.skipped, [
+    { path: box.path('binary'), reason: 'binary' },
+    { path: box.path('latin'), reason: 'not_utf8' },
+  ]);
   assert.match(dry.diff, /^-x x\n\+xy xy$/m);
   assert.deepEqual(snapshot(box.root), { ...before, a: 'xy xy\n', link: 'xy xy\n', '.github/b': 'xy\n' });
 });
@@ -71,12 +75,18 @@ test("another tool's marks in a replacement are refused, with a spelling for eac
   };
   for (const mark of String.raw`\1 \\1 \0 \g<1> \g<n> $& $<n> \n \t \U \\ \. \$ \&`.split(' ')) {
     const input = { pattern: '(?<n>a)b', replacement: `<${mark}>`, regex: true };
-    const { message } = await box.fails('replace_in_files', input, 'invalid_pattern', /[1n]>?$|\$&/.test(mark) && mark !== '\\n' ? /\$1/ : /Write/);
+    const { message } = await box.fails(
+      'replace_in_files',
+      input,
+      'invalid_pattern',
+      /[1n]>?$|\$&/.test(mark) && mark !== '\\n' ? /\$1/ : /Write/,
+    );
     assert.equal(await written(/or (\S+) for those very/.exec(message)[1]), mark);
   }
   await box.fails('replace_in_files', { pattern: 'x', replacement: 'f(&)', regex: true }, 'invalid_pattern', /\$0/);
   await box.fails('replace_in_files', { pattern: 'x', replacement: '$&_v2' }, 'invalid_pattern', /Set regex/);
-  for (const plain of ['a && b', '&mut x', 'f(&x)', String.raw`\d\"`, "'^a$'"]) assert.equal(await written(plain), plain);
+  for (const plain of ['a && b', '&mut x', 'f(&x)', String.raw`\d\"`, "'^a$'"])
+    assert.equal(await written(plain), plain);
   assert.equal(await written('$0-$1st-$n'), 'ab-ast-a');
   assert.match((await box.ok('replace_in_files', { pattern: String.raw`a\w+`, replacement: '' })).note, /set regex/);
 });
@@ -100,4 +110,29 @@ test("a pattern can name a file's ends, and span lines as other tools let it", a
       assert.equal(box.read('f'), expected.replaceAll('\n', ending), pattern);
     }
   }
+});
+
+test('text with a few NULs is named when it matches, and a binary file is not', async (t) => {
+  const filler = 'some text\n'.repeat(40_000);
+  const named = {
+    'early.ts': 'const end = "\0"; // old\n',
+    'large.ts': `old\n${filler}\0`,
+    'late.ts': `old\n${filler.slice(-2000)}\0`,
+  };
+  const binary = Buffer.concat([Buffer.from('\0old\n'), gzipSync(filler)]);
+  const box = sandbox(t, {
+    ...named,
+    'b.ts': 'old\n',
+    'other.ts': 'a "\0" b',
+    binary,
+    wide: Buffer.from('old', 'utf16le'),
+  });
+  const skipped = Object.keys(named).map((name) => ({ path: box.path(name), reason: 'binary' }));
+  for (const _ of ['from the disk', 'live']) {
+    const found = await box.ok('grep_files', { pattern: 'old' });
+    assert.deepEqual([found.totalMatches, found.skipped], [1, skipped]);
+    await (await opened(t, box.root)).index();
+  }
+  const { files, ...rest } = await box.ok('replace_in_files', { pattern: 'old', replacement: 'new' });
+  assert.deepEqual([files.length, rest.skipped], [1, skipped]);
 });

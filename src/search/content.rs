@@ -1,5 +1,8 @@
-//! A file's bytes as a search sees them: without a BOM, decoded, and not at all if they hold a NUL and may be binary.
+//! A file's bytes as a search sees them: without a BOM, decoded, and not at all if they are binary.
+//!
+//! Text with a few NULs is searched, so that the caller can be told of a match in it.
 
+use std::cell::Cell;
 use std::fs::File;
 use std::io::{self, ErrorKind, Read};
 
@@ -14,11 +17,13 @@ use crate::text::TextEncoding;
 const HEAD: usize = 256 * 1024;
 /// Enough to tell most binary files before any regex runs over them.
 const SNIFFED: usize = 1024;
+/// Text may have this many NULs or control characters at its start, and one more NUL in each further kilobyte.
+const FEW: usize = 16;
 
 pub enum Content<'a> {
-    /// It may still hold a NUL, which matters only if it matches.
+    /// It may still hold NULs, which matters only if it matches.
     Whole(&'a [u8]),
-    /// Fails with [`BINARY`] at a NUL.
+    /// Fails with [`BINARY`] once there are more than a few NULs.
     Stream(Box<dyn Read + 'a>),
 }
 
@@ -35,10 +40,12 @@ pub struct Reading {
     pub keeps_cr: bool,
 }
 
+/// `nuls` counts those in a stream, unless it is known to be text.
 pub fn read<'a>(
     file: &'a File,
     Reading { is_local, is_text, encoding, keeps_cr }: Reading,
     buffer: &'a mut Vec<u8>,
+    nuls: &'a Cell<usize>,
     cancel: &'a Cancel,
 ) -> io::Result<Content<'a>> {
     if buffer.is_empty() {
@@ -54,19 +61,19 @@ pub fn read<'a>(
     if ends_lines_with_cr && form.encoding == UTF_8 {
         replace_crs(head);
     }
-    let head = &*head;
+    let (head, nuls) = (&*head, (!is_text).then_some(nuls));
     if form.encoding != UTF_8 {
         let decoded =
             DecodeReaderBytesBuilder::new().encoding(Some(form.encoding)).bom_sniffing(false).build(head.chain(rest));
-        return Ok(Content::Stream(Box::new(Guarded { inner: decoded, is_text, ends_lines_with_cr, cancel })));
+        return Ok(Content::Stream(Box::new(Guarded { inner: decoded, nuls, len: 0, ends_lines_with_cr, cancel })));
     }
-    if !is_text {
-        refuse_nul(&head[..head.len().min(SNIFFED)])?;
+    if !is_text && starts_as_binary(&head[..head.len().min(SNIFFED)]) {
+        return Err(BINARY.into());
     }
     Ok(if (rest.offset as usize) < HEAD {
         Content::Whole(head)
     } else {
-        Content::Stream(Box::new(Guarded { inner: head.chain(rest), is_text, ends_lines_with_cr, cancel }))
+        Content::Stream(Box::new(Guarded { inner: head.chain(rest), nuls, len: 0, ends_lines_with_cr, cancel }))
     })
 }
 
@@ -74,8 +81,15 @@ fn replace_crs(bytes: &mut [u8]) {
     bytes.iter_mut().filter(|byte| **byte == b'\r').for_each(|byte| *byte = b'\n');
 }
 
-pub fn refuse_nul(bytes: &[u8]) -> io::Result<()> {
-    memchr::memchr(0, bytes).map_or(Ok(()), |_| Err(BINARY.into()))
+/// Compressed data has as few NULs as text may, but a tenth of its bytes are control characters.
+fn starts_as_binary(start: &[u8]) -> bool {
+    let controls = || start.iter().filter(|byte| **byte < b' ' && !b"\t\n\r\x0c\x1b".contains(byte)).count();
+    memchr::memchr(0, start).is_some() && controls() > FEW.min(1 + start.len() / 16)
+}
+
+/// Fails unless `len` bytes with so many NULs are still text.
+pub fn check_nuls(nuls: usize, len: usize) -> io::Result<()> {
+    if nuls > FEW + len / 1024 { Err(BINARY.into()) } else { Ok(()) }
 }
 
 /// Reading by offset spares the kernel a lock on the file's position.
@@ -92,7 +106,8 @@ impl Read for Positioned<'_> {
 
 struct Guarded<'a, Inner> {
     inner: Inner,
-    is_text: bool,
+    nuls: Option<&'a Cell<usize>>,
+    len: usize,
     ends_lines_with_cr: bool,
     cancel: &'a Cancel,
 }
@@ -107,6 +122,11 @@ impl<Inner: Read> Read for Guarded<'_, Inner> {
         if self.ends_lines_with_cr {
             replace_crs(&mut buffer[..count]);
         }
-        if self.is_text { Ok(count) } else { refuse_nul(&buffer[..count]).map(|()| count) }
+        self.len += count;
+        if let Some(nuls) = self.nuls {
+            nuls.set(nuls.get() + memchr::memchr_iter(0, &buffer[..count]).count());
+            check_nuls(nuls.get(), self.len)?;
+        }
+        Ok(count)
     }
 }

@@ -1,6 +1,6 @@
 //! `grep_files`.
 
-use std::cell::LazyCell;
+use std::cell::{Cell, LazyCell};
 use std::fs::File;
 use std::ops::Range;
 use std::sync::atomic::Ordering::Relaxed;
@@ -23,7 +23,7 @@ use crate::answer::{Answer, InRows, Rows, Window};
 use crate::cache::filter::Query;
 use crate::call::Call;
 use crate::engine::{Lane, Mode};
-use crate::error::{Error, Result};
+use crate::error::{Error, Reason, Result};
 use crate::globs::Syntax as GlobSyntax;
 use crate::index::Snapshot;
 use crate::json::{digits, json_len};
@@ -398,13 +398,18 @@ impl Search<'_> {
             last_kept: 0,
             outcome: Ok(()),
         };
-        let searched = content::read(file, reading, &mut worker.buffer, cancel).and_then(|content| match content {
-            Content::Whole(bytes) => {
-                searcher.search_slice(&*matcher, bytes, &mut sink)?;
-                if sink.hits.count > 0 && !reading.is_text { content::refuse_nul(bytes) } else { Ok(()) }
-            }
-            Content::Stream(reader) => searcher.search_reader(&*matcher, reader, &mut sink),
-        });
+        let nuls = Cell::new(0);
+        let searched =
+            content::read(file, reading, &mut worker.buffer, &nuls, cancel).and_then(|content| match content {
+                Content::Whole(bytes) => {
+                    searcher.search_slice(&*matcher, bytes, &mut sink)?;
+                    if sink.hits.count > 0 && !reading.is_text {
+                        nuls.set(memchr::memchr_iter(0, bytes).count());
+                    }
+                    content::check_nuls(nuls.get(), bytes.len())
+                }
+                Content::Stream(reader) => searcher.search_reader(&*matcher, reader, &mut sink),
+            });
         cancel.check()?;
         match searched {
             Err(error) if error.kind() == content::BINARY => {
@@ -413,6 +418,7 @@ impl Search<'_> {
             }
             Err(error) => return Err(Error::io(&error, &path())),
             Ok(()) if sink.hits.count == 0 => return Ok(()),
+            Ok(()) if nuls.get() > 0 => return self.totals.skip(&path(), Error::invalid(Reason::Binary, "")),
             Ok(()) => sink.outcome.clone()?,
         }
         self.totals.count_file(sink.hits.count);

@@ -1,5 +1,6 @@
 //! Builds content filters in the background, for the files that a search found none for.
 
+use std::cell::Cell;
 use std::fs::File;
 use std::io::{self, Read};
 use std::sync::Arc;
@@ -108,25 +109,25 @@ pub fn filter_for_index(
 
 fn build(file: &File, size: u64, buffer: &mut Vec<u8>, cancel: &Cancel, rest: &mut dyn FnMut()) -> io::Result<Filter> {
     let mut builder = Builder::new(size);
-    let read =
-        content::read(file, Reading { is_local: true, ..Reading::default() }, buffer, cancel).and_then(|content| {
-            match content {
-                Content::Whole(bytes) => {
-                    builder.add(bytes);
-                    Ok(())
-                }
-                Content::Stream(mut reader) => {
-                    let mut chunk = vec![0; CHUNK];
-                    loop {
-                        rest();
-                        match reader.read(&mut chunk)? {
-                            0 => break Ok(()),
-                            count => builder.add(&chunk[..count]),
-                        }
+    let nuls = Cell::new(0);
+    let read = content::read(file, Reading { is_local: true, ..Reading::default() }, buffer, &nuls, cancel).and_then(
+        |content| match content {
+            Content::Whole(bytes) => {
+                builder.add(bytes);
+                Ok(())
+            }
+            Content::Stream(mut reader) => {
+                let mut chunk = vec![0; CHUNK];
+                loop {
+                    rest();
+                    match reader.read(&mut chunk)? {
+                        0 => break Ok(()),
+                        count => builder.add(&chunk[..count]),
                     }
                 }
             }
-        });
+        },
+    );
     rest();
     match read {
         Err(error) if error.kind() == content::BINARY => Ok(Filter::of_binary()),
