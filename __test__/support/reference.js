@@ -80,5 +80,8 @@ function list_directory(path, { recursive, includeHidden, pattern }) {
 }
 
 export function reference(name, input, cwd) {
-  return { read_file, write_file, delete_file, list_directory }[name](resolve(cwd, input.path), input);
+  const path = resolve(cwd, input.path);
+  const isFileAsFolder = input.path.endsWith('/') && (stat(path) ? stat(path).isFile() : name === 'write_file');
+  if (isFileAsFolder && ['write_file', 'delete_file'].includes(name)) return INVALID;
+  return { read_file, write_file, delete_file, list_directory }[name](path, input);
 }

@@ -110,6 +110,7 @@ impl<'a> Transaction<'a> {
 
     fn attempt(&mut self, job: &mut Job) -> Result<Restored> {
         let mut current = self.scan(job.redo == Redo::Whole)?;
+        refuse_globs(job, &mut current)?;
         let reversal = self.decide(job, &mut current)?;
         let redo = self.save_redo(job, &mut current, &reversal)?;
         drop(current);
@@ -199,6 +200,20 @@ impl<'a> Transaction<'a> {
         }
         Ok(has_deleted)
     }
+}
+
+/// A glob among the paths would restore nothing, and pass for a success.
+fn refuse_globs(job: &Job, current: &mut Current) -> Result<()> {
+    for path in job.options.paths.into_iter().flatten().filter(|path| path.contains(&b'*') || path.contains(&b'{')) {
+        if current.trees.find(job.before.manifest.root, path)?.or(current.trees.find(current.root, path)?).is_none() {
+            let message = format!(
+                "No file is named {:.200}. paths takes files and folders, not globs.",
+                String::from_utf8_lossy(path)
+            );
+            return Err(Error::invalid(Reason::InvalidPath, message));
+        }
+    }
+    Ok(())
 }
 
 impl Job<'_> {

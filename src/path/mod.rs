@@ -6,8 +6,10 @@ mod windows;
 use std::borrow::Cow;
 use std::fmt;
 use std::path::PathBuf;
+use std::sync::LazyLock;
 
 use bstr::ByteSlice;
+use regex::Regex;
 use serde::{Deserialize, Serialize};
 
 pub use self::named::{Named, ShortPath};
@@ -222,6 +224,22 @@ fn check_name(name: &[u8]) -> Result<()> {
 pub fn is_normal(path: &[u8]) -> bool {
     !(cfg!(windows) && path.contains(&b'\\'))
         && path.split(|&byte| byte == b'/').all(|name| !matches!(name, b"" | b"." | b".."))
+}
+
+/// Whether a path ends in a slash or a dot, which says that it is a folder's.
+pub fn names_folder(path: &[u8]) -> bool {
+    let last = path.rsplit(|&byte| byte == b'/' || (cfg!(windows) && byte == b'\\')).next();
+    !path.is_empty() && matches!(last, Some(b"" | b"." | b".."))
+}
+
+/// Drops the place in a file that a compiler or a link adds to its path: `:10`, `:10:5`, `(10,5)` or `#L10`.
+pub fn without_position(path: &str) -> &str {
+    static POSITION: LazyLock<Regex> = LazyLock::new(|| {
+        Regex::new(r"(?:(?::[0-9]+){1,2}(?:-[0-9]+)?:?|\([0-9]+,[0-9]+\):?|#L[0-9]+(?:-L?[0-9]+)?)$")
+            .expect("the regex is valid")
+    });
+    let found = path.contains([':', '(', '#']).then(|| POSITION.find(path)).flatten();
+    &path[..found.map_or(path.len(), |found| found.start())]
 }
 
 /// Refuses what a shell or a browser would expand. Taken as it is, it would make a folder named `~` or `file:`.

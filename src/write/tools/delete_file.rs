@@ -35,7 +35,7 @@ impl Changing for DeleteFile {
     fn targets(&self, call: &Call) -> Result<[WritablePath; 1]> {
         let path = call.scope.resolve_for_change(self.path.as_bytes(), Links::Keep)?;
         require_file(&call.scope.existing(&path)?, path.given())?;
-        Ok([path])
+        super::spelling::refuse_file_as_folder(self.path.as_bytes(), &path, false).map(|()| [path])
     }
 
     fn plan(&self, call: &Call, [path]: [WritablePath; 1]) -> Result<(Plan, Answer<Output>)> {

@@ -52,6 +52,8 @@ impl Changing for DeletePath {
         let path = call.scope.resolve_for_change(self.path.as_bytes(), Links::Keep)?;
         let kind = call.scope.existing(&path)?.kind;
         super::refuse_root(call, &path)?;
+        super::spelling::refuse_file_as_folder(self.path.as_bytes(), &path, false)?;
+        super::spelling::refuse_contents(&self.path, &path)?;
         if kind != Kind::Directory || !self.recursive {
             return Ok(PathWithTree { path, tree: None });
         }

@@ -6,6 +6,7 @@ pub mod delete_path;
 pub mod edit_file;
 mod mismatch;
 pub mod move_file;
+mod spelling;
 pub mod write_file;
 
 use crate::call::Call;

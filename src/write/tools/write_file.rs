@@ -1,10 +1,13 @@
 //! `write_file`.
 
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
+use bstr::ByteSlice;
+use regex::bytes::Regex;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::spelling::{refuse_file_as_folder, refuse_misspelled};
 use crate::answer::Answer;
 use crate::call::Call;
 use crate::error::{Code, Error, Reason, Result};
@@ -50,7 +53,10 @@ impl Changing for WriteFile {
     type Report = Answer<Output>;
 
     fn targets(&self, call: &Call) -> Result<[WritablePath; 1]> {
-        Ok([call.scope.resolve_for_change(self.path.as_bytes(), Links::Follow)?])
+        let spelled = self.path.as_bytes();
+        let path = call.scope.resolve_for_change(spelled, Links::Follow)?;
+        refuse_file_as_folder(spelled, &path, true)?;
+        refuse_misspelled(call, spelled, &path).map(|()| [path])
     }
 
     fn plan(&self, call: &Call, [path]: [WritablePath; 1]) -> Result<(Plan, Answer<Output>)> {
@@ -64,6 +70,7 @@ impl Changing for WriteFile {
             .transpose()?;
         if let Some((old, expected)) = old.as_ref().zip(rules.expected_digest.as_ref()) {
             check_digest(call, old, expected, given)?;
+            refuse_elision(old, &self.content.0, given)?;
         }
         let content = old.as_ref().filter(|_| rules.keeps_form).and_then(|old| in_form_of(old, &self.content.0, given));
         let content = content.map_or_else(|| self.content.0.clone(), Arc::new);
@@ -101,6 +108,23 @@ fn check_digest(call: &Call, old: &[u8], expected: &str, path: &AbsPath) -> Resu
         return Err(Error::invalid(Reason::AlreadyExists, message).at(path));
     }
     if digest(old, &call.cancel)?.eq_ignore_ascii_case(expected) { Ok(()) } else { Err(Error::content_changed(path)) }
+}
+
+/// Some agents' edit tools take a comment that stands for the lines that stay. Here it would take their place.
+fn refuse_elision(old: &[u8], new: &[u8], path: &AbsPath) -> Result<()> {
+    static ELISION: LazyLock<Regex> = LazyLock::new(|| {
+        let comment = r"(?im-u)^[ \t]*(?://|#|--|\{?/\*|<!--) *\.\.\. *\(?(?:existing|rest of|remaining|previous|unchanged|keep)\b.*";
+        Regex::new(comment).expect("the regex is valid")
+    });
+    let found = (new.len() < old.len() && new.contains_str("...")).then(|| ELISION.find(new)).flatten();
+    let Some(comment) = found.map(|found| found.as_bytes().trim()).filter(|comment| !old.contains_str(comment)) else {
+        return Ok(());
+    };
+    let message = format!(
+        "The content has \"{:.80}\", which would replace those lines of {path}. Write them out, or use edit_file.",
+        comment.to_str_lossy()
+    );
+    Err(Error::invalid(Reason::InvalidInput, message).at(path))
 }
 
 /// `new` with the UTF-8 BOM and the one kind of line ending that `old` has. `None` if `old` is not text.

@@ -8,6 +8,7 @@ use crate::error::{Error, Reason, Result};
 use crate::os::Kind;
 use crate::path::AbsPath;
 use crate::scope::{Links, WritablePath};
+use crate::write::tools::spelling;
 
 pub struct Targets<'a> {
     /// One for each real path.
@@ -61,10 +62,21 @@ impl<'a> Targets<'a> {
                 }
             }
             let steps = batch.iter().zip(sources).map(|(file, source)| {
+                let spell = |to: &[u8]| match &source {
+                    Some(source) => spelling::destination(&resolver.spell(file, to), source.given.name()),
+                    None => resolver.spell(file, to),
+                };
                 let destination = match &file.action {
-                    Action::Move { to, .. } => Some(resolver.destination(source.as_ref(), &resolver.spell(file, to))?),
-                    Action::Add(to) | Action::Copy { to, .. } => {
-                        Some(resolver.target(&resolver.spell(file, to), Links::Keep)?)
+                    Action::Move { to, .. } | Action::Add(to) | Action::Copy { to, .. } => {
+                        let (to, moved) =
+                            (spell(to), source.as_ref().filter(|_| matches!(file.action, Action::Move { .. })));
+                        let target = resolver.destination(moved, &to)?;
+                        spelling::refuse_file_as_folder(&to, &resolver.paths[target.index], true)?;
+                        // Git means each name as it is.
+                        if !file.is_git {
+                            spelling::refuse_misspelled(call, &to, &resolver.paths[target.index])?;
+                        }
+                        Some(target)
                     }
                     Action::Update(_) => source.clone(),
                     Action::Delete(_) => None,
@@ -103,7 +115,8 @@ impl Resolver<'_> {
         let mut target = match &file.action {
             Action::Add(_) => return Ok(None),
             Action::Delete(from) | Action::Move { from, .. } | Action::Copy { from, .. } => {
-                self.target(&self.spell(file, from), Links::Keep)?
+                let target = self.target(&self.spell(file, from), Links::Keep)?;
+                spelling::refuse_file_as_folder(from, &self.paths[target.index], false).map(|()| target)?
             }
             Action::Update(names) => {
                 let links = if file.old_mode == Some(Mode::Link) { Links::Keep } else { Links::Follow };
