@@ -141,3 +141,13 @@ test("each adapter has its SDK's types", () => {
   );
   assert.equal(status, 0, stdout);
 });
+
+test("an editor takes the SDK's end marker, and no misnamed text for a deletion", async (t) => {
+  const box = sandbox(t, { f: 'old\n' });
+  const agent = await createAgentTools({ directories: [box.root] });
+  await applyPatchEditor(agent).updateFile({ path: 'f', diff: '@@\n-old\n+new\n*** End Patch\n' });
+  await applyPatchEditor(agent).createFile({ path: 'g', diff: '+made\n*** End Patch' });
+  const misnamed = { command: 'str_replace', path: 'f', old_str: 'new', new_string: 'newer' };
+  await assert.rejects(textEditor(agent).run(misnamed), /new_str, not in new_string/);
+  assert.deepEqual([box.read('f'), box.read('g')], ['new\n', 'made']);
+});

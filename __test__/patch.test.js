@@ -265,3 +265,50 @@ test('a private file stays private when it is copied or added again', unixOnly, 
     [0o600, 0o600],
   );
 });
+
+test('a patch that was applied already is refused, in each format', async (t) => {
+  for (const [old, changed, hunk] of [
+    ['a\nb\nc\n', 'a\nb\nc\nd\n', ' c\n+d'],
+    ['a\nb\nc\n', 'top\na\nb\nc\n', '+top\n a'],
+    ['', 'first\n'],
+    ['a\n', 'a\n}\n'],
+  ]) {
+    const box = sandbox(t, { f: old });
+    const git = committed(box.root);
+    plant(box.root, { f: changed });
+    const byGit = git('diff');
+    const byModel = hunk
+      ? [byGit.replace(/^index.*\n/m, ''), `*** Begin Patch\n*** Update File: f\n${hunk}\n*** End Patch`]
+      : [];
+    assert.throws(() => git('apply', { input: byGit }));
+    for (const patch of [byGit, ...byModel]) {
+      plant(box.root, { f: old });
+      await box.ok('apply_patch', { patch });
+      await box.fails('apply_patch', { patch }, 'no_match', /applied already|empty file/);
+      assert.equal(box.read('f'), changed);
+    }
+  }
+});
+
+test('a diff with no context adds lines at the top of the content that it was made from', async (t) => {
+  const box = sandbox(t, { f: 'a\n' });
+  const git = committed(box.root);
+  plant(box.root, { f: 'top\na\n' });
+  const patch = git('diff', '-U0');
+  await box.fails('apply_patch', { patch }, 'no_match');
+  plant(box.root, { f: 'a\n' });
+  await box.ok('apply_patch', { patch });
+  assert.equal(box.read('f'), 'top\na\n');
+});
+
+test('a copy counts its lines, and two unlike names are no plain update', async (t) => {
+  const box = sandbox(t, { f: 'line\n'.repeat(30) });
+  const [copy] = (await box.ok('apply_patch', { patch: 'diff --git a/f b/g\ncopy from f\ncopy to g\n' })).files;
+  assert.deepEqual([copy.action, copy.additions, copy.deletions], ['added', 30, 0]);
+  await box.fails(
+    'apply_patch',
+    { patch: '--- a/f\n+++ b/h\n@@ -1 +1 @@\n-line\n+first\n' },
+    'invalid_patch',
+    /rename from/,
+  );
+});

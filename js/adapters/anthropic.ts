@@ -73,8 +73,13 @@ async function edit(agent: AgentTools, input: Command, signal: AbortSignal | und
   const { command, path, file_text, old_str, new_str, insert_line, insert_text } = input;
   if (command === 'view') return view(agent, input, signal);
   if (command === 'create') return agent.call('write_file', { path, content: file_text }, { signal });
-  if (command === 'str_replace')
+  if (command === 'str_replace') {
+    // No new_str means a deletion, so the new text under another name must not pass for none.
+    const isStray = ([key, value]: [string, unknown]) => !['command', 'path', 'old_str'].includes(key) && value;
+    const [stray] = (typeof new_str !== 'string' && Object.entries(input).find(isStray)) || [];
+    if (stray) return failure(`str_replace takes the new text in new_str, not in ${stray}.`);
     return agent.call('edit_file', { path, old_string: old_str, new_string: new_str ?? '' }, { signal });
+  }
   if (command !== 'insert') return failure('command must be view, create, str_replace or insert.');
   if (!Number.isInteger(insert_line) || typeof insert_text !== 'string')
     return failure('insert needs insert_line and insert_text.');

@@ -67,6 +67,9 @@ export interface PatchEditor {
   deleteFile(operation: { path: string }): Outcome;
 }
 
+/** The SDK's own reader stops at this marker, so models send it. */
+const withoutEnd = (diff: string): string => diff.replace(/^\*\*\* End Patch\s*$(?![\s\S])/m, '');
+
 async function toOutcome(call: AgentResult | Promise<AgentResult>): Outcome {
   const result = await call;
   return { status: result.isError ? 'failed' : 'completed', output: textOf(result) };
@@ -76,12 +79,13 @@ async function toOutcome(call: AgentResult | Promise<AgentResult>): Outcome {
 export function applyPatchEditor(agent: AgentTools): PatchEditor {
   return {
     createFile({ path, diff }) {
-      const lines = diff === '' ? [] : diff.replace(/\r?\n$/, '').split(/\r?\n/);
+      const body = withoutEnd(diff);
+      const lines = body === '' ? [] : body.replace(/\r?\n$/, '').split(/\r?\n/);
       if (!lines.every((line) => line.startsWith('+')))
         return toOutcome(failure('Each line of a new file must start with +.'));
       return toOutcome(agent.call('write_file', { path, content: lines.map((line) => line.slice(1)).join('\n') }));
     },
-    updateFile: ({ path, diff, moveTo }) => toOutcome(updateFile(agent, path, diff, moveTo)),
+    updateFile: ({ path, diff, moveTo }) => toOutcome(updateFile(agent, path, withoutEnd(diff), moveTo)),
     deleteFile: ({ path }) => toOutcome(agent.call('delete_path', { path })),
   };
 }

@@ -4,7 +4,7 @@ use std::cell::LazyCell;
 
 use crate::lines::{Level, Lines, terminator_of};
 use crate::patch::{Body, Hunk, Role};
-use crate::place::{Placed, place};
+use crate::place::{Placed, ends, place};
 use crate::rewrite::Rewriter;
 use crate::{BOM, Interrupt, Result};
 
@@ -25,6 +25,18 @@ impl Applied {
 impl Body<'_> {
     /// `largest` bounds what binary data and re-indented lines may expand to.
     pub fn apply(&self, old: &[u8], largest: u64, interrupt: Interrupt) -> Result<Applied> {
+        self.apply_to(old, &|| false, largest, interrupt)
+    }
+
+    /// `is_original` says whether the text is the very one that the patch was made from. A hunk may then have as little
+    /// context as it likes.
+    pub fn apply_to(
+        &self,
+        old: &[u8],
+        is_original: &dyn Fn() -> bool,
+        largest: u64,
+        interrupt: Interrupt,
+    ) -> Result<Applied> {
         let (hunks, is_unified) = match self {
             Self::Unchanged => return Ok(Applied::without_hunks(old.to_vec())),
             Self::Binary(binary) => return binary.apply(old, largest, interrupt).map(Applied::without_hunks),
@@ -41,6 +53,10 @@ impl Body<'_> {
         let lines = Lines::new(text, terminator, interrupt)?;
 
         let placements = place(&lines, hunks, is_unified)?;
+        let mut placed = hunks.iter().zip(&placements).zip(1..);
+        let fits_ends =
+            placed.try_for_each(|((hunk, placed), number)| ends::check(&lines, hunk, placed, number, is_unified));
+        fits_ends.or_else(|error| if is_original() { Ok(()) } else { Err(error) })?;
         let is_all_crlf = LazyCell::new(|| (0..lines.len()).all(|index| lines.ending(index) == b"\r\n"));
         let mut rewriter = Rewriter::new(&lines, largest);
         for (index, (hunk, placed)) in hunks.iter().zip(&placements).enumerate() {

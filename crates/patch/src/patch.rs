@@ -80,6 +80,11 @@ impl Hunk<'_> {
         self.is_at_end || self.old_lacks_newline || self.new_lacks_newline
     }
 
+    /// Whether it has context before its changes, and after them.
+    pub(crate) fn context(&self) -> [bool; 2] {
+        [self.lines.first(), self.lines.last()].map(|line| line.is_some_and(|line| line.0 == Role::Context))
+    }
+
     /// Takes the first number of its `@@` header, once its lines are known.
     pub(crate) fn state_start(&mut self, number: usize) {
         // A hunk with no old lines names the line that it follows.

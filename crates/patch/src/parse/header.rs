@@ -63,6 +63,11 @@ pub fn parse<'a>(reader: &mut Reader<'a>) -> Result<FilePatch<'a>> {
         let ranges = reader.peek().unwrap_or_default();
         is_added |= old.name.is_none() || (old.is_at_epoch && ranges.starts_with(b"@@ -0,0 "));
         is_deleted |= new.name.is_none() || (new.is_at_epoch && ranges.contains_str(" +0,0 @@"));
+        if from.is_none() && file.old_id.is_none() && may_be_rename(&old, &new) {
+            return Err(opening.malformed(
+                "the two names differ. To rename, add rename from and rename to lines below a diff --git line. Else give one name twice",
+            ));
+        }
         if let Some((named, folders)) = candidates(old.name, new.name).filter(|_| names.is_none() && from.is_none()) {
             names = Some(named);
             file.folders = folders;
@@ -77,6 +82,13 @@ pub fn parse<'a>(reader: &mut Reader<'a>) -> Result<FilePatch<'a>> {
         _ => return Err(opening.malformed("this header does not say which file changes, or how")),
     };
     Ok(file)
+}
+
+/// `diff -u` names two files of which one is to change, such as `f.orig` and `f`. Below git's `a/` and `b/`, two names
+/// with no such likeness are a rename that lacks its lines.
+fn may_be_rename(old: &Side, new: &Side) -> bool {
+    let bare = |side: &Side, prefix: &[u8]| side.name.as_ref()?.strip_prefix(prefix).map(<[u8]>::to_vec);
+    bare(old, b"a/").zip(bare(new, b"b/")).is_some_and(|(old, new)| !old.starts_with(&new) && !new.starts_with(&old))
 }
 
 fn parse_mode(text: &[u8]) -> Option<Mode> {

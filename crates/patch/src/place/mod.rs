@@ -7,6 +7,7 @@
 //! If the hunks do not fit in order, their order settles nothing, and each must have one place in the whole text.
 
 mod anchors;
+pub mod ends;
 mod explain;
 mod section;
 

@@ -30,23 +30,23 @@ pub fn patched(
         (makaio_patch::Error::NoMatch { .. }, Err(empty)) => empty,
         _ => mismatch::explain(error, call, path),
     };
-    let apply = |old: &[u8]| {
-        file.body
-            .apply(old, mismatch::largest_result(call, room, old.len()), &|| call.cancel.has_fired())
-            .map_err(explain)
-    };
     let is_for_these_bytes = || file.old_id.is_some_and(|id| blob_id_starts_with(old, id));
+    // Under `autocrlf`, git knew the file with LF.
+    let is_original =
+        || is_for_these_bytes() || file.old_id.is_some_and(|id| blob_id_starts_with(&old.replace("\r\n", "\n"), id));
+    let apply = |old: &[u8]| {
+        let largest = mismatch::largest_result(call, room, old.len());
+        file.body.apply_to(old, &is_original, largest, &|| call.cancel.has_fired()).map_err(explain)
+    };
     let new = match file.body {
         // Binary data has no context, so only the id can tell that it would overwrite someone's change.
         Body::Binary(_) if !old.is_empty() && !is_for_these_bytes() => {
-            // Under `autocrlf`, git knew the file with LF.
-            let with_lf = old.replace("\r\n", "\n");
-            if !file.old_id.is_some_and(|id| blob_id_starts_with(&with_lf, id)) {
+            if !is_original() {
                 return Err(explain(makaio_patch::Error::Conflict(
                     "the binary patch was made for other content".into(),
                 )));
             }
-            apply(&with_lf)?
+            apply(&old.replace("\r\n", "\n"))?
         }
         Body::Binary(_) | Body::Unchanged => apply(old)?,
         _ => match Document::decode(old, options.encoding, path) {

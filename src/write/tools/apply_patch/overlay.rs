@@ -157,6 +157,9 @@ impl<'a> Overlay<'a> {
             }
             Action::Update(_) => report.summary.action = FileAction::Updated,
             Action::Add(_) | Action::Copy { .. } => {
+                let text = written.new.as_deref().filter(|new| !new.contains(&0));
+                (report.summary.additions, report.summary.deletions) =
+                    (text.map_or(0, |text| LineCounter::of(text)), 0);
                 written.permissions =
                     self.path_of(entry).and_then(|path| path.stat().ok()).map(|stat| stat.permissions);
                 written.mode = written.mode.or(self.files[entry.file].mode);
