@@ -64,3 +64,19 @@ test('a short page is the start of the whole ranking, with or without an index',
     assert.deepEqual(await found(box, query, { limit: 5 }), whole[at].slice(0, 5), query);
   }
 });
+
+test('a path is found as it is pasted, and a typed prefix comes first', async (t) => {
+  const names = ['src/main.rs', 'src/other.rs', 'docs/api.md', 'vendor/x/docs/a.md'];
+  const box = sandbox(t, Object.fromEntries(names.map((name) => [name, ''])));
+  const best = async (query) => (await box.ok('find_files', { query })).paths[0];
+  const pasted = [
+    'main.rs:45',
+    'src/main.rs:10:5',
+    'main.rs#L3-L9',
+    'main.rs(10,5):',
+    box.path('src/main.rs'),
+    `${box.path('src/main.rs')}:7`,
+  ];
+  for (const query of pasted) assert.equal(await best(query), box.path('src/main.rs'), query);
+  assert.equal(await best('docs/a'), box.path('docs/api.md'));
+});

@@ -326,3 +326,18 @@ test('a working folder inside a folder of secrets does not lift their rules', as
   await box.fails('read_file', { path: 'gh/hosts.yml' }, 'denied_by_rule');
   assert.deepEqual(await listed(box), ['nvim/init.lua']);
 });
+
+test('a search of a denied folder gives the denial, with an override that works', async (t) => {
+  const box = await sandbox(t, { '.venv/lib/a.py': 'needle', '.env.d.ts': 'declare const KEY: string;' }).withRules();
+  await box.ok('read_file', { path: '.env.d.ts' });
+  const calls = [
+    ['grep_files', { pattern: 'needle', path: '.venv' }],
+    ['glob_files', { pattern: '**', cwd: '.venv' }],
+    ['find_files', { query: 'a', path: '.venv' }],
+    ['replace_in_files', { pattern: 'needle', replacement: 'pin', path: '.venv' }],
+  ];
+  let error;
+  for (const [name, input] of calls) error = await box.fails(name, input, 'denied_by_rule');
+  plant(box.root, { '.makaioignore': /adding "(.*)" to/.exec(error.message)[1] });
+  for (const [name, input] of calls) assert.ok(JSON.stringify(await box.ok(name, input)).includes('a.py'), name);
+});

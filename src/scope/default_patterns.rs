@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 /// A file with one of these is about credentials, and is not one.
 const SOURCE_EXTENSIONS: &str =
     "c cc cjs cpp cs cts dart ex exs go h hpp java js jsx kt mjs mts php py rb rs scala svelte swift ts tsx vue";
-const TEMPLATE_EXTENSIONS: &str = "dist example sample template";
+const TEMPLATE_EXTENSIONS: &str = "d.ts dist example sample template";
 
 const CREDENTIALS: &str = "**/credentials !**/credentials/ **/credentials/** !**/credentials/**/ **/*-credentials.*";
 

@@ -3,7 +3,7 @@
 use foldhash::HashMap;
 
 use super::bounds::is_within;
-use super::rules::{Match, RULE_FILE_NAME, RuleStack};
+use super::rules::{ANY_NAME, Match, RULE_FILE_NAME, RuleStack};
 use super::{Links, ResolvedPath, Scope, WritablePath, host};
 use crate::error::{Error, Reason, Result};
 use crate::os::Kind;
@@ -202,6 +202,16 @@ impl Scope {
             }
         };
         Err(Error::denied(reason, message).at(given))
+    }
+
+    /// Fails if the rules deny a file in the folder whatever its name.
+    pub fn check_contents(&self, folder: &[u8]) -> Result<()> {
+        let (Some(rules), folder) = (&self.rules, self.cwd().resolve(folder)?) else { return Ok(()) };
+        let any_file = folder.join(ANY_NAME.as_bytes());
+        rules
+            .descend(&any_file, false)?
+            .map(drop)
+            .map_err(|matched| matched.into_error(&any_file, self.cwd()).at(&folder))
     }
 
     /// For a free path where a folder is to go, since some rules deny only folders.

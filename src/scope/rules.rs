@@ -19,6 +19,8 @@ use crate::path::{self, AbsPath};
 use crate::patterns::{Layers, Patterns, fold_case};
 
 pub const RULE_FILE_NAME: &[u8] = b".makaioignore";
+/// Stands for all that a folder holds, in a question and in the advice that a denial gives.
+pub const ANY_NAME: &str = "**";
 
 static DEFAULTS: LazyLock<Patterns> =
     LazyLock::new(|| Patterns::parse(DEFAULT_PATTERNS.join("\n").as_bytes(), Case::Fold));
@@ -295,7 +297,8 @@ impl Match {
             lines.extend([format!("\"!/{path}/\""), format!("\"/{path}/*\"")]);
             path = format!("{path}/{}", escape(name));
         }
-        lines.push(format!("\"!/{path}\""));
+        let all = path.strip_suffix(&escape(ANY_NAME.as_bytes())).map(|folder| format!("{folder}{ANY_NAME}"));
+        lines.push(format!("\"!/{}\"", all.unwrap_or(path)));
         format!("The user can allow it by adding {} to {}.", lines.join(", "), folder.join(RULE_FILE_NAME))
     }
 }

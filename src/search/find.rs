@@ -24,7 +24,7 @@ use crate::index::Snapshot;
 use crate::json::json_len;
 use crate::operation::{Operation, Run, path_or_cwd};
 use crate::path::AbsPath;
-use crate::scope::Links;
+use crate::scope::{Links, ResolvedPath};
 use crate::walk::{self, Choice, Entry, Folder, Visitor};
 
 const DEFAULT_LIMIT: usize = 20;
@@ -63,7 +63,7 @@ impl Run for FindFiles {
         folder.require_folder()?;
         let finder = Finder {
             call,
-            query: Query::parse(&self.query)?,
+            query: Query::parse(below(&self.query, &folder))?,
             selection: Selection::new(call, &request)?,
             wanted: request.wanted,
             root_len: folder.real().len(),
@@ -76,6 +76,9 @@ impl Run for FindFiles {
             walk::walk(call, &root, finder.selection.link_policy(true), &finder, (state, InFolder::default()))?;
         }
 
+        if finder.totals.total() == 0 {
+            notes::refuse_denied_folder(call, &request)?;
+        }
         let notes = if finder.totals.total() == 0 { notes::left_out_by_rule(call, &request) } else { Vec::new() };
         let mut summary = Summary::new(&call.budget, Lists::default(), finder.totals, notes);
         for (_, path) in finder.best.into_inner().into_sorted_vec() {
@@ -87,6 +90,13 @@ impl Run for FindFiles {
         let total = summary.total();
         summary.finish(total)
     }
+}
+
+/// A query that is pasted from a stack trace starts with the searched folder's own path.
+fn below<'a>(query: &'a str, folder: &ResolvedPath) -> &'a str {
+    let query = query.trim_start().trim_start_matches("file://");
+    let rest = |path: &AbsPath| query.strip_prefix(&path.shown())?.strip_prefix(['/', '\\']);
+    rest(folder.given()).or_else(|| rest(folder.real())).unwrap_or(query)
 }
 
 /// The best sorts first: by class, by score, and then by the shortest name and folder.

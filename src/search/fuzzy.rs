@@ -9,6 +9,7 @@ use bstr::ByteSlice;
 use frizbee::{CaseMatching, Config, Matcher};
 
 use crate::error::{Error, Reason, Result};
+use crate::path::without_position;
 use crate::patterns::{fold_case, letter_mask};
 
 const LONGEST: usize = 256;
@@ -86,6 +87,9 @@ impl Word {
             |text: &str| text.strip_suffix(&self.text).is_some_and(|rest| rest.is_empty() || rest.ends_with('/'));
         if !whole.contains(&self.text) {
             2
+        } else if self.has_slash && whole.starts_with(&self.text) {
+            // The path is being typed from its start.
+            5 + u32::from(*whole == self.text || whole.rsplit_once('.').is_some_and(|(stem, _)| stem == self.text))
         } else if ends_with_word(&whole) || whole.rsplit_once('.').is_some_and(|(stem, _)| ends_with_word(stem)) {
             4
         } else {
@@ -103,7 +107,7 @@ impl Query {
             ));
         }
         let word = |text: &str| {
-            let text = fold(text.trim_start_matches("./").replace('\\', "/").as_bytes()).into_owned();
+            let text = fold(without_position(text).trim_start_matches("./").replace('\\', "/").as_bytes()).into_owned();
             let masks = text.char_indices().map(|(at, _)| letter_mask(&text.as_bytes()[at..])).collect();
             Word { letters: text.chars().collect(), masks, has_slash: text.contains('/'), text }
         };

@@ -89,6 +89,7 @@ impl Run for GlobFiles {
 
         let mut notes = Vec::new();
         if finder.totals.total() == 0 {
+            notes::refuse_denied_folder(call, &request)?;
             notes = match notes::other_glob(call, &request, "pattern")? {
                 Some(advice) => vec![advice],
                 None => notes::left_out(call, &request, &finder.selection, true),

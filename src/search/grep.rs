@@ -211,6 +211,9 @@ impl GrepFiles {
         let groups = search.ranking.into_groups();
         let mut paths: Vec<_> = groups.map(|(path, _)| AbsPath::parse(&path)).collect::<Result<_>>()?;
         let met = &search.totals.met;
+        if paths.is_empty() && !met.named_file.load(Relaxed) {
+            notes::refuse_denied_folder(call, &request)?;
+        }
         paths.retain(|path| !met.named_file.load(Relaxed) || !selection.excludes_named_file(path.name()));
         let chose_none = !met.named_file.load(Relaxed) && !met.any_file.load(Relaxed);
         let note = match chose_none {
@@ -242,6 +245,7 @@ impl GrepFiles {
     ) -> Result<Vec<String>> {
         let mut notes = Vec::new();
         if !met.named_file.load(Relaxed) {
+            notes::refuse_denied_folder(call, request)?;
             let chose_none = !met.any_file.load(Relaxed);
             if chose_none && let Some(advice) = notes::other_glob(call, request, "glob")? {
                 return Ok(vec![advice]);

@@ -42,6 +42,18 @@ pub fn left_out_by_rule(call: &Call, request: &Request) -> Vec<String> {
     ignored.into_iter().chain(call.scope.note_on_denied_files()).map(Into::into).collect()
 }
 
+/// A search of a folder whose every entry is denied did not find nothing: it was not allowed to look.
+pub fn refuse_denied_folder(call: &Call, request: &Request) -> Result<()> {
+    let Err(denial) = call.scope.check_contents(request.folder.as_bytes()) else { return Ok(()) };
+    // A later rule may allow some of them.
+    let options = Options { include_ignored: true, ..Options::default() };
+    if chooses_any(call, &Request { folder: request.folder, ..Request::everything(&options) }) {
+        Ok(())
+    } else {
+        Err(denial)
+    }
+}
+
 /// Advice for a glob that chose nothing, if another reading of it does choose something. `field` is the input's name.
 pub fn other_glob(call: &Call, request: &Request, field: &str) -> Result<Option<String>> {
     let mut readings = readings(call, request);
