@@ -8,14 +8,16 @@ import fs from 'node:fs';
 import { createServer } from 'node:net';
 import { delimiter, join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { gzipSync } from 'node:zlib';
 import { checkConsumer, checkProgram, temporaryFolder } from './consumer.js';
 import { npm, repository, run } from './run.js';
 
-const LARGEST_BINARY = 15e6;
+/** What an install downloads, since npm packs with gzip. */
+const LARGEST_PACKED_BINARY = 9e6;
 const PLATFORM = 'linux-x64-gnu';
 
 const binary = process.argv[2] ?? join(repository, 'dist/tools-filesystem.linux-x64.node');
-assert.ok(fs.statSync(binary).size < LARGEST_BINARY, 'the binary is too large');
+assert.ok(gzipSync(fs.readFileSync(binary)).length < LARGEST_PACKED_BINARY, 'the binary is too large');
 const work = temporaryFolder();
 fs.copyFileSync(binary, join(work, `tools-filesystem.${PLATFORM}.node`));
 const workflow = { GITHUB_SERVER_URL: 'https://example.com', GITHUB_REPOSITORY: 'owner/project' };
