@@ -58,3 +58,21 @@ test('version 1 checkpoints with a linked pack move out, each when its workspace
     [clean, { ...clean, 'd/0': 'edited\n' }],
   );
 });
+
+test(
+  'a version 2 checkpoint is restored, with its file in chunks and what a restore has spared',
+  unixOnly,
+  async (t) => {
+    const { box, workspace, store } = await withCheckpoints(t, { spared: '' });
+    fs.cpSync(new URL('stored/v2/checkpoints', import.meta.url), store, { recursive: true });
+    for (const name of ['records/workspace', 'workspace.spared'])
+      fs.renameSync(join(store, name), join(store, name.replace('workspace', keyOf(box.root).toString('hex'))));
+    const [{ id, label }] = await workspace.checkpoints();
+    const { skipped } = await workspace.restore(id);
+    assert.deepEqual([label, skipped], ['sample', [{ path: 'spared', reason: 'excluded' }]]);
+    const many = Array.from({ length: 40 }, (_, at) => [`many/${at}`, `file 644 ${at}\n`]);
+    const large = `file 644 ${Array.from({ length: 40 }, (_, at) => `line ${at}\n`.repeat(5000)).join('')}`;
+    const others = { empty: 'folder 700', many: 'folder 755', link: 'link large', large };
+    assert.deepEqual(exactly(box.root, { skip: ['spared'] }), new Map([...many, ...Object.entries(others)]));
+  },
+);
