@@ -232,7 +232,8 @@ for (const [number, [name, setUp]] of Object.entries(SETUPS).entries()) {
       checkBroughtBack(then, was, now, skipped);
       checkAccountedFor(then, was, now, skipped, spared);
       spared.push(...skipped);
-      const again = await workspace.restore(id, { redo: false });
+      const again = await workspace.restore(id);
+      await workspace.forget(again.redo);
       assert.deepEqual([again.files, record(setup).disk], [[], now.disk], 'a second restore changed something');
       if (chance(0.3)) {
         const skippedByRedo = ((await workspace.restore(redo)).skipped ?? []).map(named);

@@ -21,6 +21,8 @@ for (const [script, stays] of [
   ['mv .env env.bak', 'env.bak'],
   ['mv data data.old', 'data.old/rows'],
   ['gzip -n dump.sql', 'dump.sql.gz'],
+  ['mv build/notes .; gzip -n notes', 'notes.gz'],
+  ['cp -p build/notes notes; rm build/notes', 'notes'],
   ['mv ../outside/secret found', 'found'],
 ]) {
   test(`after ${script}, the only copy stays and is listed`, unixOnly, async (t) => {
@@ -48,6 +50,46 @@ test('an uncaptured file that was moved onto a captured one steps aside', linuxO
   const outcome = await workspace.restore(id);
   assert.deepEqual([box.read('config'), box.read('config.kept-1')], ['shared', 'mine']);
   assert.deepEqual(skippedIn(outcome), ['config.kept-1 excluded', 'config.local excluded']);
+});
+
+test('a folder that was moved into view keeps its empty folders', linuxOnly, async (t) => {
+  const { box, workspace, save } = await withCheckpoints(t, { '.gitignore': 'data\n' });
+  plant(box.root, { 'data/rows': 'rows', 'data/spaces/empty': FOLDER });
+  const id = await save();
+  shell(box, 'mv data data.old; mkdir data.old/new');
+  await workspace.restore(id);
+  await workspace.restore(id);
+  assert.deepEqual(fs.readdirSync(join(box.root, 'data.old'), { recursive: true }).sort(), [
+    'rows',
+    'spaces',
+    'spaces/empty',
+  ]);
+});
+
+test("an ignored folder with a captured file's name goes only if it is empty", unixOnly, async (t) => {
+  const { box, workspace, save } = await withCheckpoints(t, { empty: 'one', full: 'two' });
+  const id = await save();
+  shell(box, "rm empty full; mkdir empty full; echo new > full/x; printf 'empty\\nfull\\n' > .gitignore");
+  const outcome = await workspace.restore(id);
+  assert.deepEqual(actions(outcome), ['deleted .gitignore', 'added empty']);
+  assert.deepEqual(skippedIn(outcome), ['full excluded', 'full/x excluded']);
+  assert.deepEqual([actions(await workspace.restore(id)), box.read('full/x')], [[], 'new\n']);
+});
+
+test("a new repository's own folder stays, and is listed", unixOnly, async (t) => {
+  const { box, workspace, save } = await withCheckpoints(t, { f: '' });
+  const id = await save();
+  shell(box, 'git init -q vendor; echo new > vendor/f');
+  const outcome = await workspace.restore(id);
+  assert.deepEqual([actions(outcome), skippedIn(outcome)], [['deleted vendor/f'], ['vendor/.git excluded']]);
+});
+
+test('a large new file that one restore left goes with the next that wants no redo', async (t) => {
+  const { box, workspace, save } = await withCheckpoints(t, { f: '' }, { maxFileSize: 10 });
+  const id = await save();
+  plant(box.root, { junk: 'x'.repeat(11) });
+  assert.deepEqual(skippedIn(await workspace.restore(id)), ['junk file_too_large']);
+  assert.deepEqual(actions(await workspace.restore(id, { redo: false })), ['deleted junk']);
 });
 
 test('what a turn unpacks goes, though its times are old', unixOnly, async (t) => {

@@ -8,7 +8,7 @@ import { repository, run } from './run.js';
 
 /** The tests of all that changes files. */
 const ON_OVERLAY =
-  /^(checkpoint(-model)?|container|crash|edit|move-delete|order|patch|preview|stored|watch|workspace|worktree|write)\./;
+  /^(checkpoint(-model)?|container|crash|edit|move-delete|order|patch|preview|restore|stored|watch|workspace|worktree|write)\./;
 const NOBODY = 65534;
 
 const files = fs.readdirSync(join(repository, '__test__')).filter((name) => name.endsWith('.test.js'));

@@ -57,12 +57,14 @@ impl Current<'_> {
             self.call.cancel.check()?;
             let Some(resolved) = resolve(self.call, &path)? else { continue };
             let stat = resolved.stat()?;
-            let node = match (stat.kind, old.and_then(Node::folder)) {
-                (Kind::Directory, Some(old)) => {
+            let node = match stat.kind {
+                Kind::Directory if is_captured(old) => {
+                    let earlier = old.and_then(Node::folder);
                     let listed = self.list(&resolved)?.filter(|(listing, _)| !is_anothers(resolved.real(), listing));
                     let Some((listing, permissions)) = listed else { continue };
                     for (name, _) in listing.iter() {
-                        let (inner, old) = (join(&path, name), self.trees.find(old, name)?);
+                        let inner = join(&path, name);
+                        let old = earlier.map_or(Ok(None), |id| self.trees.find(id, name))?;
                         edits.insert(inner.clone(), EXCLUDED);
                         if is_captured(old) || is_new_ignore_file(&inner, old) {
                             ahead.push((inner, old, u64::MAX));
@@ -70,9 +72,9 @@ impl Current<'_> {
                     }
                     Some(Node::Folder { id: self.add_empty_folder()?, permissions })
                 }
-                (Kind::Directory, None) => continue,
+                Kind::Directory => continue,
                 _ if stat.size > largest => continue,
-                (Kind::File, _) if self.intake.is_none() && stat.size > sizes.largest => Some(unread_file(&stat)?),
+                Kind::File if self.intake.is_none() && stat.size > sizes.largest => Some(unread_file(&stat)?),
                 _ => self.read(&path, u64::MAX)?.map(|read| read.node),
             };
             edits.insert(path, node);

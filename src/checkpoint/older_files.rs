@@ -10,7 +10,7 @@ use super::store::{Id, Reach};
 use super::transaction::Checkpoint;
 use super::tree::{Entry, Node, Omission, Reached, join, split};
 use crate::error::Result;
-use crate::os::{Access, Kind, has_other_names, has_reliable_times, is_on_overlay};
+use crate::os::{Access, Kind, has_other_names, has_reliable_times};
 use crate::scope::{Links, host, is_version_control_name};
 
 /// Each field but the first is found out only when a file needs it.
@@ -63,10 +63,8 @@ impl<'a> OlderFiles<'a> {
             return Ok(knows_inodes || !self.has_content(current, id)?);
         }
         // `gzip` and a move across devices make a new file with the old time, but so does unpacking an archive. That
-        // counts only if something that was left out has gone. An overlay copies a file even to rename it.
-        let may_hide_moves = birth_time.is_none() || is_on_overlay(dir.as_file());
-        let has_lost = stat.modified <= *time
-            && (self.has_lost_entry(current)? || (may_hide_moves && self.has_changed_folder(current)?));
+        // counts only if something that was left out may have gone. An overlay copies a file even to rename it.
+        let has_lost = stat.modified <= *time && (self.has_lost_entry(current)? || self.has_changed_folder(current)?);
         Ok(has_lost && !self.has_content(current, id)?)
     }
 

@@ -65,7 +65,8 @@ impl<'a> Transaction<'a> {
         let (before, after) = (self.open(before)?, after.map(|after| self.open(after)).transpose()?);
         let (mut trees, mut left_alone) = (Trees::new(&self.store), BTreeMap::new());
         for (path, why) in self.spared_since(before.time).filter(|_| after.is_none()) {
-            if trees.find(before.manifest.root, &path)?.is_none() {
+            let is_discarded = why == Omission::FileTooLarge && !options.wants_redo;
+            if !is_discarded && trees.find(before.manifest.root, &path)?.is_none() {
                 left_alone.insert(path, why);
             }
         }

@@ -158,6 +158,7 @@ impl Reversal {
                 kept.push((path.clone(), step.wanted.is_some()));
             }
         }
+        kept.extend(self.empty_folders_among(current, before, &kept)?.into_iter().map(|path| (path, false)));
         for (path, is_replaced) in kept {
             match is_replaced.then(|| self.free_path_beside(current, &path)).transpose()?.flatten() {
                 Some(aside) => {
@@ -171,6 +172,30 @@ impl Reversal {
             }
         }
         Ok(())
+    }
+
+    /// The older empty folders that were moved into view along with the `kept` files. A database needs its own.
+    fn empty_folders_among(
+        &self,
+        current: &mut Current,
+        before: &Checkpoint,
+        kept: &[(Vec<u8>, bool)],
+    ) -> Result<Vec<Vec<u8>>> {
+        let above = kept.iter().flat_map(|(path, _)| folders_above(path));
+        let moved: BTreeSet<_> =
+            above.filter(|path| self.steps.get(*path).is_some_and(|step| step.wanted.is_none())).collect();
+        let mut found = Vec::new();
+        for (path, step) in self.steps.iter().filter(|(_, step)| step.wanted.is_none()) {
+            if let Some(id) = step.now.and_then(Node::folder)
+                && folders_above(path).any(|folder| moved.contains(folder))
+                && current.trees.entries(id)?.is_empty()
+                && let Some(resolved) = resolve(current.call, path)?
+                && resolved.birth_time()?.is_none_or(|born| born <= before.time)
+            {
+                found.push(path.clone());
+            }
+        }
+        Ok(found)
     }
 
     /// `None` if the name is too long to add to.
@@ -254,7 +279,12 @@ impl Reversal {
                 continue;
             }
             match self.steps.remove(&path).and_then(|step| step.wanted) {
-                None => {}
+                // Ignored files go unnamed, but a repository that has lost its files would be a surprise.
+                None => {
+                    for entry in trees.entries(id)?.iter().filter(|entry| is_version_control_name(&entry.name)) {
+                        self.skipped.insert(join(&path, &entry.name), Omission::Excluded);
+                    }
+                }
                 Some(_) if trees.find(roots.after, &path)?.and_then(Node::folder) == Some(id) => {
                     self.skipped.insert(path, Omission::Excluded);
                 }
