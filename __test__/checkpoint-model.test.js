@@ -97,7 +97,8 @@ function expectedOfUndo(from, to, was, merge) {
     const [before, after, now] = [from, to, was].map(({ disk }) => disk.get(path));
     const isOmitted = [from, to, was].some(({ omits }) => omits(path));
     if (before === after) {
-      if (!isFolder(now) && !isOmitted) expected.set(path, now);
+      // A folder that has gone since comes back with what the turn deleted from it.
+      if (!isFolder(now ?? before) && !isOmitted) expected.set(path, now);
       continue;
     }
     const above = path.split('/').map((_, depth, names) => was.disk.get(names.slice(0, depth).join('/')));
