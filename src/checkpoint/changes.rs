@@ -40,6 +40,9 @@ pub struct Changed {
     skipped: Vec<OmittedPath>,
 }
 
+/// The old and the new bytes.
+type BothContents = [Option<Vec<u8>>; 2];
+
 /// A file or link.
 pub(super) struct Version {
     pub node: Node,
@@ -149,7 +152,7 @@ pub(super) fn describe(
     path: &[u8],
     [old, new]: [Option<Version>; 2],
     patch: Option<&mut Vec<u8>>,
-) -> Result<(Option<ChangedFile>, [Option<Vec<u8>>; 2])> {
+) -> Result<(Option<ChangedFile>, BothContents)> {
     let is_changed = old.as_ref().map(|old| old.node) != new.as_ref().map(|new| new.node);
     let action = match (&old, &new) {
         (None, _) => FileAction::Added,

@@ -52,8 +52,7 @@ fn if_usable<T>(open: impl FnOnce() -> Result<T>) -> Result<Option<T>> {
 /// The user's own list of ignored files, as the config files name it that need no repository to be opened.
 fn global_excludes(common: &AbsPath) -> Option<AbsPath> {
     let absolute = |path: PathBuf| AbsPath::parse(path.as_os_str().as_encoded_bytes()).ok();
-    let users =
-        [Source::User, Source::Git].map(|source| absolute(source.storage_location(&mut gix::path::env::var)?.into()));
+    let users = [Source::User, Source::Git].map(|source| absolute(source.storage_location(&mut gix::path::env::var)?));
     let configured = [Some(common.join(b"config"))].into_iter().chain(users).flatten().find_map(|file| {
         let path = discovery::parse_config(&host::real_path(&file)).ok()??.path("core.excludesFile")?;
         let home_dir = gix::path::env::home_dir();
