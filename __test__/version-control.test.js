@@ -84,3 +84,13 @@ test('the worktrees in the folder of a bare repository are searched', async (t) 
   gitIn(box.root)('worktree', 'add', '-q', 'main');
   assert.equal((await box.ok('grep_files', { pattern: 'SECRET' })).totalMatches, 1);
 });
+
+test('a workspace of jj and a share of hg are left out, and a repository of their own is not', async (t) => {
+  const files = { '.jj/repo/store': '', '.hg/requires': '', 'jj/.jj/repo': '../../.jj/repo', 'own/.hg/requires': '' };
+  const prepare = (box) => plant(box.root, { 'hg/.hg/sharedpath': box.path('.hg') });
+  const { box, workspace, save } = await withCheckpoints(t, files, undefined, prepare);
+  const id = await save();
+  plant(box.root, { 'jj/f': 'work', 'hg/f': 'work', 'own/f': 'work' });
+  assert.equal((await box.ok('grep_files', { pattern: 'work' })).totalMatches, 1);
+  assert.deepEqual(actions(await workspace.restore(id)), ['deleted own/f']);
+});

@@ -54,9 +54,10 @@ impl Listing {
         Some(self.slots[self.index_of(name)?].kind)
     }
 
-    /// A linked worktree has one, and so has a submodule.
-    pub fn has_git_file(&self) -> bool {
-        self.may_have_hidden() && self.kind_of(b".git") == Some(Kind::File)
+    /// Only the files that these names lead to can tell for sure.
+    pub fn may_be_worktree(&self) -> bool {
+        let marks = [(&b".git"[..], Kind::File), (b".jj", Kind::Directory), (b".hg", Kind::Directory)];
+        self.may_have_hidden() && marks.into_iter().any(|(name, kind)| self.kind_of(name) == Some(kind))
     }
 
     /// Few names sort before the hidden ones, so this is quicker than a search.

@@ -233,7 +233,7 @@ impl Scan<'_> {
 /// Whether a folder belongs to other work than this workspace's, which a restore must not rewind.
 pub fn is_anothers(real: &AbsPath, listing: &Listing) -> bool {
     looks_like_store(real, |name| listing.kind_of(name).is_some())
-        || (listing.has_git_file() && is_inner_worktree(real))
+        || (listing.may_be_worktree() && is_inner_worktree(real))
 }
 
 fn looks_like_git_folder(listing: &Listing) -> bool {

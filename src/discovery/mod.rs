@@ -75,6 +75,29 @@ pub fn common_folder_of(folder: &AbsPath) -> Option<AbsPath> {
 /// Whether a folder is another checkout of a repository that has one around it. It then holds someone else's work on
 /// the same files. The checkouts of a bare repository often lie in its folder, and are then all that there is.
 pub fn is_inner_worktree(folder: &AbsPath) -> bool {
+    is_inner_git_worktree(folder) || shares_outer_store(folder)
+}
+
+/// A workspace of Jujutsu and a share of Mercurial each name their store in a file, from that file's folder.
+fn shares_outer_store(folder: &AbsPath) -> bool {
+    const LONGEST_PATH: u64 = 4096;
+    [(".jj/repo", ".jj/repo"), (".hg/sharedpath", ".hg")].into_iter().any(|(pointer, store)| {
+        let (pointer, mut named) = (folder.join(pointer.as_bytes()), Vec::new());
+        let is_read = matches!(host::kind_of(&pointer), Ok(Some(Kind::File)))
+            && host::open(&pointer).is_ok_and(|file| file.take(LONGEST_PATH).read_to_end(&mut named).is_ok());
+        is_read
+            && pointer.parent().resolve(named.trim_end()).is_ok_and(|named| {
+                let named = host::real_path(&named);
+                folders_around(folder).any(|above| above.join(store.as_bytes()) == named)
+            })
+    })
+}
+
+fn folders_around(folder: &AbsPath) -> impl Iterator<Item = AbsPath> {
+    std::iter::successors(Some(folder.parent()), |above| (!above.is_root()).then(|| above.parent()))
+}
+
+fn is_inner_git_worktree(folder: &AbsPath) -> bool {
     let Some(inner) = Layout::claimed_by(folder).ok().filter(|layout| layout.git != layout.common) else {
         return false;
     };
@@ -82,8 +105,7 @@ pub fn is_inner_worktree(folder: &AbsPath) -> bool {
         let config = || parse_config(&common.join(b"config")).ok().flatten();
         git == common && config().is_some_and(|config| matches!(config.boolean("core.bare"), Ok(Some(true))))
     };
-    let above = std::iter::successors(Some(folder.parent()), |above| (!above.is_root()).then(|| above.parent()));
-    let mut outer = above.filter(has_dot_git).filter_map(|above| Layout::claimed_by(&above).ok());
+    let mut outer = folders_around(folder).filter(has_dot_git).filter_map(|above| Layout::claimed_by(&above).ok());
     outer.any(|outer| outer.common == inner.common && !is_bare(&outer))
 }
 

@@ -175,7 +175,7 @@ impl Selection {
     }
 
     pub fn enter(&self, folder: &Folder, state: &mut State) -> Result<()> {
-        if !state.is_named && folder.listing.has_git_file() && is_inner_worktree(folder.access.real()) {
+        if !state.is_named && folder.listing.may_be_worktree() && is_inner_worktree(folder.access.real()) {
             self.has_skipped_worktree.store(true, Relaxed);
             state.reached.clear();
         }
@@ -203,7 +203,7 @@ impl Selection {
 
     /// Whether a walk of the folder could add to the note of an empty answer.
     pub fn may_explain(&self, snapshot: &Snapshot) -> bool {
-        (snapshot.may_hide_secrets && !self.has_skipped_secret()) || snapshot.listing.has_git_file()
+        (snapshot.may_hide_secrets && !self.has_skipped_secret()) || snapshot.listing.may_be_worktree()
     }
 
     /// `wants` says whether the entry is of a kind to be a result, and is told whether a link is named or followed.
