@@ -290,6 +290,24 @@ test('a patch that was applied already is refused, in each format', async (t) =>
   }
 });
 
+test('a loose hunk and one that repeats its old line are not applied twice either', async (t) => {
+  for (const hunk of [' c|+d', '-  c|+  c|+  d']) {
+    const [box, patch] = [sandbox(t, { f: '  c\n' }), envelope(`*** Update File: f|${hunk}`)];
+    await box.ok('apply_patch', { patch });
+    await box.fails('apply_patch', { patch }, 'no_match', /applied already/);
+    assert.equal(box.read('f'), '  c\n  d\n');
+  }
+});
+
+test('a new ending or name in a header is no backup copy', async (t) => {
+  const box = sandbox(t, { 'f.ts': 'a\n' });
+  for (const header of [
+    '--- a/f.ts\n+++ b/f.tsx',
+    'diff --git a/f.ts b/g.ts\nindex 1234567..89abcde 100644\n--- a/f.ts\n+++ b/g.ts',
+  ])
+    await box.fails('apply_patch', { patch: `${header}\n@@ -1 +1 @@\n-a\n+b\n` }, 'invalid_patch', /rename from/);
+});
+
 test('a diff with no context adds lines at the top of the content that it was made from', async (t) => {
   const box = sandbox(t, { f: 'a\n' });
   const git = committed(box.root);

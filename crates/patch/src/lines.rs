@@ -13,7 +13,7 @@ use crate::{Error, Interrupt, MOST_LINES, Result, check, check_at};
 const BASE: u64 = 0x9E37_79B9_7F4A_7C15;
 
 /// What a comparison of lines overlooks. Each level overlooks what the one before does.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Hash)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Level {
     /// Only the LF.
     Bytes,

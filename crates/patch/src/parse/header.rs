@@ -63,7 +63,7 @@ pub fn parse<'a>(reader: &mut Reader<'a>) -> Result<FilePatch<'a>> {
         let ranges = reader.peek().unwrap_or_default();
         is_added |= old.name.is_none() || (old.is_at_epoch && ranges.starts_with(b"@@ -0,0 "));
         is_deleted |= new.name.is_none() || (new.is_at_epoch && ranges.contains_str(" +0,0 @@"));
-        if from.is_none() && file.old_id.is_none() && may_be_rename(&old, &new) {
+        if from.is_none() && may_be_rename(&old, &new, file.old_id.is_some()) {
             return Err(opening.malformed(
                 "the two names differ. To rename, add rename from and rename to lines below a diff --git line. Else give one name twice",
             ));
@@ -85,10 +85,15 @@ pub fn parse<'a>(reader: &mut Reader<'a>) -> Result<FilePatch<'a>> {
 }
 
 /// `diff -u` names two files of which one is to change, such as `f.orig` and `f`. Below git's `a/` and `b/`, two names
-/// with no such likeness are a rename that lacks its lines.
-fn may_be_rename(old: &Side, new: &Side) -> bool {
-    let bare = |side: &Side, prefix: &[u8]| side.name.as_ref()?.strip_prefix(prefix).map(<[u8]>::to_vec);
-    bare(old, b"a/").zip(bare(new, b"b/")).is_some_and(|(old, new)| !old.starts_with(&new) && !new.starts_with(&old))
+/// with no such likeness are a rename that lacks its lines. Git itself may also compare a file in two folders.
+fn may_be_rename(old: &Side, new: &Side, is_by_git: bool) -> bool {
+    const BACKUPS: [&[u8]; 7] = [b"", b".orig", b".bak", b".old", b".new", b".tmp", b"~"];
+    let bare = |side: &Side, prefix: &[u8]| {
+        let path = side.name.as_ref()?.strip_prefix(prefix)?;
+        Some(path.rsplit_once_str("/").filter(|_| is_by_git).map_or(path, |(_, name)| name).to_vec())
+    };
+    let is_copy_of = |copy: &[u8], file: &[u8]| copy.strip_prefix(file).is_some_and(|rest| BACKUPS.contains(&rest));
+    bare(old, b"a/").zip(bare(new, b"b/")).is_some_and(|(old, new)| !is_copy_of(&old, &new) && !is_copy_of(&new, &old))
 }
 
 fn parse_mode(text: &[u8]) -> Option<Mode> {

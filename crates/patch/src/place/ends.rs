@@ -33,12 +33,14 @@ pub fn check(lines: &Lines, hunk: &Hunk, placed: &Placed, number: usize, is_unif
     let new: Vec<&[u8]> = body.iter().filter(|line| line.0 != Role::Removed).map(|line| line.1).collect();
     let new_start = match hunk.context() {
         [true, false] => Some(start),
+        [false, false] if len > 0 => Some(start),
         [false, true] => (start + len).checked_sub(new.len()),
         _ => None,
     };
     // Another bracket or blank line beside its like may well be meant.
     let adds_words = || body.iter().any(|line| line.0 == Role::Added && line.1.iter().any(u8::is_ascii_alphanumeric));
-    if new.len() > len && new_start.is_some_and(|at| lines.holds_at(at, &new, Level::Ending)) && adds_words() {
+    let level = placed.found.level.max(Level::Ending);
+    if new.len() > len && new_start.is_some_and(|at| lines.holds_at(at, &new, level)) && adds_words() {
         return refuse("is applied already. To add those lines once more, give context on both sides of them");
     }
     Ok(())
