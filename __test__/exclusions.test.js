@@ -66,6 +66,24 @@ test("one in another tool's syntax is refused, with a spelling that works", unix
   assert.deepEqual(snapshot(box.root, { folders: false }), FILES);
 });
 
+test('more of those, in a replacement', unixOnly, async (t) => {
+  const box = sandbox(t, FILES);
+  for (const [glob, meant, path] of [
+    ['*.{ts, js}', '*.{ts,js}'],
+    ['*.ts;*.js', '{*.ts,*.js}'],
+    ['gen\nx', '{gen,x}'],
+    ['[gen, top.md]', '{gen,top.md}'],
+    [':!gen', 'gen'],
+    ['./src/...', './src'],
+    ['.*gen.*', '*gen*'],
+    ['gen/c.ts', '**/gen/c.ts', 'src'],
+  ]) {
+    const { message } = await box.fails('replace_in_files', { ...REPLACING, path, exclude: [glob] }, 'invalid_glob');
+    assert.ok(message.includes(JSON.stringify(meant)), message);
+  }
+  await box.ok('replace_in_files', { ...REPLACING, exclude: ['Copy (1).txt'] });
+});
+
 test('one that could mean two places is refused, and a glob that chooses nothing is named', async (t) => {
   const box = sandbox(t, FILES);
   assert.match((await box.ok('replace_in_files', { ...REPLACING, glob: '*.ts,*.js' })).note, /"\{\*\.ts,\*\.js\}"/);

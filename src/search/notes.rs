@@ -94,7 +94,15 @@ pub fn refuse_misspelled(call: &Call, request: &Request) -> Result<()> {
     for glob in request.exclusions() {
         let meant = in_our_syntax(&without_foreign_marks(glob));
         // A space or a quote is also a plain part of many names, and so counts only if the other reading finds something.
-        let is_foreign = glob.contains([',', '|', '(', '\\', '$', '"']) || glob.contains("..") || glob.contains(" *");
+        let is_foreign = glob.contains([',', ';', '\n', '|', '\\', '$', '"'])
+            || ["..", " *", "@(", "+(", ":!", ":^", ":("].iter().any(|mark| glob.contains(mark));
+        // Its first choice may well match, which would hide that the others start with a space.
+        if glob.contains('{') && glob.contains(", ") {
+            let meant = to_json(&glob.replace(", ", ","));
+            return refuse(format!(
+                "A space in braces is part of the name. Write {meant:.300}, or \\ before the space."
+            ));
+        }
         if meant != glob && !matches_any(call, request, glob) && (is_foreign || matches_any(call, request, &meant)) {
             return refuse(format!(
                 "The exclusion {:.200} matches nothing. Write {:.300}.",
@@ -108,12 +116,13 @@ pub fn refuse_misspelled(call: &Call, request: &Request) -> Result<()> {
 
 /// For a change, also one that lacks only a wildcard to match. That takes walks which a search is spared.
 pub fn refuse_near_misses(call: &Call, request: &Request) -> Result<()> {
-    let is_from_cwd =
-        call.scope.cwd().resolve(request.folder.as_bytes()).is_ok_and(|folder| folder == *call.scope.cwd());
+    let (cwd, folder) = (call.scope.cwd(), call.scope.cwd().resolve(request.folder.as_bytes())?);
+    let way_down = path::relative(cwd, &folder);
+    let is_from_above = |path: &str| path::segments(path.as_bytes()).next() == path::segments(&way_down).next();
     for glob in request.exclusions() {
         let meant = match glob.trim_end_matches('/') {
             name if name.starts_with('.') && !name.contains(['/', '*']) => format!("?*{name}"),
-            path if is_from_cwd && path.contains('/') && !path.starts_with(['/', '.', '*', '{']) => {
+            path if !is_from_above(path) && path.contains('/') && !path.starts_with(['/', '.', '*', '{']) => {
                 format!("**/{glob}")
             }
             _ => continue,
@@ -136,10 +145,17 @@ fn matches_any(call: &Call, request: &Request, exclusion: &str) -> bool {
 
 /// Drops what a shell, a regex, a JSON list or Windows has left in a glob.
 fn without_foreign_marks(glob: &str) -> String {
-    let is_list = glob.starts_with('[') && glob.ends_with(']') && glob.contains(['"', '\'']);
+    let is_list = glob.starts_with('[') && glob.ends_with(']') && glob.contains(['"', '\'', ' ']);
     let bare = if is_list { glob[1..glob.len() - 1].replace(['"', '\''], "") } else { glob.into() };
     let bare = bare.trim().trim_matches(['"', '\'']);
-    if bare.contains(r"\.") || bare.starts_with('^') || bare.ends_with('$') {
+    // Git spells an exclusion with a colon, and Go a whole tree with dots.
+    let bare = [":!", ":^", ":(exclude)"].iter().find_map(|mark| bare.strip_prefix(mark)).unwrap_or(bare);
+    let bare = bare.trim_end_matches("/...");
+    if bare.contains(r"\.")
+        || (bare.starts_with(".*") && bare.len() > 2)
+        || bare.starts_with('^')
+        || bare.ends_with('$')
+    {
         let start = if bare.starts_with(r"\.") { "*" } else { "" };
         return start.to_owned()
             + &bare.trim_start_matches('^').trim_end_matches('$').replace(".*", "*").replace(r"\.", ".");
@@ -147,7 +163,7 @@ fn without_foreign_marks(glob: &str) -> String {
     // Before a letter or a digit, a backslash escapes nothing.
     let is_windows_path = bare.as_bytes().windows(2).any(|pair| pair[0] == b'\\' && pair[1].is_ascii_alphanumeric());
     let bare = if is_windows_path && !Path::new(bare).is_absolute() { bare.replace('\\', "/") } else { bare.into() };
-    bare.replace(",!", ",").replace(" !", " ")
+    bare.replace([';', '\n'], ",").replace(",!", ",").replace(" !", " ")
 }
 
 /// What the author of a glob may have meant, the nearest first.
