@@ -83,7 +83,10 @@ test("another tool's marks in a replacement are refused, with a spelling for eac
     );
     assert.equal(await written(/or (\S+) for those very/.exec(message)[1]), mark);
   }
-  await box.fails('replace_in_files', { pattern: 'x', replacement: 'f(&)', regex: true }, 'invalid_pattern', /\$0/);
+  for (const replacement of ['f(&)', '&', '&_x', '&Bar', 'old&', '& &', "$'"])
+    await box.fails('replace_in_files', { pattern: 'x', replacement, regex: true }, 'invalid_pattern', /\$0/);
+  await box.ok('replace_in_files', { pattern: 'x', replacement: String.raw`s.replace(re, "\\$&")` });
+  await box.fails('replace_in_files', { pattern: '(', replacement: '', regex: true }, 'invalid_pattern', /out regex/);
   await box.fails('replace_in_files', { pattern: 'x', replacement: '$&_v2' }, 'invalid_pattern', /Set regex/);
   for (const plain of ['a && b', '&mut x', 'f(&x)', String.raw`\d\"`, "'^a$'"])
     assert.equal(await written(plain), plain);
@@ -135,4 +138,12 @@ test('text with a few NULs is named when it matches, and a binary file is not', 
   }
   const { files, ...rest } = await box.ok('replace_in_files', { pattern: 'old', replacement: 'new' });
   assert.deepEqual([files.length, rest.skipped], [1, skipped]);
+});
+
+test('an optional CR in a pattern leaves a file with one kind of line ending', async (t) => {
+  const box = sandbox(t, { f: 'x\r\ny\r\n' });
+  await box.ok('replace_in_files', { pattern: String.raw`x\r?\n`, replacement: 'x\nz\n', regex: true });
+  assert.equal(box.read('f'), 'x\r\nz\r\ny\r\n');
+  await box.ok('replace_in_files', { pattern: String.raw`\r?\n`, replacement: '\n', regex: true });
+  assert.equal(box.read('f'), 'x\nz\ny\n');
 });

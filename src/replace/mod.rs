@@ -106,7 +106,10 @@ impl Changing for ReplaceInFiles {
     fn targets(&self, call: &Call) -> Result<Targets> {
         let search =
             GrepFiles::for_files(self.rule.syntax()?, self.path.clone(), self.glob.clone(), self.exclude.clone());
-        let MatchingFiles { paths: found, mut skipped, note } = search.matching_files(call)?;
+        let MatchingFiles { paths: found, mut skipped, note } = search.matching_files(call).map_err(|mut error| {
+            error.message = error.message.replace("or set literal", "or leave out regex");
+            error
+        })?;
         let note = note.or_else(|| self.rule.note_on_no_match().filter(|_| found.is_empty()));
         let (mut paths, mut seen) = (Vec::new(), HashSet::default());
         for path in found {

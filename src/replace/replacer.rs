@@ -152,7 +152,8 @@ impl Replacer {
             regex,
             template,
             is_by_line: rule.regex && !source.spans_lines,
-            sees_cr: rule.regex && rule.pattern.contains(r"\r"),
+            // An optional CR only allows for either ending, unless the ending is all that is replaced.
+            sees_cr: rule.regex && (rule.pattern == r"\r?\n" || rule.pattern.replace(r"\r?\n", "").contains(r"\r")),
         })
     }
 

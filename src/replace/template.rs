@@ -13,9 +13,9 @@ const MOST_REFERENCES: usize = 1000;
 static MARKS: LazyLock<Regex> = LazyLock::new(|| {
     let marks = r#"(?x)
         \$\$ | \$\{(?<literal>[\\&])\} | \$(?<group>[0-9]+|[A-Za-z_][0-9A-Za-z_]*) | \$\{(?<braced>[^}]*)\}
-        | (?: \\+(?<number>[0-9]) | \\+[gk]<(?<python>\w+)> | \$<(?<js>\w+)> | \$& )
+        | (?: \\+(?<number>[0-9]) | \\+[gk]<(?<python>\w+)> | \$<(?<js>\w+)> | \$& | ^\$[`'] )
         | \\(?<escape>[ntrULulE[:punct:]&&[^"']])
-        | (?<sed>["'`(\[{>*_]&["'`)\]}<*] | \w_&)"#;
+        | (?<sed>["'`(\[{>*_]&["'`)\]}<*] | \w_& | &_ | ^&$ | ^&[A-Z.] | [\w.]&$ | ^&\ &$)"#;
     Regex::new(marks).expect("the regex is valid")
 });
 
@@ -33,7 +33,9 @@ fn refusal(message: String) -> Error {
 impl Template {
     /// JavaScript expands `$&` even where the pattern is a string.
     pub fn literal(pattern: &str, replacement: &str) -> Result<Self> {
-        if replacement.contains("$&") && !pattern.contains("$&") {
+        // After a backslash it is JavaScript's own way to escape a regex, and after a dollar sign a shell's.
+        let is_mark = |(at, _): (usize, &str)| !replacement[..at].ends_with(['\\', '$']);
+        if replacement.match_indices("$&").any(is_mark) && !pattern.contains("$&") {
             let advice = "Set regex, and write $0 for the match or $$& for those characters.";
             return Err(refusal(format!("$& is not expanded. {advice}")));
         }
