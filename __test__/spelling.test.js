@@ -47,12 +47,15 @@ test('a new name that is a slip is refused, and can still be had', unixOnly, asy
     '"src/a.ts"',
     'src/a.ts\n',
     'src/a.ts:12',
+    './src/a.ts:12',
+    '"new.ts"',
+    'src/*.js',
   ]) {
     const box = sandbox(t, { 'src/a.ts': 'a' });
-    await box.fails('write_file', { path, content: 'x', createDirectories: true }, 'invalid_path', /put \.\//);
+    await box.fails('write_file', { path, content: 'x', createDirectories: true }, 'invalid_path', /put \.\/\.\//);
     await box.fails('move_file', { source: 'src/a.ts', destination: path }, 'invalid_path');
     if (!path.includes('\n')) await box.fails('apply_patch', patch(`*** Add File: ${path}`, '+x'), 'invalid_path');
-    await box.ok('write_file', { path: `./${path}`, content: 'x', createDirectories: true });
+    await box.ok('write_file', { path: `././${path}`, content: 'x', createDirectories: true });
     await box.ok('write_file', { path, content: 'again' });
   }
   const box = sandbox(t);

@@ -37,14 +37,10 @@ pub fn destination(spelled: &[u8], name: &[u8]) -> Vec<u8> {
 }
 
 /// For a path that is about to be made. Any of these would make a file with a strange name, and report success.
-/// A `./` anywhere in the path says that it is meant as it is.
+/// A `/./` in the path says that it is meant as it is. A leading `./` would not do, since that is a habit.
 pub fn refuse_misspelled(call: &Call, spelled: &[u8], path: &ResolvedPath) -> Result<()> {
     let is_plain = |byte: &u8| byte.is_ascii_alphanumeric() || b"/._-".contains(byte) || !byte.is_ascii();
-    if path.kind().is_some()
-        || spelled.iter().all(is_plain)
-        || spelled.starts_with(b"./")
-        || spelled.contains_str("/./")
-    {
+    if path.kind().is_some() || spelled.iter().all(is_plain) || spelled.contains_str("/./") {
         return Ok(());
     }
     let text = spelled.to_str_lossy();
@@ -54,9 +50,13 @@ pub fn refuse_misspelled(call: &Call, spelled: &[u8], path: &ResolvedPath) -> Re
     let bare = text.trim().trim_matches(['"', '\'', '`']);
     let bare = without_position(bare);
     let forward = text.replace('\\', "/");
+    let is_wrapped =
+        text != text.trim() || ['"', '\''].iter().any(|&quote| text.starts_with(quote) && text.ends_with(quote));
     let advice = if first.len() < text.len() && is_expanded_elsewhere(first) && !exists(first) {
         "Write the path itself".into()
-    } else if bare != text && !bare.is_empty() && exists(bare) {
+    } else if text.ends_with("/*") || text.contains("/*.") {
+        "Name one file, or a folder to move into with a final slash".into()
+    } else if bare != text && !bare.is_empty() && (is_wrapped || exists(bare)) {
         format!("Write {:.300}", to_json(&bare))
     } else if !cfg!(windows) && text.split_once('\\').is_some_and(|(folder, _)| !folder.is_empty() && exists(folder)) {
         format!("Write {:.300}", to_json(&forward))
@@ -64,7 +64,7 @@ pub fn refuse_misspelled(call: &Call, spelled: &[u8], path: &ResolvedPath) -> Re
         return Ok(());
     };
     let message =
-        format!("{:.300} would be made with that very name. {advice}, or put ./ before the name.", to_json(&text));
+        format!("{:.300} would be made with that very name. {advice}, or put ././ before the name.", to_json(&text));
     Err(Error::invalid(Reason::InvalidPath, message).at(path.given()))
 }
 
