@@ -73,6 +73,8 @@ test('a comment that stands for the rest of a file does not replace it', async (
   });
   assert.deepEqual([isError, box.read('f').length], [true, 140]);
   assert.match(content[0].text, /edit_file/);
+  for (const new_string of ['// … existing code …', '# ... other methods ...', '// Rest of the file unchanged'])
+    await box.fails('edit_file', { path: 'f', old_string: box.read('f'), new_string }, 'invalid_input', /Write them/);
   assert.equal(
     (await agent.call('write_file', { path: 'f', content: 'two(...rest);\n// ... and so on\n' })).isError,
     false,

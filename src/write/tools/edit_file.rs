@@ -82,6 +82,7 @@ impl Changing for EditFile {
     }
 
     fn plan(&self, call: &Call, [path]: [WritablePath; 1]) -> Result<(Plan, Answer<Output>)> {
+        super::elision::refuse(self.old_string.as_bytes(), self.new_string.as_bytes(), path.given())?;
         let encoding = encoding_for(self.encoding.as_deref())?;
         let mut room = Room::default();
         let old = room.read(call, &path)?;

@@ -4,6 +4,7 @@ pub mod apply_patch;
 pub mod delete_file;
 pub mod delete_path;
 pub mod edit_file;
+mod elision;
 mod mismatch;
 pub mod move_file;
 mod spelling;

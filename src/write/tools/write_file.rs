@@ -1,9 +1,7 @@
 //! `write_file`.
 
-use std::sync::{Arc, LazyLock};
+use std::sync::Arc;
 
-use bstr::ByteSlice;
-use regex::bytes::Regex;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -70,7 +68,7 @@ impl Changing for WriteFile {
             .transpose()?;
         if let Some((old, expected)) = old.as_ref().zip(rules.expected_digest.as_ref()) {
             check_digest(call, old, expected, given)?;
-            refuse_elision(old, &self.content.0, given)?;
+            super::elision::refuse(old, &self.content.0, given)?;
         }
         let content = old.as_ref().filter(|_| rules.keeps_form).and_then(|old| in_form_of(old, &self.content.0, given));
         let content = content.map_or_else(|| self.content.0.clone(), Arc::new);
@@ -108,23 +106,6 @@ fn check_digest(call: &Call, old: &[u8], expected: &str, path: &AbsPath) -> Resu
         return Err(Error::invalid(Reason::AlreadyExists, message).at(path));
     }
     if digest(old, &call.cancel)?.eq_ignore_ascii_case(expected) { Ok(()) } else { Err(Error::content_changed(path)) }
-}
-
-/// Some agents' edit tools take a comment that stands for the lines that stay. Here it would take their place.
-fn refuse_elision(old: &[u8], new: &[u8], path: &AbsPath) -> Result<()> {
-    static ELISION: LazyLock<Regex> = LazyLock::new(|| {
-        let comment = r"(?im-u)^[ \t]*(?://|#|--|\{?/\*|<!--) *\.\.\. *\(?(?:existing|rest of|remaining|previous|unchanged|keep)\b.*";
-        Regex::new(comment).expect("the regex is valid")
-    });
-    let found = (new.len() < old.len() && new.contains_str("...")).then(|| ELISION.find(new)).flatten();
-    let Some(comment) = found.map(|found| found.as_bytes().trim()).filter(|comment| !old.contains_str(comment)) else {
-        return Ok(());
-    };
-    let message = format!(
-        "The content has \"{:.80}\", which would replace those lines of {path}. Write them out, or use edit_file.",
-        comment.to_str_lossy()
-    );
-    Err(Error::invalid(Reason::InvalidInput, message).at(path))
 }
 
 /// `new` with the UTF-8 BOM and the one kind of line ending that `old` has. `None` if `old` is not text.
