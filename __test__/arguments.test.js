@@ -71,3 +71,11 @@ test('a limit beside the constraints is refused', async (t) => {
   ])
     await callsIn({ cwd: root, ...misplaced }).fails('read_file', { path: 'f' }, 'invalid_context', /belongs in/);
 });
+
+test('every constraint is refused beside the constraints', async (t) => {
+  const box = sandbox(t, { f: '' });
+  for (const key of ['maxImageSide', 'maxImageBytes', 'keepFileForm', 'maxFileSize', 'allowedDirectories']) {
+    const { error } = await tools.read_file.execute({ path: 'f' }, { cwd: box.root, [key]: 1 });
+    assert.match(error.message, new RegExp(`${key} belongs`));
+  }
+});

@@ -40,17 +40,14 @@ export interface Constraints {
 export type WorkspaceConfig = NonNullable<Settings['scope']['workspace']>;
 
 export interface Limits {
-  scope: Settings['scope'];
-  expectedPreview?: string | undefined;
+  /** What the addon is told. The room on the heap is added when it is sent. */
+  settings: Omit<Settings, 'budget' | 'isPreview'> & { budget: Omit<Settings['budget'], 'heapBytes'> };
   signal?: AbortSignal | undefined;
-  maxResponseBytes?: number | undefined;
-  maxCountedMatches?: number | undefined;
-  maxImageSide?: number | undefined;
-  maxImageBytes?: number | undefined;
-  expectedDigest?: string | undefined;
-  keepFileForm?: boolean;
   denies?: ((path: string) => boolean) | undefined;
 }
+
+type Key = keyof Constraints | typeof WORKSPACE_KEY;
+type Lookup = (key: Key) => unknown;
 
 export function isRecord(value: unknown): value is Record<string, unknown> {
   return typeof value === 'object' && value !== null && !Array.isArray(value);
@@ -67,15 +64,15 @@ export function readSignal(signal: unknown): AbortSignal | undefined {
   throw refusal('VALIDATION_FAILED', 'invalid_context', 'signal must be an AbortSignal.');
 }
 
-function readCount(constraints: Record<string, unknown>, name: string): number | undefined {
-  const value = constraints[name];
+function readCount(get: Lookup, name: Key): number | undefined {
+  const value = get(name);
   if (value === undefined || value === null) return undefined;
   if (typeof value === 'number' && value >= 0) return value > Number.MAX_SAFE_INTEGER ? undefined : Math.floor(value);
   throw refusal('VALIDATION_FAILED', 'invalid_context', `constraints.${name} must be a number, and not negative.`);
 }
 
-function readText(constraints: Record<string, unknown>, name: string): string | undefined {
-  const value = constraints[name];
+function readText(get: Lookup, name: Key): string | undefined {
+  const value = get(name);
   if (value === undefined || (typeof value === 'string' && value.isWellFormed())) return value;
   throw refusal('VALIDATION_FAILED', 'invalid_context', `constraints.${name} must be a string.`);
 }
@@ -100,25 +97,13 @@ function guarded(rules: FileAccessRules): (path: string) => boolean {
   };
 }
 
-const CONSTRAINT_KEYS = [
-  'allowedDirectories',
-  FILE_ACCESS_RULES_KEY,
-  WORKSPACE_KEY,
-  'maxFileSize',
-  'maxResponseBytes',
-  'maxCountedMatches',
-  'expectedPreview',
-  'expectedDigest',
-  'readOnlyDirectories',
-];
-
-/** A limit in the wrong place would silently be no limit. */
-function refuseMisplaced(context: Record<string, unknown>, constraints: Record<string, unknown>): void {
-  for (const key of CONSTRAINT_KEYS) {
-    if (context[key] !== undefined && constraints[key] === undefined) {
-      throw refusal('VALIDATION_FAILED', 'invalid_context', `${key} belongs in the context's constraints.`);
-    }
-  }
+/** A limit in the wrong place would silently be no limit, so asking for one also checks that. */
+function lookupIn(context: Record<string, unknown>, constraints: Record<string, unknown>): Lookup {
+  return (key) => {
+    const value = constraints[key];
+    if (value !== undefined || context[key] === undefined) return value;
+    throw refusal('VALIDATION_FAILED', 'invalid_context', `${key} belongs in the context's constraints.`);
+  };
 }
 
 /** Under a workspace, tools get the default rules unless the host passes its own. The host's own calls get none. */
@@ -128,37 +113,40 @@ export function readContext(context: unknown, isForHost = false): Limits {
   }
   const constraints = context.constraints ?? {};
   if (!isRecord(constraints) || constraints instanceof Promise) throw malformed('constraints', 'a plain object');
-  refuseMisplaced(context, constraints);
-  const rules = constraints[FILE_ACCESS_RULES_KEY] as FileAccessRules | undefined;
+  const get = lookupIn(context, constraints);
+  const [allowed, workspace] = [get('allowedDirectories'), get(WORKSPACE_KEY)];
+  const rules = get(FILE_ACCESS_RULES_KEY) as FileAccessRules | undefined;
   if (rules !== undefined && typeof rules?.isDenied !== 'function') {
     throw malformed(FILE_ACCESS_RULES_KEY, 'an object with an isDenied function');
   }
   const cwd = absolute(context.cwd);
-  const needsDefaults = constraints[WORKSPACE_KEY] !== undefined && !isForHost;
+  const needsDefaults = workspace !== undefined && !isForHost;
   const nativeRules = rules ? nativeRulesOf(rules) : needsDefaults ? { cwd } : undefined;
   const denies = rules && !nativeRules ? guarded(rules) : undefined;
   const ownList = rules?.allowedDirectories;
-  return {
+  const settings: Limits['settings'] = {
     scope: {
       cwd,
-      allowed: readPaths('allowedDirectories', ownList === undefined ? constraints.allowedDirectories : ownList),
-      readOnly: readPaths('readOnlyDirectories', constraints.readOnlyDirectories),
+      allowed: readPaths('allowedDirectories', ownList === undefined ? allowed : ownList),
+      readOnly: readPaths('readOnlyDirectories', get('readOnlyDirectories')),
       rules: nativeRules,
       ruleFiles: denies && [...globalRuleFiles],
       // The addon refuses one that is malformed, and null must not pass for none.
-      workspace: (constraints[WORKSPACE_KEY] === null ? false : constraints[WORKSPACE_KEY]) as
-        | WorkspaceConfig
-        | undefined,
-      maxFileSize: readCount(constraints, 'maxFileSize'),
+      workspace: (workspace === null ? false : workspace) as WorkspaceConfig | undefined,
+      maxFileSize: readCount(get, 'maxFileSize'),
     },
-    expectedPreview: readText(constraints, 'expectedPreview'),
-    signal: readSignal(context.signal),
-    maxResponseBytes: readCount(constraints, 'maxResponseBytes'),
-    maxCountedMatches: readCount(constraints, 'maxCountedMatches'),
-    maxImageSide: readCount(constraints, 'maxImageSide'),
-    maxImageBytes: readCount(constraints, 'maxImageBytes'),
-    expectedDigest: constraints.expectedDigest === null ? '' : readText(constraints, 'expectedDigest'),
-    keepFileForm: constraints.keepFileForm === true,
-    denies,
+    budget: {
+      responseBytes: readCount(get, 'maxResponseBytes'),
+      countedMatches: readCount(get, 'maxCountedMatches'),
+      imageSide: readCount(get, 'maxImageSide'),
+      imageBytes: readCount(get, 'maxImageBytes'),
+    },
+    hasPredicate: denies !== undefined,
+    expectedPreview: readText(get, 'expectedPreview'),
+    writeRules: {
+      expectedDigest: get('expectedDigest') === null ? '' : readText(get, 'expectedDigest'),
+      keepsForm: get('keepFileForm') === true,
+    },
   };
+  return { settings, signal: readSignal(context.signal), denies };
 }
