@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::source::LazyDir;
+use super::source::{self, LazyDir};
 use super::work_queue::Permit;
 use super::{Entry, Folder, LinkPolicy, Listing, Live, Visitor, Walk};
 use crate::error::{IoContext, Result};
@@ -112,7 +112,7 @@ impl<V: Visitor> Walk<'_, V> {
         }
         match node.and_then(|node| self.live(node, access, dir)) {
             Some(live) => Ok((live.snapshot.listing.clone(), Some(live))),
-            None => Ok((self.source.list(self.call, access, dir)?, None)),
+            None => Ok((source::list(self.call, access, dir, self.uses_caches)?, None)),
         }
     }
 
@@ -143,7 +143,7 @@ impl<V: Visitor> Walk<'_, V> {
             |name| listing.kind_of(name).is_some(),
             |access| dir.open(access).map(Arc::as_ref),
         )?;
-        let folder = Folder { dir, access: Arc::new(access), listing, uses_caches: self.source.uses_caches(), live };
+        let folder = Folder { dir, access: Arc::new(access), listing, uses_caches: self.uses_caches, live };
         self.visitor.enter(&folder, &mut state)?;
 
         let Chosen { visited, entered } = self.admitted(worker, &folder, &state)?;

@@ -14,7 +14,7 @@ use std::sync::Arc;
 
 use self::folder::Task;
 pub use self::ignores::{Dialect, Ignores, Verdict, patterns_of};
-use self::source::{CachedDisk, Disk, LazyDir, TreeSource};
+use self::source::LazyDir;
 pub use self::survey::catch_up;
 use self::work_queue::WorkQueue;
 pub use crate::cache::Listing;
@@ -181,7 +181,8 @@ struct Walk<'a, V: Visitor> {
     call: &'a Call,
     visitor: &'a V,
     links: LinkPolicy,
-    source: &'a dyn TreeSource,
+    /// See [`Folder::uses_caches`].
+    uses_caches: bool,
     work_queue: WorkQueue<Task<V::State>>,
     number: u64,
     /// Whether it adds the folders that it enters to the index.
@@ -189,9 +190,9 @@ struct Walk<'a, V: Visitor> {
 }
 
 impl<'a, V: Visitor> Walk<'a, V> {
-    fn new(call: &'a Call, visitor: &'a V, links: LinkPolicy, source: &'a dyn TreeSource) -> Self {
+    fn new(call: &'a Call, visitor: &'a V, links: LinkPolicy, uses_caches: bool) -> Self {
         let (work_queue, number) = (WorkQueue::new(call.engine), call.engine.indexes.next_walk());
-        Self { call, visitor, links, source, work_queue, number, adopts: false }
+        Self { call, visitor, links, uses_caches, work_queue, number, adopts: false }
     }
 
     fn run(&self, root: &ResolvedPath, node: Option<Arc<Node>>, dir: Dir, state: V::State) -> Result<()> {
@@ -230,6 +231,5 @@ pub fn walk_over<V: Visitor>(
         || (V::INTENT == Intent::Read
             && call.engine.cache.was_walked_before(root.real())
             && has_reliable_times(dir.as_file()));
-    let source: &dyn TreeSource = if uses_caches { &CachedDisk } else { &Disk };
-    Walk::new(call, visitor, links, source).run(root, node, dir, state)
+    Walk::new(call, visitor, links, uses_caches).run(root, node, dir, state)
 }

@@ -8,46 +8,19 @@ use crate::error::{Error, IoContext, Result};
 use crate::os::{Access, Dir, Kind, stat_file};
 use crate::scope::{DirAccess, Scope};
 
-/// A source that knows the answer leaves the folder unopened.
-pub trait TreeSource: Sync {
-    fn list(&self, call: &Call, folder: &DirAccess, dir: &LazyDir) -> Result<Arc<Listing>>;
-
-    /// Whether facts about this tree's files are worth looking up and keeping.
-    fn uses_caches(&self) -> bool;
-}
-
-/// Reads every folder.
-pub struct Disk;
-
-impl TreeSource for Disk {
-    fn list(&self, call: &Call, folder: &DirAccess, dir: &LazyDir) -> Result<Arc<Listing>> {
-        Listing::read(dir.open(folder)?, folder.given(), &call.cancel).map(Arc::new)
+/// Reads a folder. With `uses_caches`, one whose stat is the same as when it was last read is left unopened.
+pub fn list(call: &Call, folder: &DirAccess, dir: &LazyDir, uses_caches: bool) -> Result<Arc<Listing>> {
+    if !uses_caches {
+        return Listing::read(dir.open(folder)?, folder.given(), &call.cancel).map(Arc::new);
     }
-
-    fn uses_caches(&self) -> bool {
-        false
+    let cache = &call.engine.cache;
+    let from_above = dir.parent.as_ref().and_then(|parent| parent.stat(folder.real().name()).ok());
+    if let Some(known) = from_above.filter(|stat| stat.kind == Kind::Directory).and_then(|stat| cache.recall(&stat)) {
+        return Ok(known);
     }
-}
-
-/// Reads only the folders whose stat has changed since they were last read.
-pub struct CachedDisk;
-
-impl TreeSource for CachedDisk {
-    fn list(&self, call: &Call, folder: &DirAccess, dir: &LazyDir) -> Result<Arc<Listing>> {
-        let cache = &call.engine.cache;
-        let from_above = dir.parent.as_ref().and_then(|parent| parent.stat(folder.real().name()).ok());
-        if let Some(known) = from_above.filter(|stat| stat.kind == Kind::Directory).and_then(|stat| cache.recall(&stat))
-        {
-            return Ok(known);
-        }
-        let dir = dir.open(folder)?;
-        let stat = stat_file(dir.as_file()).at(folder.given())?;
-        cache.recall_or(dir.as_file(), &stat, false, || Listing::read(dir, folder.given(), &call.cancel))
-    }
-
-    fn uses_caches(&self) -> bool {
-        true
-    }
+    let dir = dir.open(folder)?;
+    let stat = stat_file(dir.as_file()).at(folder.given())?;
+    cache.recall_or(dir.as_file(), &stat, false, || Listing::read(dir, folder.given(), &call.cancel))
 }
 
 /// The handle of a folder, which is opened when something in it must first be read.

@@ -2,7 +2,6 @@
 
 use std::sync::Arc;
 
-use super::source::Disk;
 use super::{Choice, Entry, Folder, Ignores, LinkPolicy, Visitor, Walk};
 use crate::call::Call;
 use crate::error::{Error, Result};
@@ -18,7 +17,7 @@ pub fn catch_up(call: &Call, index: &Index) -> Result<()> {
         let root = call.scope.resolve(index.root.real.bytes(), Links::Keep)?;
         let dir = root.open_dir(Access::List)?;
         let ignores = Ignores::above(&call.engine.cache, root.real()).0;
-        let walk = Walk { adopts: true, ..Walk::new(call, &Survey, LinkPolicy::Ignore, &Disk) };
+        let walk = Walk { adopts: true, ..Walk::new(call, &Survey, LinkPolicy::Ignore, false) };
         walk.run(&root, index.node_of(root.real(), &dir), dir, ignores)
     })
 }
