@@ -181,3 +181,19 @@ test('a write through a link that is already gone is seen', linuxOnly, async (t)
   assert.equal(await count(box, 'needle'), 1);
   fs.closeSync(descriptor);
 });
+
+for (const [where, name] of [
+  ['under an ignored name', 'link.o'],
+  ['in a new folder', 'new/link'],
+]) {
+  test(`a write through a short-lived link ${where} is found in the background`, linuxOnly, async (t) => {
+    const box = sandbox(t, { '.gitignore': '*.o', 'a/f': 'text' });
+    await new Promise((resolve) => setTimeout(resolve, 50));
+    await indexed(t, box);
+    if (name.includes('/')) fs.mkdirSync(box.path('new'));
+    fs.linkSync(box.path('a/f'), box.path(name));
+    fs.appendFileSync(box.path(name), 'needle');
+    fs.rmSync(box.path(name.split('/')[0]), { recursive: true });
+    for (const end = Date.now() + 20_000; (await count(box, 'needle')) === 0; ) assert.ok(Date.now() < end);
+  });
+}

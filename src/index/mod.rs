@@ -1,17 +1,19 @@
 //! A live index: a tree's listings, stats and content filters, kept true by a watch in place of a stat for each file.
 //!
 //! Each watched folder is a [`Node`] with a [`Snapshot`]. Before a walk, `events` drains the watch and marks what has
-//! changed, and a walk that comes to a marked node makes its snapshot anew. Nothing runs between calls. Whatever has no
+//! changed, and a walk that comes to a marked node makes its snapshot anew. Only a [`Sweep`] runs between calls. Whatever has no
 //! node or no stat here is looked up on the disk, as it is without an index. Like the caches, it holds no access decision.
 
 mod events;
 mod node;
 pub mod saved;
 mod snapshot;
+mod sweep;
 
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicBool, AtomicU64, AtomicUsize};
 use std::sync::{Arc, Weak};
+use std::time::Instant;
 
 use foldhash::HashMap;
 use parking_lot::{Mutex, RwLock};
@@ -20,6 +22,7 @@ use serde::Serialize;
 
 pub use self::node::Node;
 pub use self::snapshot::{IndexedFilter, Snapshot};
+pub use self::sweep::Sweep;
 use crate::error::Result;
 use crate::os::{Dir, FolderWatcher, has_reliable_times};
 use crate::path::{self, AbsPath};
@@ -62,6 +65,15 @@ pub enum Degraded {
     MemoryLimit,
 }
 
+/// How much of the tree must be walked to find the folders that should be watched.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Survey {
+    /// The folders in which something has come or gone.
+    Changed,
+    /// What is ignored may have changed.
+    Whole,
+}
+
 pub struct Index {
     pub root: Arc<Node>,
     /// Its owner's, which decides what gets watched. Each call still goes by its own.
@@ -69,7 +81,7 @@ pub struct Index {
     shared: Arc<Shared>,
     /// Whether folders may have come, gone, or become ignored. The lock is held while events are applied or nodes are
     /// added, so that no event about a folder can come between its opening and its joining the tree.
-    needs_survey: Mutex<bool>,
+    needs_survey: Mutex<Option<Survey>>,
 }
 
 /// What the nodes of one index have in common.
@@ -81,6 +93,7 @@ struct Shared {
     degraded: Mutex<Option<Degraded>>,
     /// Set when a new folder holds a file with several names, one of which may be known as a file's only one.
     has_met_links: AtomicBool,
+    last_sweep: Mutex<Option<Instant>>,
 }
 
 impl Shared {
@@ -92,9 +105,12 @@ impl Shared {
         has_room
     }
 
+    fn all_nodes(&self) -> Vec<Weak<Node>> {
+        self.nodes.lock().values().cloned().collect()
+    }
+
     fn doubt_everything(&self) {
-        let nodes: Vec<_> = self.nodes.lock().values().cloned().collect();
-        nodes.iter().filter_map(Weak::upgrade).for_each(|node| node.doubt());
+        self.all_nodes().iter().filter_map(Weak::upgrade).for_each(|node| node.doubt());
     }
 }
 
@@ -119,19 +135,29 @@ impl Index {
             most_memory,
             degraded: Mutex::default(),
             has_met_links: AtomicBool::new(false),
+            last_sweep: Mutex::default(),
         });
         let root = Node::watch(&shared, real, dir, 0)
             .ok_or_else(|| shared.degraded.lock().unwrap_or(Degraded::Unwatchable))?;
-        Ok(Self { root, scope, shared, needs_survey: Mutex::new(true) })
+        Ok(Self { root, scope, shared, needs_survey: Mutex::new(Some(Survey::Whole)) })
     }
 
-    /// Takes in every change that has finished. `survey` walks the tree to find the folders that should be watched.
-    pub fn catch_up(&self, survey: impl FnOnce() -> Result<()>) -> Result<()> {
+    /// Takes in every change that has finished. `sweep_later` is given what no call should wait for.
+    pub fn catch_up(
+        &self,
+        is_ignored: impl Fn(&AbsPath) -> bool,
+        survey: impl FnOnce(Survey) -> Result<()>,
+        sweep_later: impl FnOnce(Sweep),
+    ) -> Result<()> {
         let mut needs_survey = self.needs_survey.lock();
-        *needs_survey |= events::apply(&self.shared);
-        if *needs_survey {
-            survey()?;
-            *needs_survey = false;
+        let owed = events::apply(&self.shared, is_ignored);
+        if owed.sweep {
+            sweep_later(Sweep(Arc::downgrade(&self.shared)));
+        }
+        *needs_survey = owed.survey.max(*needs_survey);
+        if let Some(extent) = *needs_survey {
+            survey(extent)?;
+            *needs_survey = None;
             if self.shared.has_met_links.swap(false, Relaxed) {
                 self.shared.doubt_everything();
             }

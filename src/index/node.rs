@@ -11,8 +11,9 @@ use parking_lot::RwLock;
 use super::{Degraded, Shared, Snapshot};
 use crate::cache::Listing;
 use crate::cancel::Cancel;
-use crate::os::{Dir, FileId, FolderEvent, stat_for_watch};
+use crate::os::{Access, Dir, FileId, FolderEvent, stat_for_watch};
 use crate::path::AbsPath;
+use crate::scope::host;
 
 /// Nodes are searched and dropped by recursion, so deeper folders are left to the walk, which has none.
 const DEEPEST: usize = 128;
@@ -98,6 +99,20 @@ impl Node {
         state.staleness = state.staleness.max(Staleness::Everything);
     }
 
+    /// Marks the files that are not as the snapshot has them, or that have got another name.
+    pub(super) fn check_stats(&self, rest: &mut impl FnMut()) {
+        let Some(snapshot) = self.state.read().snapshot.clone() else { return };
+        let Ok(dir) = host::open_real_folder(&self.real, Access::Traverse) else { return };
+        for (index, (name, _)) in snapshot.listing.iter().enumerate() {
+            let is_same =
+                |known| stat_for_watch(&dir, name).is_ok_and(|found| found.stat == known && !found.has_other_names);
+            if !snapshot.stat(index).copied().is_none_or(is_same) {
+                self.note(name, FolderEvent::Written);
+            }
+            rest();
+        }
+    }
+
     /// Returns whether the snapshot has such an entry.
     pub(super) fn note(&self, name: &[u8], event: FolderEvent) -> bool {
         let mut state = self.state.write();
@@ -137,7 +152,7 @@ impl Node {
             (Staleness::Fresh, snapshot) => return snapshot.clone(),
             (Staleness::NamedEntries, Some(old)) => old.listing.clone(),
             // A handle lists only once, and the caller may need its own if this fails.
-            _ => Arc::new(Listing::read(&dir.open_dir(b".", crate::os::Access::List).ok()?, &self.real, cancel).ok()?),
+            _ => Arc::new(Listing::read(&dir.open_dir(b".", Access::List).ok()?, &self.real, cancel).ok()?),
         };
         if is_unsure {
             let is_same = |name: &[u8], child: &Self| {

@@ -2,31 +2,45 @@
 
 use std::sync::Arc;
 
-use super::{Choice, Entry, Folder, Ignores, LinkPolicy, Visitor, Walk};
+use super::{Choice, Entry, Folder, Ignores, LinkPolicy, Verdict, Visitor, Walk};
 use crate::call::Call;
 use crate::error::{Error, Result};
-use crate::index::Index;
+use crate::index::{Index, Snapshot, Survey};
 use crate::os::{Access, Kind};
 use crate::path::AbsPath;
 use crate::scope::{Links, is_version_control_name};
 
 /// Brings the index up to date with every change that has finished.
 pub fn catch_up(call: &Call, index: &Index) -> Result<()> {
-    index.catch_up(|| {
+    let is_ignored = |path: &AbsPath| Ignores::above(&call.engine.cache, path).1 != Verdict::Kept;
+    let survey = |extent| {
         let call = &Call { scope: Arc::clone(&index.scope), ..call.clone() };
         let root = call.scope.resolve(index.root.real.bytes(), Links::Keep)?;
         let dir = root.open_dir(Access::List)?;
         let ignores = Ignores::above(&call.engine.cache, root.real()).0;
-        let walk = Walk { adopts: true, ..Walk::new(call, &Survey, LinkPolicy::Ignore, false) };
+        let surveyor = Surveyor(extent);
+        let walk = Walk { adopts: true, ..Walk::new(call, &surveyor, LinkPolicy::Ignore, false) };
         walk.run(&root, index.node_of(root.real(), &dir), dir, ignores)
-    })
+    };
+    // This key sorts after every path, so that filters are built first.
+    let key = [&[u8::MAX], index.root.real.bytes()].concat();
+    index.catch_up(is_ignored, survey, |sweep| call.engine.in_background(key, |pace| sweep.run(|| pace.give_way())))
 }
 
-struct Survey;
+struct Surveyor(Survey);
 
-impl Visitor for Survey {
+impl Visitor for Surveyor {
     type State = Ignores;
     type Worker = Vec<u8>;
+
+    /// A folder that has changed, or that has a subfolder with no node, is walked whatever this says.
+    fn may_want(&self, _: &AbsPath, _: &Snapshot) -> bool {
+        false
+    }
+
+    fn may_pass_over(&self, _: &Ignores) -> bool {
+        self.0 == Survey::Changed
+    }
 
     fn enter(&self, folder: &Folder, ignores: &mut Ignores) -> Result<()> {
         folder.add_ignores_to(ignores)
