@@ -197,3 +197,18 @@ for (const [where, name] of [
     for (const end = Date.now() + 20_000; (await count(box, 'needle')) === 0; ) assert.ok(Date.now() < end);
   });
 }
+
+test('a listing that stops counting has the same entries', async (t) => {
+  const names = Array.from({ length: 900 }, (_, at) => `${at % 3}/${at % 7}/${at % 11}/f${at}`);
+  const box = sandbox(t, Object.fromEntries(names.map((name) => [name, ''])));
+  for (const [pattern, stops] of [
+    [undefined, true],
+    ['f89?', false],
+  ]) {
+    const list = (more) =>
+      box.with({ maxResponseBytes: 2000, ...more }).ok('list_directory', { path: '.', recursive: true, pattern });
+    const [whole, early] = [await list(), await list({ maxCountedMatches: 30 })];
+    assert.deepEqual([early.entries, early.totalCount < whole.totalCount], [whole.entries, stops]);
+    assert.ok(early.totalCount >= 30 && early.totalCount > early.entries.length);
+  }
+});

@@ -8,6 +8,9 @@ import { ENTRY_MARKS } from '../tools/list-directory.js';
 import type { ToolName } from '../toolset.js';
 import { failure } from './failure.js';
 
+/** A search or a listing may stop counting here. */
+export const MOST_COUNTED = 10_000;
+
 export interface AgentResult {
   content: FormattedResult[];
   isError: boolean;
@@ -63,8 +66,8 @@ function imageText({ width, height, original, part, parts = 1 }: ToolData<'read_
 function treeText({ entries, totalCount }: ToolData<'list_directory'>): string {
   const keyed = entries.map(({ path, type }) => [path.replaceAll(sep, '\0'), path + ENTRY_MARKS[type]] as const);
   const lines = keyed.sort(([one], [other]) => (one < other ? -1 : 1)).map(([, line]) => line);
-  if (entries.length < totalCount)
-    lines.push(`[${entries.length} of ${totalCount} entries. List a subdirectory for more.]`);
+  const total = totalCount < MOST_COUNTED ? totalCount : `at least ${totalCount}`;
+  if (entries.length < totalCount) lines.push(`[${entries.length} of ${total} entries. List a subdirectory for more.]`);
   return lines.join('\n') || 'No entries.';
 }
 

@@ -10,7 +10,7 @@ import { isPath } from '../strings.js';
 import type { AnyTool } from '../tool.js';
 import { extractToolFilePaths } from '../tool-paths.js';
 import { createFilesystemToolset, filesystemToolset, type ToolName } from '../toolset.js';
-import { type AgentResult, toAnswer } from './answers.js';
+import { type AgentResult, MOST_COUNTED, toAnswer } from './answers.js';
 import { DEFAULT_RESULTS, define, type ToolDefinition, tidy } from './definitions.js';
 import { failure } from './failure.js';
 import { KnownFiles } from './known-files.js';
@@ -47,7 +47,6 @@ export interface AgentTools {
 
 type Input = Record<string, unknown>;
 
-const MOST_COUNTED = 10_000;
 const SEARCH_DEFAULTS = { limit: DEFAULT_RESULTS };
 const DEFAULTS: Record<string, Input> = {
   read_page: { line_numbers: true, start_line: 1 },

@@ -53,7 +53,7 @@ export const listDirectory = defineTool({
         ({ path, type, size }) => path.slice(start) + (type === 'file' ? ` ${size ?? '?'}B` : ENTRY_MARKS[type]),
       ),
       entries.length < totalCount &&
-        `[${entries.length} of ${totalCount} entries, matches and shallow ones first. List a subdirectory for more.]`,
+        `[${entries.length} of ${totalCount} entries found, matches and shallow ones first. List a subdirectory for more.]`,
     ];
   },
 });

@@ -2,6 +2,8 @@
 
 use std::cmp::Ordering;
 use std::ops::Range;
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, LazyLock};
 
 use bstr::ByteSlice;
@@ -79,7 +81,7 @@ impl Run for ListDirectory {
         let pattern = self.pattern.as_deref().filter(|pattern| !pattern.is_empty()).map(compile).transpose()?;
         let resolved = call.scope.resolve(self.path.as_bytes(), Links::Follow)?;
         call.scope.existing(&resolved)?;
-        let lister = Lister { call, input: self, pattern, found: Mutex::default() };
+        let lister = Lister { call, input: self, pattern, found: Mutex::default(), deepest: usize::MAX.into() };
         let links = if call.scope.is_restricted() { LinkPolicy::Resolve } else { LinkPolicy::Ignore };
         walk::walk(call, &resolved, links, &lister, 0)?;
 
@@ -119,6 +121,8 @@ struct Lister<'a> {
     input: &'a ListDirectory,
     pattern: Option<NamePattern>,
     found: Mutex<Found>,
+    /// No entry at a greater depth can be in the answer, and enough are counted.
+    deepest: AtomicUsize,
 }
 
 #[derive(Default)]
@@ -126,6 +130,8 @@ struct Found {
     items: Vec<Item>,
     total: usize,
     text_bytes: usize,
+    /// The JSON that the matches at each depth take, if counting may stop.
+    bytes_by_depth: Vec<usize>,
 }
 
 /// Entries of one folder, with their names and sort keys in two shared buffers.
@@ -159,6 +165,10 @@ impl Visitor for Lister<'_> {
     /// One folder is read sooner than an index may catch up.
     fn uses_index(&self) -> bool {
         self.input.recursive
+    }
+
+    fn is_needless(&self, depth: &usize, _: impl FnOnce() -> AbsPath) -> bool {
+        *depth > self.deepest.load(Relaxed)
     }
 
     fn choose(&self, _: &mut (), _: &Folder, depth: &usize, entry: &Entry) -> Choice<usize> {
@@ -196,6 +206,12 @@ impl Visitor for Lister<'_> {
         }));
         found.total += entries.len();
         found.text_bytes += text_bytes;
+        if let Some((budget, enough)) = self.call.budget.response_bytes.zip(self.call.budget.counted_matches)
+            && let Some(full) = found.depth_that_fills(budget, depth, entries.len())
+            && found.total as u64 >= enough
+        {
+            self.deepest.store(full, Relaxed);
+        }
         if let Some(budget) = self.call.budget.response_bytes.filter(|budget| found.text_bytes / 4 > *budget) {
             // The first entry past the budget stays, so that no later one can take its place.
             let fitting = found.fitting(budget);
@@ -211,6 +227,14 @@ impl Visitor for Lister<'_> {
 }
 
 impl Found {
+    /// Takes in the last `count` items, which lie at `depth`. Returns the least depth down to which the matches pass the budget.
+    fn depth_that_fills(&mut self, mut budget: usize, depth: usize, count: usize) -> Option<usize> {
+        self.bytes_by_depth.resize(self.bytes_by_depth.len().max(depth + 1), 0);
+        let matches = self.items.iter().rev().take(count).filter(|item| item.is_match);
+        self.bytes_by_depth[depth] += matches.map(Item::json_len).sum::<usize>();
+        self.bytes_by_depth.iter().position(|&bytes| budget.checked_sub(bytes).map(|left| budget = left).is_none())
+    }
+
     /// Puts the matches first, and among them the shallowest, and says how many of them fit.
     fn fitting(&mut self, mut budget: usize) -> usize {
         let worth = |item: &Item| (!item.is_match, item.folder.depth);

@@ -154,7 +154,7 @@ impl Visitor for Finder<'_> {
             || snapshot.listing.iter().any(|(name, _)| self.selection.may_match_name(name))
     }
 
-    fn is_needless(&self, given: impl FnOnce() -> AbsPath) -> bool {
+    fn is_needless(&self, _: &State, given: impl FnOnce() -> AbsPath) -> bool {
         !self.is_by_time && self.totals.stops(self.call, || self.ranking.wanted_at(given().bytes()) == 0)
     }
 

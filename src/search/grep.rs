@@ -481,7 +481,7 @@ impl Visitor for Search<'_> {
             || entries.any(|(index, (_, kind))| kind == Kind::File && !self.is_ruled_out(snapshot, index))
     }
 
-    fn is_needless(&self, given: impl FnOnce() -> AbsPath) -> bool {
+    fn is_needless(&self, _: &State, given: impl FnOnce() -> AbsPath) -> bool {
         self.is_late(|| given().into_bytes())
     }
 

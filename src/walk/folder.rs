@@ -64,7 +64,7 @@ impl<V: Visitor> Walk<'_, V> {
             }
             Task::Enter { parent, index, link, state } => {
                 let name = parent.listing.get(index).0;
-                if self.visitor.is_needless(|| parent.access.given().join(name)) {
+                if self.visitor.is_needless(&state, || parent.access.given().join(name)) {
                     return Ok(());
                 }
                 let above_in_index = parent.node.clone().filter(|_| link.is_none());

@@ -57,7 +57,7 @@ pub trait Visitor: Sync + Sized {
     fn passed_over(&self, _state: &Self::State) {}
 
     /// Whether the walk has found so much by now that a subfolder need not be entered after all.
-    fn is_needless(&self, _given: impl FnOnce() -> AbsPath) -> bool {
+    fn is_needless(&self, _state: &Self::State, _given: impl FnOnce() -> AbsPath) -> bool {
         false
     }
 
