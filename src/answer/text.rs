@@ -65,10 +65,21 @@ pub fn large_buffer<T>(capacity: usize) -> Vec<T> {
         let skipped = start.align_offset(HUGE_PAGE);
         let len = (capacity * size_of::<T>()).saturating_sub(skipped) / HUGE_PAGE * HUGE_PAGE;
         // For only one or two, clearing a fresh huge page costs more than the faults that it saves.
-        if len > 2 * HUGE_PAGE {
+        if len > 2 * HUGE_PAGE && follows_another() {
             // SAFETY: the range lies inside the buffer's allocation, and this advice changes no content.
             let _ = unsafe { rustix::mm::madvise(start.add(skipped).cast(), len, rustix::mm::Advice::LinuxHugepage) };
         }
     }
     buffer
+}
+
+/// Whether a large buffer was asked for a moment ago. A virtual machine gives its free huge pages back to the host after
+/// two seconds, and getting one again takes far longer than the faults that it saves.
+#[cfg(target_os = "linux")]
+fn follows_another() -> bool {
+    use std::time::{Duration, Instant};
+    // The two buffers of one call do not count for each other.
+    const RECENT: std::ops::Range<Duration> = Duration::from_millis(3)..Duration::from_secs(2);
+    static LAST: parking_lot::Mutex<Option<Instant>> = parking_lot::Mutex::new(None);
+    LAST.lock().replace(Instant::now()).is_some_and(|last| RECENT.contains(&last.elapsed()))
 }
