@@ -7,6 +7,7 @@ import { test } from 'node:test';
 import { actions, exactly, filesIn, idsOf, refused, sizeOf, withCheckpoints } from './support/checkpoints.js';
 import { inChildren, needsStrace, program } from './support/child.js';
 import { DAY, MINUTE, skipTime } from './support/clock.js';
+import { committed } from './support/git.js';
 import { random } from './support/random.js';
 import { FOLDER, link, linuxOnly, opened, plant, snapshot } from './support/sandbox.js';
 
@@ -269,3 +270,22 @@ for (const operation of ['checkpoint', 'restore', 'forget']) {
     assert.ok(faults > 8);
   });
 }
+
+test(
+  'a young file is not read again if it is as git has staged it, and its next edit is caught',
+  linuxOnly,
+  async (t) => {
+    const { box, workspace, save } = await withCheckpoints(t, { f: 'A'.repeat(900_000) }, undefined, ({ root }) =>
+      committed(root),
+    );
+    await new Promise((resolve) => setTimeout(resolve, 50));
+    const bytesRead = () => Number(/rchar: (\d+)/.exec(fs.readFileSync('/proc/self/io', 'utf8'))[1]);
+    const [id, start] = [await save(), bytesRead()];
+    await save();
+    assert.ok(bytesRead() - start < 400_000);
+    const { atime, mtime } = fs.statSync(box.path('f'));
+    plant(box.root, { f: 'B'.repeat(900_000) });
+    fs.utimesSync(box.path('f'), atime, mtime);
+    assert.deepEqual(actions(await workspace.changes(id, { statOnly: true })), ['updated f']);
+  },
+);

@@ -24,13 +24,15 @@ pub struct Captured {
     pub node: Node,
     /// A stat that any later write is sure to change, if it has one.
     pub proof: Option<Stat>,
+    /// A stat that any later write is sure to change, unless it goes through a memory map.
+    pub at_rest: Option<Stat>,
     /// Of a file or link.
     pub inode: u64,
 }
 
 impl From<Node> for Captured {
     fn from(node: Node) -> Self {
-        Self { node, proof: None, inode: 0 }
+        Self { node, proof: None, at_rest: None, inode: 0 }
     }
 }
 
@@ -61,7 +63,7 @@ pub fn read(call: &Call, dir: &Dir, path: &AbsPath, mut kind: Kind, largest: u64
             Kind::Symlink => dir.read_link(name).at(path).and_then(|target| {
                 let (id, inode) = (Id::of(&target)?, dir.stat(name).at(path)?.id.inode);
                 keep(id, Content::Bytes(&target))
-                    .map(|_| Some(Captured { node: Node::Link { id }, proof: None, inode }))
+                    .map(|_| Some(Captured { node: Node::Link { id }, proof: None, at_rest: None, inode }))
             }),
             Kind::Other => return Ok(Node::Omitted(Omission::SpecialFile).into()),
             Kind::Directory => break,
@@ -99,7 +101,9 @@ fn read_file(call: &Call, file: &File, path: &AbsPath, largest: u64, keep: Keep)
     let id = content.id()?;
     // A write to a file that was written a moment ago may leave its times as they are, so only a second read shows it.
     let is_steady = (was_at_rest || on_disk.id()? == id) && stat_file(file).at(path)? == stat;
-    let proof = (was_at_rest && was_written_back && shows_mapped_writes(file)).then_some(stat);
-    let captured = Captured { node: Node::File { id, permissions: permissions(&stat) }, proof, inode: stat.id.inode };
+    let at_rest = was_at_rest.then_some(stat);
+    let proof = at_rest.filter(|_| was_written_back && shows_mapped_writes(file));
+    let captured =
+        Captured { node: Node::File { id, permissions: permissions(&stat) }, proof, at_rest, inode: stat.id.inode };
     Ok((is_steady && keep(id, content)?).then_some(captured))
 }

@@ -18,7 +18,7 @@ use crate::call::Call;
 use crate::discovery::{Layout, is_inner_worktree};
 use crate::error::{Error, IoContext, Result};
 use crate::index::Snapshot;
-use crate::os::Kind;
+use crate::os::{Kind, Stat};
 use crate::path::AbsPath;
 use crate::scope::{Links, is_git_name, is_version_control_name};
 use crate::walk::{self, Choice, Entry, Folder, LinkPolicy, Listing, Visitor};
@@ -153,8 +153,12 @@ impl Scan<'_> {
         let mut keep =
             |id, content: Content| intake.map_or(Ok(true), |intake| intake.add(id, content, &mut worker.encoder));
         let path = folder.access.given().join(entry.name);
-        let Captured { node, proof, inode } =
+        let Captured { node, proof, at_rest, inode } =
             capture::read(call, folder.dir()?, &path, entry.kind, largest, &mut keep)?;
+        // A file that git wrote or staged, and that has not changed since, is hardly one that a program has mapped.
+        let is_staged =
+            |stat: &Stat| node.content().is_some_and(|id| state.selection.is_staged_as(entry.name, stat, id));
+        let proof = proof.or_else(|| at_rest.filter(is_staged));
         self.work.fetch_add(proof.map_or(0, |stat| stat.size + COST_OF_OPENING), Relaxed);
         Ok((node, proof.as_ref().map_or(0, stamp), inode))
     }

@@ -12,12 +12,14 @@ use gix::config::path::interpolate;
 use gix_glob::pattern::Case;
 
 use super::memo::stamp;
+use super::store::Id;
 use crate::call::Call;
 use crate::discovery::{self, Layout};
 use crate::error::{Code, Error, Result};
 use crate::git::changes::scan::ignores_at;
 use crate::git::repository::Repository;
 use crate::git::repository::index::{Index, Loaded};
+use crate::os::Stat;
 use crate::path::AbsPath;
 use crate::scope::host;
 use crate::walk::{Dialect, Folder, Ignores};
@@ -123,6 +125,14 @@ impl Selection {
     /// For a folder that looks like a git folder. One that the repository tracks, other than its own, is test data.
     pub fn is_test_data(&self, folder: &AbsPath) -> bool {
         self.tracked.as_ref().is_some_and(|tracked| *tracked.git_folder != *folder)
+    }
+
+    /// Whether git's index has the file with this very stat and content.
+    pub fn is_staged_as(&self, name: &[u8], stat: &Stat, id: Id) -> bool {
+        self.tracked.as_ref().is_some_and(|Tracked { index, range, shared, .. }| {
+            let position = index.find(range, *shared, name);
+            position.is_some_and(|at| index.entries()[at].id == id.for_git() && index.has_stat(at, stat))
+        })
     }
 
     fn tracks(&self, name: &[u8]) -> bool {

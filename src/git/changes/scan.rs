@@ -8,7 +8,6 @@ use std::sync::atomic::Ordering::Relaxed;
 use foldhash::HashSet;
 use foldhash::quality::FixedState;
 use gix::index::entry::Flags;
-use gix::index::entry::stat::Time;
 use gix_glob::pattern::Case;
 use icu_normalizer::ComposingNormalizerBorrowed;
 use makaio_patch::Mode;
@@ -226,19 +225,10 @@ impl Scan<'_> {
                     && (!self.checks_executable_bit || (mode == Mode::Executable) == (stat.permissions & 0o100 != 0))
             }
         };
-        // Some builds of git store whole seconds.
-        let is_at = |stored: Time, time: i128| match stored.nsecs {
-            0 => i128::from(stored.secs) == time.div_euclid(1_000_000_000),
-            _ => i128::from(stored.secs) * 1_000_000_000 + i128::from(stored.nsecs) == time,
-        };
         let is_proven = self.trust != Trust::Nothing
             && has_same_mode
             && !entry.flags.contains(Flags::INTENT_TO_ADD)
-            && entry.stat.size == stat.size as u32
-            // Git zeroes the size of an entry that it does not trust itself.
-            && (entry.stat.size > 0 || entry.id.is_empty_blob())
-            && is_at(entry.stat.mtime, stat.modified)
-            && (cfg!(windows) || (is_at(entry.stat.ctime, stat.changed) && entry.stat.ino == stat.id.inode as u32))
+            && self.index.has_stat(position, stat)
             && cache::was_at_rest(stat, self.index_written, entry.stat.ctime.nsecs == 0 || cfg!(windows));
         !is_proven
     }

@@ -4,6 +4,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use gix::ObjectId;
+use gix::index::entry::stat::Time;
 use gix::index::entry::{self, Flags};
 use gix::index::extension::Tree;
 use gix::index::{Entry, State};
@@ -15,6 +16,7 @@ use crate::cancel::Cancel;
 use crate::error::{Error, Result};
 use crate::git::Blob;
 use crate::git::repository::Repository;
+use crate::os::Stat;
 use crate::path::is_normal;
 use crate::scope::{Links, host};
 
@@ -31,7 +33,7 @@ pub struct Index {
 
 pub struct Source {
     pub file: std::fs::File,
-    pub stat: crate::os::Stat,
+    pub stat: Stat,
 }
 
 pub struct Loaded(State);
@@ -104,6 +106,21 @@ impl Loaded {
 
     pub fn lookup(&self, path: &[u8]) -> Option<usize> {
         self.find(&self.all(), 0, path)
+    }
+
+    /// Whether the entry has this size, these times and this inode.
+    pub fn has_stat(&self, position: usize, stat: &Stat) -> bool {
+        let entry = &self.entries()[position];
+        // Some builds of git store whole seconds.
+        let is_at = |stored: Time, time: i128| match stored.nsecs {
+            0 => i128::from(stored.secs) == time.div_euclid(1_000_000_000),
+            _ => i128::from(stored.secs) * 1_000_000_000 + i128::from(stored.nsecs) == time,
+        };
+        entry.stat.size == stat.size as u32
+            // Git zeroes the size of an entry that it does not trust itself.
+            && (entry.stat.size > 0 || entry.id.is_empty_blob())
+            && is_at(entry.stat.mtime, stat.modified)
+            && (cfg!(windows) || (is_at(entry.stat.ctime, stat.changed) && entry.stat.ino == stat.id.inode as u32))
     }
 
     pub fn is_conflicted(&self, position: usize) -> bool {
