@@ -44,7 +44,7 @@ export function filesToChange(root, count) {
     .filter((name) => name && !/(^|\/)\./.test(name));
   const names = Array.from({ length: count }, (_, index) => all[Math.floor(((index + 0.5) * all.length) / count)]);
   git(root, 'update-index', '-q', '--refresh');
-  process.on('exit', () => git(root, 'checkout', '-q', '--', ...names));
+  process.on('exit', () => fs.existsSync(root) && git(root, 'checkout', '-q', '--', ...names));
   return names;
 }
 

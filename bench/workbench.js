@@ -132,9 +132,9 @@ export function ripgrep() {
 }
 
 /** An empty folder that goes when the process ends. */
-export function scratch() {
-  fs.mkdirSync(home, { recursive: true });
-  const folder = fs.mkdtempSync(join(home, 'scratch-'));
+export function scratch(parent = home) {
+  fs.mkdirSync(parent, { recursive: true });
+  const folder = fs.mkdtempSync(join(parent, 'scratch-'));
   process.on('exit', () => fs.rmSync(folder, { recursive: true, force: true }));
   return folder;
 }

@@ -75,13 +75,13 @@ const first = (size, hasRepository) => ({
 });
 
 /** Both sides have saved the tree once. `job` gets them, with the ids of that and the files to change. */
-const later = (size, name, target, job) => ({
+const later = (size, name, target, job, treeOf = tree) => ({
   name: `checkpoint ${size}, ${name}`,
   targets: { [PEER]: target },
   hasNoMemory: true,
   leastRounds: 15,
   async setUp() {
-    const [root, state] = [tree(size), scratch()];
+    const [root, state] = [await treeOf(size), scratch()];
     const names = filesToChange(root, CHANGED);
     const workspace = await openWorkspace(root, { stateRoot: join(state, 'ours') });
     // Starting from the repository's own objects and index spares the peer its slow first save.
@@ -93,6 +93,15 @@ const later = (size, name, target, job) => ({
     return { before: () => appendLine(root, names), ...job({ root, names, workspace, shadow, id, treeId }) };
   },
 });
+
+/** A clone whose files are seconds old, in the system's memory or on the disk. */
+const cloned = (isInMemory) => async (size) => {
+  const root = scratch(isInMemory ? '/dev/shm' : undefined);
+  git(root, 'clone', '-q', tree(size), '.');
+  // Neither side trusts a file that was written in this very moment.
+  await new Promise((resolve) => setTimeout(resolve, 1100));
+  return root;
+};
 
 const again = ({ workspace, shadow, id, treeId }) => ({
   ours: () => workspace.checkpoint(),
@@ -139,7 +148,9 @@ export default ['medium', 'large'].flatMap((size) => [
   first(size, true),
   first(size, false),
   later(size, `${CHANGED} files changed`, 2, again),
-  later(size, `${CHANGED} files changed, live`, 20, again),
+  later(size, `${CHANGED} files changed, live`, size === 'large' ? 50 : 20, again),
+  later(size, `${CHANGED} files changed, in a new clone`, 2, again, cloned(false)),
+  ...(size === 'medium' ? [later(size, `${CHANGED} files changed, on tmpfs`, 2, again, cloned(true))] : []),
   later(size, 'changes', 2, changes),
   later(size, `restore of ${CHANGED} files`, 2, restore),
   restoreAll(size),

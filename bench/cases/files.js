@@ -1,7 +1,7 @@
 import { lstatSync } from 'node:fs';
 import fs from 'node:fs/promises';
 import { join } from 'node:path';
-import { createMakaioIgnoreProvider } from '@makaio/tools-filesystem';
+import { createAgentTools, createMakaioIgnoreProvider } from '@makaio/tools-filesystem';
 import { countLines, fileOf, NO_CACHES, source, toolsIn } from '../inputs.js';
 import { requirePeer, scratch, tree } from '../workbench.js';
 
@@ -25,6 +25,31 @@ const read = (label, bytes, target, isAscii = true) => ({
     return { ours: () => tool('read_file', { path }), 'fs.promises': () => plainRead(path), comparable: text };
   },
 });
+
+/** An agent is idle between calls, and a virtual machine then gives free memory back to its host. */
+const afterPause = (plain) => ({
+  ...plain,
+  hasNoMemory: true,
+  leastRounds: 3,
+  setUp: () => ({ ...plain.setUp(), before: () => new Promise((resolve) => setTimeout(resolve, 6000)) }),
+});
+
+const budgetedListing = {
+  name: 'list large, under a budget',
+  targets: { 'the 20 ms allowed': 1 },
+  timesItself: true,
+  hasNoMemory: true,
+  env: NO_CACHES,
+  async setUp() {
+    const agent = await createAgentTools({ directories: [tree('large')] });
+    const ours = async () => {
+      const start = performance.now();
+      const { isError } = await agent.call('list_directory', { path: '.', recursive: true });
+      return isError ? Number.NaN : performance.now() - start;
+    };
+    return { ours, 'the 20 ms allowed': () => 20, comparable: Number.isFinite };
+  },
+};
 
 const change = (name, target, prepare, ours, peer) => ({
   name,
@@ -110,6 +135,9 @@ export default [
   read('100 KB', 100_000, 2, false),
   read('10 MB', 10e6, 4),
   read('10 MB', 10e6, 4, false),
+  { ...read('4 KB, name by name', 4096, 4), env: { MAKAIO_FS_NO_OPENAT2: '1' } },
+  afterPause(read('7 MB after a pause', 7e6, 2, false)),
+  budgetedListing,
   {
     name: 'read 200 lines of 100 MB',
     targets: { 'fs.promises': 20 },

@@ -2,7 +2,7 @@
 
 import fs from 'node:fs';
 import { basename, join, relative } from 'node:path';
-import { openWorkspace } from '@makaio/tools-filesystem';
+import { createAgentTools, openWorkspace } from '@makaio/tools-filesystem';
 import { appendLine, filesToChange, toolsIn } from '../inputs.js';
 import { git, importPeer, scratch, tree } from '../workbench.js';
 import gitCases from './git.js';
@@ -50,6 +50,7 @@ const FORMS = {
   'rare literal': (word) => ({ pattern: word }),
   'regex with a literal': (word) => ({ pattern: `\\w*${word}\\s*\\(` }),
   'any case': (word) => ({ pattern: word.toUpperCase(), case_insensitive: true }),
+  'three letters': (word) => ({ pattern: word }),
 };
 
 const grep = (size, form, targets) => ({
@@ -59,7 +60,8 @@ const grep = (size, form, targets) => ({
   leastRounds: 15,
   async setUp() {
     const root = tree(size);
-    const [tool, turns] = [toolsIn(root), inTurn(identifiers(root).map(FORMS[form]), root)];
+    const words = form === 'three letters' ? shortWords(root, '2') : identifiers(root);
+    const [tool, turns] = [toolsIn(root), inTurn(words.map(FORMS[form]), root)];
     const finder = 'fff' in targets && (await (await fffStarter())(root));
     await liveIndex(root);
     const unlimited = { mode: 'plain', smartCase: false, pageSize: 1e6, maxMatchesPerFile: 1e6, maxFileSize: 1e9 };
@@ -72,6 +74,97 @@ const grep = (size, form, targets) => ({
         matches
           .map((match) => `${match.file ?? join(root, match.relativePath)}:${match.lineNumber ?? match.line}`)
           .sort(),
+    };
+  },
+});
+
+/** Short names in capitals, as error codes and registers have. */
+function shortWords(root, lengths) {
+  const names = spread(git(root, 'ls-files', '-z', '*.c').split('\0').filter(Boolean), 600);
+  const word = new RegExp(`\\b[A-Z][A-Z0-9]{${lengths}}\\b`, 'g');
+  // What most files start with, such as a licence's name, is not what anyone looks for.
+  return [
+    ...new Set(names.map((name) => fs.readFileSync(join(root, name), 'utf8').slice(2000).match(word)?.at(-1))),
+  ].filter(Boolean);
+}
+
+/** As often as agents use each kind: 53% plain, 33% with alternatives, 22% with `.*`, 7% with a short branch, 3% in any case. */
+export function agentPatterns(root) {
+  const [words, short] = [identifiers(root), shortWords(root, '3,4')];
+  const word = () => words.shift();
+  const gapped = (name = word()) => `${name.slice(0, 7)}.*${name.slice(-6)}`;
+  const kinds = [
+    [30, () => ({ pattern: word() })],
+    [2, () => ({ pattern: word().toUpperCase(), case_insensitive: true })],
+    [11, (at) => ({ pattern: Array.from({ length: 2 + (at % 3) }, word).join('|') })],
+    [5, () => ({ pattern: `${word()}|${gapped()}` })],
+    [4, () => ({ pattern: `${word()}|${short.shift()}` })],
+    [8, () => ({ pattern: gapped() })],
+  ];
+  return kinds.flatMap(([count, make]) => Array.from({ length: count }, (_, at) => make(at)));
+}
+
+const MEDIAN_TARGET = 150;
+
+const agentMix = {
+  name: "live grep large, 60 of agents' patterns",
+  targets: { ripgrep: 60 },
+  hasNoMemory: true,
+  timesItself: true,
+  leastRounds: 1,
+  env: { BENCH_SECONDS: '0' },
+  async setUp() {
+    const root = tree('large');
+    const [inputs, names, tool] = [agentPatterns(root), filesToChange(root, 3), toolsIn(root)];
+    const [agent, times, counts, notes] = [await createAgentTools({ directories: [root] }), {}, {}, []];
+    await liveIndex(root);
+    const median = (who) => times[who].toSorted((one, other) => one - other)[inputs.length >> 1];
+    const timed = (who, search) => async () => {
+      [times[who], counts[who]] = [[], []];
+      for (const input of inputs) {
+        appendLine(root, names);
+        const start = performance.now();
+        const found = await search(input);
+        times[who].push(performance.now() - start);
+        counts[who].push(found.matches?.length ?? (await tool('grep_files', { ...input, limit: 1 })).totalMatches);
+      }
+      if (times.ours && times.ripgrep) {
+        const ratio = median('ripgrep') / median('ours');
+        notes[0] = `the median is ${median('ours').toFixed(1)} ms, or ${ratio.toFixed(0)}x${ratio < MEDIAN_TARGET ? ` **missed**` : ''}`;
+      }
+      return times[who].reduce((sum, time) => sum + time);
+    };
+    return {
+      ours: timed('ours', (input) => agent.call('grep_files', input)),
+      ripgrep: timed('ripgrep', (input) => withRipgrep(root, input)()),
+      comparable: (_, who) => counts[who],
+      notes,
+    };
+  },
+};
+
+/** A call after a build has made and removed a folder and an ignored file, beside the same call with no such noise. */
+const duringBuild = (name, inputsFor) => ({
+  name: `live ${name} large, during a build`,
+  targets: { quiet: 0.33 },
+  hasNoMemory: true,
+  leastRounds: 31,
+  async setUp() {
+    const root = tree('large');
+    const [tool, turns] = [toolsIn(root), inTurn(inputsFor(root), root)];
+    await liveIndex(root);
+    const call = () => tool(name, turns.current);
+    return {
+      before(who) {
+        turns.before(who);
+        if (who !== 'ours') return;
+        fs.mkdirSync(join(root, 'lib/build'));
+        for (const object of ['lib/build/a.o', 'kernel/b.o']) fs.writeFileSync(join(root, object), 'object');
+        for (const path of ['lib/build', 'kernel/b.o']) fs.rmSync(join(root, path), { recursive: true });
+      },
+      ours: call,
+      quiet: call,
+      comparable: (data) => data,
     };
   },
 });
@@ -110,7 +203,7 @@ const QUERIES = [
 
 const find = (size) => ({
   name: `live find ${size}`,
-  targets: { fff: 2 },
+  targets: { fff: size === 'large' ? 3 : 2 },
   hasNoMemory: true,
   async setUp() {
     const root = tree(size);
@@ -190,12 +283,17 @@ export default [
   grep('large', 'rare literal', { fff: 2 }),
   grep('large', 'regex with a literal', { ripgrep: 10 }),
   grep('large', 'any case', { ripgrep: 10 }),
+  grep('large', 'three letters', { ripgrep: 5 }),
+  agentMix,
+  duringBuild('grep_files', (root) => identifiers(root).map(FORMS['rare literal'])),
+  duringBuild('find_files', () => ['sched core', 'ext4 inode', 'kconfig'].map((query) => ({ query }))),
+  duringBuild('git_status', () => [{}]),
   ...['small', 'medium'].map((size) => grep(size, 'rare literal', { ripgrep: 10, fff: 1 })),
   firstHits,
   find('medium'),
   find('large'),
   live('live glob large', 'glob large, repeated', { fdir: 10 }),
-  live('live status large, 25 changed', 'status large, 25 changed, repeated', { git: 20 }),
+  live('live status large, 25 changed', 'status large, 25 changed, repeated', { git: 60 }),
   live('live diff large, 25 changed', 'diff large, 25 changed, repeated', { git: 10 }),
   ready('first time', 1, false),
   ready('from its saved file', 5, true),
