@@ -27,6 +27,7 @@ pub struct Snapshot {
     /// How many of the entries are folders.
     pub folders: usize,
     pub has_symlinks: bool,
+    pub may_be_worktree: bool,
     /// Whether it has a hidden folder, or a hidden file that the default deny patterns match.
     pub may_hide_secrets: bool,
     /// The [`letter_mask`] of each name, with its case folded.
@@ -77,6 +78,7 @@ impl Snapshot {
         let snapshot = Self {
             folders: listing.iter().filter(|(_, kind)| *kind == Kind::Directory).count(),
             has_symlinks: listing.iter().any(|(_, kind)| kind == Kind::Symlink),
+            may_be_worktree: listing.may_be_worktree(),
             may_hide_secrets: listing.iter().any(may_hide),
             letters: listing.iter().map(|(name, _)| letter_mask(&fold_case(name))).collect(),
             listing: listing.clone(),
@@ -105,6 +107,10 @@ impl Snapshot {
 
     pub fn filter(&self, index: usize) -> Option<&Filter> {
         self.filters[index].get().map(|known| &known.filter)
+    }
+
+    pub fn filters(&self) -> impl Iterator<Item = &Filter> + Clone {
+        self.filters.iter().filter_map(|known| Some(&known.get()?.filter))
     }
 
     pub fn known_filters(&self) -> impl Iterator<Item = (&Stat, &IndexedFilter)> {

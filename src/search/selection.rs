@@ -203,7 +203,7 @@ impl Selection {
 
     /// Whether a walk of the folder could add to the note of an empty answer.
     pub fn may_explain(&self, snapshot: &Snapshot) -> bool {
-        (snapshot.may_hide_secrets && !self.has_skipped_secret()) || snapshot.listing.may_be_worktree()
+        (snapshot.may_hide_secrets && !self.has_skipped_secret()) || snapshot.may_be_worktree
     }
 
     /// `wants` says whether the entry is of a kind to be a result, and is told whether a link is named or followed.
