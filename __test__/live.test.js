@@ -212,3 +212,15 @@ test('a listing that stops counting has the same entries', async (t) => {
     assert.ok(early.totalCount >= 30 && early.totalCount > early.entries.length);
   }
 });
+
+test(
+  'a live search reads no file for three letters, or for words in another case, that it lacks',
+  linuxOnly,
+  async (t) => {
+    const box = sandbox(t, { ...filler(200), 'd1/hit': 'ends in G2x', 'd2/hit': 'TEXT 7' });
+    await indexed(t, box);
+    for (const pattern of ['G2x', 'TEXT'])
+      assert.ok((await bytesRead(async () => assert.equal(await count(box, pattern), 1))) < 200_000, pattern);
+    assert.equal(await count(box, '(?i)g2X'), 1);
+  },
+);

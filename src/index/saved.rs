@@ -3,7 +3,6 @@
 //! Version 2, in little-endian order: the 8 bytes of `MAGIC`, the number of records as a u64, the records, and the
 //! XXH3 of all before it. A record is a file's inode and size as u64s, its mtime and ctime in nanoseconds as i64s, the
 //! number of its filter's words as a u64, and those words. The version also stands for the way that grams are hashed.
-//! Version 1 differs only in that it took any file with a NUL for binary.
 
 use std::io::{self, BufReader, BufWriter, Read, Write};
 use std::time::SystemTime;
@@ -22,7 +21,6 @@ use crate::path::AbsPath;
 use crate::scope::{Links, host};
 
 const MAGIC: u64 = u64::from_le_bytes(*b"MKFSIDX2");
-const MAGIC_OF_VERSION_1: u64 = u64::from_le_bytes(*b"MKFSIDX1");
 const BUFFER: usize = 256 * 1024;
 const DRAFT: &[u8] = b".tmp";
 const KEPT_UNUSED: i128 = 30 * DAY;
@@ -83,13 +81,12 @@ impl Saved {
             hasher.update(&bytes);
             Some(bytes.as_chunks().0.iter().map(|word| u64::from_le_bytes(*word)).collect::<Box<[u64]>>())
         };
-        let [magic @ (MAGIC | MAGIC_OF_VERSION_1), count] = *words(2)? else { return None };
+        let [MAGIC, count] = *words(2)? else { return None };
         let mut filters = HashMap::default();
         for _ in (0..count).take_while(|_| !cancel.has_fired()) {
             let [inode, size, modified, changed, len] = *words(5)? else { return None };
             let len = usize::try_from(len).ok().filter(|&len| Filter::is_valid_len(len))?;
-            let filter =
-                Some(Filter::from_words(words(len)?)).filter(|filter| magic == MAGIC || !filter.is_of_binary());
+            let filter = Some(Filter::from_words(words(len)?));
             filters.insert([inode, size, modified, changed], Mutex::new(filter));
         }
         let mut checksum = [0; 8];
@@ -144,14 +141,17 @@ mod tests {
 
     /// A change to the hash that kept the version would make every saved filter rule out its own file.
     #[test]
-    fn a_file_of_each_version_still_tells_what_its_file_holds() {
-        for sample in
-            [&include_bytes!("../../__test__/stored/v1/index")[..], include_bytes!("../../__test__/stored/v2/index")]
-        {
-            let Saved(filters) = Saved::read(sample, &Cancel::default()).unwrap();
-            let filter = filters.into_values().next().unwrap().into_inner().unwrap();
-            let may_match = |text| Query::of(&regex_syntax::parse(text).unwrap()).unwrap().may_match(&filter);
-            assert_eq!(["a needle in a haystack", "something else entirely"].map(may_match), [true, false]);
-        }
+    fn a_file_of_this_version_still_tells_what_its_file_holds() {
+        let Saved(filters) =
+            Saved::read(&include_bytes!("../../__test__/stored/v2/index")[..], &Cancel::default()).unwrap();
+        let filter = filters.into_values().next().unwrap().into_inner().unwrap();
+        let may_match = |text| Query::of(&regex_syntax::parse(text).unwrap()).unwrap().may_match(&filter);
+        let texts = ["a needle in a haystack", "ack", "something else entirely", "A NEEDLE"];
+        assert_eq!(texts.map(may_match), [true, true, false, false]);
+    }
+
+    #[test]
+    fn a_file_of_version_1_is_rebuilt() {
+        assert!(Saved::read(&include_bytes!("../../__test__/stored/v1/index")[..], &Cancel::default()).is_none());
     }
 }

@@ -475,6 +475,7 @@ impl Visitor for Search<'_> {
     }
 
     fn may_want(&self, _: &AbsPath, snapshot: &Snapshot) -> bool {
+        self.query().inspect(|query| query.prefetch(&snapshot.filters()));
         let mut entries = snapshot.listing.iter().enumerate();
         self.selection.may_explain(snapshot)
             || (snapshot.has_symlinks && self.selection.link_policy(false) != LinkPolicy::Ignore)
