@@ -11,7 +11,7 @@ use crate::answer::{Budget, Message};
 use crate::call::{Call, HandleTable, WriteRules};
 use crate::cancel::Cancel;
 use crate::dispatch::Task;
-use crate::engine::{Claim, Engine, Job, Lane, Progress, Ticket};
+use crate::engine::{Claim, Engine, Job, JobState, Lane, Ticket};
 use crate::error::{Error, Result};
 use crate::os::without_waiting;
 use crate::path::AbsPath;
@@ -150,14 +150,14 @@ impl Job for CallJob {
         catch_unwind(AssertUnwindSafe(|| self.task.claim(&cwd))).unwrap_or_else(|_| Claim::nothing())
     }
 
-    fn run(&mut self, ticket: Ticket) -> Progress {
+    fn run(&mut self, ticket: Ticket) -> JobState {
         let outcome = catch_unwind(AssertUnwindSafe(|| self.attempt(ticket)));
         self.outcome = Some(match outcome.unwrap_or_else(|panic| Err(Error::panic(&*panic))) {
-            Ok(Outcome::After(earlier)) => return Progress::After(earlier),
+            Ok(Outcome::After(earlier)) => return JobState::After(earlier),
             Ok(Outcome::Done(message)) => Ok(message),
             Err(error) => Err(error.within(self.settings.budget.response_bytes)),
         });
-        Progress::Done
+        JobState::Done
     }
 
     fn settle(self: Box<Self>) {

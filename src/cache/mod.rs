@@ -20,7 +20,7 @@ use std::sync::Arc;
 use parking_lot::Mutex;
 
 pub use self::listing::Listing;
-use self::store::Store;
+use self::store::FactTable;
 use crate::clock::{self, MILLISECOND};
 use crate::os::{Stat, has_reliable_times, shows_mapped_writes, stat_file};
 use crate::path::AbsPath;
@@ -45,7 +45,7 @@ pub trait Fact: Any + Send + Sync {
 }
 
 pub struct Cache {
-    store: Store,
+    store: FactTable,
     /// The trees that were walked, so that a tree that is walked only once costs no caching.
     walked_roots: Mutex<VecDeque<AbsPath>>,
 }
@@ -53,7 +53,7 @@ pub struct Cache {
 impl Cache {
     pub fn from_environment() -> Self {
         let mebibytes = std::env::var("MAKAIO_FS_CACHE_MB").ok().and_then(|value| value.trim().parse().ok());
-        let store = Store::new(mebibytes.unwrap_or(DEFAULT_CAP_MIB).saturating_mul(1 << 20));
+        let store = FactTable::new(mebibytes.unwrap_or(DEFAULT_CAP_MIB).saturating_mul(1 << 20));
         Self { store, walked_roots: Mutex::default() }
     }
 
@@ -112,7 +112,7 @@ impl Cache {
 /// Proof that a file was at rest before it was read. Take it first, and redeem it once the fact is gathered.
 #[derive(Clone, Copy)]
 pub struct Stamp {
-    store: &'static Store,
+    store: &'static FactTable,
     stat: Stat,
     is_written_back: bool,
 }

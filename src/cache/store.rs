@@ -29,7 +29,7 @@ struct Entry {
     last_used: AtomicU32,
 }
 
-pub struct Store {
+pub struct FactTable {
     shards: [RwLock<HashMap<Key, Entry>>; SHARDS],
     cap: usize,
     used: AtomicUsize,
@@ -38,7 +38,7 @@ pub struct Store {
     sweeper: Once,
 }
 
-impl Store {
+impl FactTable {
     pub fn new(cap: usize) -> Self {
         let shards = std::array::from_fn(|_| RwLock::default());
         Self { shards, cap, used: 0.into(), tick: 0.into(), overflowed: false.into(), sweeper: Once::new() }
@@ -128,7 +128,7 @@ mod tests {
 
     #[test]
     fn a_full_store_keeps_what_is_in_use_and_makes_room_from_the_rest() {
-        let store = Store::new(25_000);
+        let store = FactTable::new(25_000);
         let has = |inode| store.with::<Kilobytes, _>(&file(inode), |_| Some(())).is_some();
         (1..=3).for_each(|inode| store.put(file(inode), Arc::new(Kilobytes(10))));
         assert_eq!([has(1), has(2), has(3)], [true, true, false]);
@@ -142,7 +142,7 @@ mod tests {
 
     #[test]
     fn an_idle_store_empties() {
-        let store = Store::new(25_000);
+        let store = FactTable::new(25_000);
         store.put(file(1), Arc::new(Kilobytes(10)));
         (0..TICKS_UNTIL_IDLE + TICKS_UNTIL_EVICTABLE).for_each(|_| store.sweep());
         assert_eq!(store.used.load(Relaxed), 0);

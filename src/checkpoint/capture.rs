@@ -3,7 +3,7 @@
 use std::fs::File;
 use std::time::Duration;
 
-use super::store::{Content, Id};
+use super::store::{Id, Incoming};
 use super::tree::{Node, Omission};
 use crate::cache::{is_at_rest, is_written_back};
 use crate::call::Call;
@@ -17,7 +17,7 @@ const MOST_ATTEMPTS: u64 = 8;
 const LARGEST_HELD: u64 = 1 << 20;
 
 /// Stores content. False if a file no longer has this id.
-type Keep<'a> = &'a mut dyn FnMut(Id, Content) -> Result<bool>;
+type Keep<'a> = &'a mut dyn FnMut(Id, Incoming) -> Result<bool>;
 
 #[derive(Clone, Copy)]
 pub struct Captured {
@@ -62,7 +62,7 @@ pub fn read(call: &Call, dir: &Dir, path: &AbsPath, mut kind: Kind, largest: u64
             }
             Kind::Symlink => dir.read_link(name).at(path).and_then(|target| {
                 let (id, inode) = (Id::of(&target)?, dir.stat(name).at(path)?.id.inode);
-                keep(id, Content::Bytes(&target))
+                keep(id, Incoming::Bytes(&target))
                     .map(|_| Some(Captured { node: Node::Link { id }, proof: None, at_rest: None, inode }))
             }),
             Kind::Other => return Ok(Node::Omitted(Omission::SpecialFile).into()),
@@ -96,8 +96,8 @@ fn read_file(call: &Call, file: &File, path: &AbsPath, largest: u64, keep: Keep)
     }
     let (was_at_rest, was_written_back) = (is_at_rest(&stat), is_written_back(&stat));
     let held = (size <= LARGEST_HELD).then(|| read_range(file, 0..size)).transpose().at(path)?;
-    let on_disk = Content::File { file, size, path, cancel: &call.cancel };
-    let content = held.as_deref().map_or(on_disk, Content::Bytes);
+    let on_disk = Incoming::File { file, size, path, cancel: &call.cancel };
+    let content = held.as_deref().map_or(on_disk, Incoming::Bytes);
     let id = content.id()?;
     // A write to a file that was written a moment ago may leave its times as they are, so only a second read shows it.
     let is_steady = (was_at_rest || on_disk.id()? == id) && stat_file(file).at(path)? == stat;

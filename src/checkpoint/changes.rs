@@ -12,7 +12,7 @@ use super::transaction::{OmittedPath, Transaction, omitted_paths};
 use super::tree::{Difference, Node, Omission, Trees};
 use crate::call::Call;
 use crate::error::{Error, IoContext, Reason, Result};
-use crate::git::changes::comparison::{Content, Versions};
+use crate::git::changes::comparison::{Compared, Versions};
 use crate::os::{Kind, read_range};
 use crate::path::Named;
 use crate::scope::{Links, ResolvedPath};
@@ -133,8 +133,9 @@ pub(super) fn read_version(call: &Call, path: &ResolvedPath, scanned: Node) -> R
             }
             let bytes =
                 (stat.size <= LARGEST_COMPARED).then(|| read_range(&file, 0..stat.size)).transpose().at(path.given())?;
-            let whole = store::Content::File { file: &file, size: stat.size, path: path.given(), cancel: &call.cancel };
-            let id = bytes.as_deref().map_or(whole, store::Content::Bytes).id()?;
+            let whole =
+                store::Incoming::File { file: &file, size: stat.size, path: path.given(), cancel: &call.cancel };
+            let id = bytes.as_deref().map_or(whole, store::Incoming::Bytes).id()?;
             Ok(Some(Version { node: Node::File { id, permissions: super::capture::permissions(&stat) }, bytes }))
         }
         Some(Kind::Symlink) => {
@@ -167,7 +168,7 @@ pub(super) fn describe(
     }
     let versions = Versions { path, old: old.and_then(for_git), new: new.and_then(for_git) };
     let (context, interrupt) = (versions.are_text().then_some(CONTEXT_LINES), &|| call.cancel.has_fired());
-    let lines = |side: &Option<Content>| side.as_ref().map_or(0, |content| count_lines(&content.bytes));
+    let lines = |side: &Option<Compared>| side.as_ref().map_or(0, |content| count_lines(&content.bytes));
     let counts = match patch {
         // Git's patches know no permission but the owner's right to execute.
         _ if !versions.differ() => (0, 0),
@@ -179,11 +180,11 @@ pub(super) fn describe(
     Ok((summary(counts), [versions.old, versions.new].map(|side| side.map(|content| content.bytes))))
 }
 
-fn for_git(Version { node, bytes }: Version) -> Option<Content> {
+fn for_git(Version { node, bytes }: Version) -> Option<Compared> {
     let mode = match node {
         Node::File { permissions, .. } if cfg!(unix) && permissions & 0o100 != 0 => Mode::Executable,
         Node::File { .. } => Mode::File,
         _ => Mode::Link,
     };
-    Some(Content { mode, bytes: bytes?, id: node.content()?.for_git() })
+    Some(Compared { mode, bytes: bytes?, id: node.content()?.for_git() })
 }

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::capture::{self, Captured};
 use super::metadata::{FolderMetadata, Metadata};
-use super::store::{Content, Encoder, Id, Intake};
+use super::store::{Encoder, Id, Incoming, Intake};
 use super::tree::{self, Edits, Entry, Manifest, Node, Omission, Trees, folders_above, join, split};
 use crate::cache::Listing;
 use crate::call::Call;
@@ -37,7 +37,7 @@ impl Current<'_> {
             return Ok(None);
         };
         let mut keep =
-            |id, content: Content| intake.as_ref().map_or(Ok(true), |intake| intake.add(id, content, encoder));
+            |id, content: Incoming| intake.as_ref().map_or(Ok(true), |intake| intake.add(id, content, encoder));
         let (dir, kind) = (folder.open_dir(Access::Traverse)?, resolved.stat()?.kind);
         match capture::read(call, &dir, resolved.given(), kind, largest, &mut keep) {
             Err(error) if capture::is_about(&error, resolved.given()) => {

@@ -10,7 +10,7 @@ use super::current::{Current, resolve};
 use super::hidden::Sizes;
 use super::memo::Memo;
 use super::restore_plan::Restore;
-use super::reversal::{Request, Reversal, Step};
+use super::reversal::{PathChange, Request, Reversal};
 use super::store::Id;
 use super::transaction::{Checkpoint, OmittedPath, Transaction, omitted_paths};
 use super::tree::{Node, Omission, Trees};
@@ -187,7 +187,7 @@ impl<'a> Transaction<'a> {
     /// no space. Says whether it deleted any.
     fn make_room(&self, reversal: &Reversal) -> Result<bool> {
         let mut has_deleted = false;
-        for (path, &Step { now, wanted }) in &reversal.steps {
+        for (path, &PathChange { now, wanted }) in &reversal.steps {
             let size = resolve(self.call, path)?.map_or(Ok(0), |resolved| resolved.stat().map(|stat| stat.size))?;
             let frees_space = match wanted.and_then(Node::content) {
                 Some(id) => !reversal.merged.contains_key(&id) && self.store.size_of(id)? < size,
@@ -195,7 +195,7 @@ impl<'a> Transaction<'a> {
             };
             if now.and_then(Node::content).is_some() && frees_space && !reversal.moved_aside.contains_key(path) {
                 let mut deletion = Reversal::default();
-                deletion.steps.insert(path.clone(), Step { now, wanted: None });
+                deletion.steps.insert(path.clone(), PathChange { now, wanted: None });
                 has_deleted |= write::apply(self.call, &Restore::new(&self.store, &deletion, false, false)).is_ok();
             }
         }

@@ -8,7 +8,7 @@ use foldhash::HashMap;
 use xxhash_rust::xxh3::{Xxh3Default, xxh3_64};
 
 use super::changes::{ChangedFile, Version, describe, read_version, stored};
-use super::reversal::{Reversal, Step};
+use super::reversal::{PathChange, Reversal};
 use super::store::{Id, Store};
 use super::tree::{Node, folders_above};
 use crate::call::Call;
@@ -40,14 +40,15 @@ impl<'a> Restore<'a> {
 
     /// The outermost folder above `path` that is to be made. Its lock covers all that goes into it.
     fn new_folder_above<'p>(&self, path: &'p [u8]) -> Option<&'p [u8]> {
-        let is_made =
-            |step: &Step| step.wanted.and_then(Node::folder).is_some() && step.now.and_then(Node::folder).is_none();
+        let is_made = |step: &PathChange| {
+            step.wanted.and_then(Node::folder).is_some() && step.now.and_then(Node::folder).is_none()
+        };
         folders_above(path).find(|folder| self.reversal.steps.get(*folder).is_some_and(is_made))
     }
 
     /// The versions that a path has and is to have, or `None` if it has changed. The lock is held by now, and the real
     /// bytes are checked against the scan: nothing is replaced unless the redo checkpoint can give it back.
-    fn load(&self, call: &Call, path: &WritablePath, step: &Step) -> Result<Option<[Option<Version>; 2]>> {
+    fn load(&self, call: &Call, path: &WritablePath, step: &PathChange) -> Result<Option<[Option<Version>; 2]>> {
         let scanned = step.now.filter(|node| node.content().is_some());
         let old = scanned.map_or(Ok(None), |node| read_version(call, path, node))?;
         let is_as_scanned = match step.now {

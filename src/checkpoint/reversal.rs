@@ -43,7 +43,7 @@ struct Roots {
 
 /// What is at a path, and what is to be there. For a folder, only the permissions count.
 #[derive(Clone, Copy)]
-pub struct Step {
+pub struct PathChange {
     pub now: Option<Node>,
     pub wanted: Option<Node>,
 }
@@ -51,7 +51,7 @@ pub struct Step {
 #[derive(Default)]
 pub struct Reversal {
     /// A folder comes before what it holds.
-    pub steps: BTreeMap<Vec<u8>, Step>,
+    pub steps: BTreeMap<Vec<u8>, PathChange>,
     /// For a step whose path holds a file that must not be lost, the free path that this moves to.
     pub moved_aside: HashMap<Vec<u8>, Vec<u8>>,
     /// Content that no checkpoint has.
@@ -234,7 +234,7 @@ impl Reversal {
             _ => return self.clash(path),
         };
         if wanted != now {
-            self.steps.insert(path, Step { now, wanted });
+            self.steps.insert(path, PathChange { now, wanted });
         }
         Ok(())
     }
@@ -306,11 +306,11 @@ impl Reversal {
             let now = trees.find(roots.now, &path)?;
             match now {
                 Some(Node::Folder { permissions, .. }) if permissions & OWNER == OWNER => {}
-                Some(Node::Folder { .. }) => _ = self.steps.insert(path, Step { now, wanted: now }),
+                Some(Node::Folder { .. }) => _ = self.steps.insert(path, PathChange { now, wanted: now }),
                 Some(_) => self.clash(path)?,
                 None => {
                     let wanted = trees.find(roots.before, &path)?;
-                    self.steps.insert(path, Step { now, wanted });
+                    self.steps.insert(path, PathChange { now, wanted });
                 }
             }
         }

@@ -12,7 +12,7 @@ use super::capture::{self, Captured};
 use super::memo::{COST_OF_OPENING, Known, Memo, stamp};
 use super::metadata::FolderMetadata;
 use super::selection::Selection;
-use super::store::{Content, Encoder, Id, Intake, Store, looks_like_store};
+use super::store::{Encoder, Id, Incoming, Intake, Store, looks_like_store};
 use super::tree::{self, Node, Omission, Trees, join};
 use crate::call::Call;
 use crate::discovery::{Layout, is_inner_worktree};
@@ -151,7 +151,7 @@ impl Scan<'_> {
             return Ok((node, known, stat.id.inode));
         }
         let mut keep =
-            |id, content: Content| intake.map_or(Ok(true), |intake| intake.add(id, content, &mut worker.encoder));
+            |id, content: Incoming| intake.map_or(Ok(true), |intake| intake.add(id, content, &mut worker.encoder));
         let path = folder.access.given().join(entry.name);
         let Captured { node, proof, at_rest, inode } =
             capture::read(call, folder.dir()?, &path, entry.kind, largest, &mut keep)?;

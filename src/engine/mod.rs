@@ -19,7 +19,7 @@ pub use self::lane::Lane;
 pub use self::lock::{Lock, LockSet, LockTable};
 pub use self::pool::{Helpers, Pool};
 pub use self::queue::{Claim, Mode, Ticket};
-pub use self::scheduler::{Job, Progress, Scheduler};
+pub use self::scheduler::{Job, JobState, Scheduler};
 use crate::cache::Cache;
 use crate::error::Result;
 use crate::index::Indexes;

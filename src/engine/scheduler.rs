@@ -26,7 +26,7 @@ pub trait Job: Send {
 
     fn claim(&mut self) -> Claim;
 
-    fn run(&mut self, ticket: Ticket) -> Progress;
+    fn run(&mut self, ticket: Ticket) -> JobState;
 
     /// Delivers the outcome. A job that has none was aborted before its turn.
     fn settle(self: Box<Self>);
@@ -35,7 +35,7 @@ pub trait Job: Send {
     fn refuse(self: Box<Self>, error: Error);
 }
 
-pub enum Progress {
+pub enum JobState {
     Done,
     /// It has changed nothing, and is to run again once these calls are over.
     After(Vec<Ticket>),
@@ -157,11 +157,11 @@ impl Engine {
                     self.advance(lane, ticket, |queue| queue.claim(ticket, claim, Some(job)));
                 }
                 Stage::Run(mut job) => match job.run(ticket) {
-                    Progress::After(earlier) => {
+                    JobState::After(earlier) => {
                         self.advance(lane, ticket, |queue| queue.postpone(ticket, earlier, job))
                     }
                     // The turn ends first, so that the caller's next call finds the way clear.
-                    Progress::Done => {
+                    JobState::Done => {
                         self.advance(lane, ticket, |queue| queue.finish(ticket));
                         job.settle();
                     }

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use super::Filter;
 use super::changes::comparison::{FileComparison, Pair, pairs};
-use super::changes::disk::Disk;
+use super::changes::disk::WorkingFiles;
 use super::changes::scan::Trust;
 use super::changes::view::{Omissions, RepoView, Unstaged};
 use super::hunks::Hunks;
@@ -168,7 +168,7 @@ impl GitDiff {
 
 struct Differ<'a> {
     view: &'a RepoView<'a>,
-    disk: Disk<'a>,
+    disk: WorkingFiles<'a>,
     input: &'a GitDiff,
     /// The bytes of the patches so far.
     held: usize,

@@ -27,7 +27,7 @@ pub struct Syntax {
 
 /// What a glob says about one entry of a folder.
 #[derive(Default)]
-pub struct Step {
+pub struct NameMatch {
     pub is_match: bool,
     /// Whether an alternative that is literal throughout matches it.
     pub is_named_match: bool,
@@ -94,8 +94,8 @@ impl Glob {
 
     /// Matches an entry of the folder that has `reached` these nodes. With `needs_dot`, only a segment that starts
     /// with a dot can match it.
-    pub fn step(&self, reached: &[usize], name: &[u8], is_folder: bool, needs_dot: bool) -> Step {
-        let mut step = Step::default();
+    pub fn step(&self, reached: &[usize], name: &[u8], is_folder: bool, needs_dot: bool) -> NameMatch {
+        let mut step = NameMatch::default();
         for &from in reached {
             if is_folder && !needs_dot && self.nodes[from].pattern.is_none() {
                 step.onward.push(from);

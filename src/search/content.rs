@@ -20,7 +20,7 @@ const SNIFFED: usize = 1024;
 /// Text may have this many NULs or control characters at its start, and one more NUL in each further kilobyte.
 const FEW: usize = 16;
 
-pub enum Content<'a> {
+pub enum Haystack<'a> {
     /// It may still hold NULs, which matters only if it matches.
     Whole(&'a [u8]),
     /// Fails with [`BINARY`] once there are more than a few NULs.
@@ -47,7 +47,7 @@ pub fn read<'a>(
     buffer: &'a mut Vec<u8>,
     nuls: &'a Cell<usize>,
     cancel: &'a Cancel,
-) -> io::Result<Content<'a>> {
+) -> io::Result<Haystack<'a>> {
     if buffer.is_empty() {
         *buffer = vec![0; HEAD];
     }
@@ -65,15 +65,15 @@ pub fn read<'a>(
     if form.encoding != UTF_8 {
         let decoded =
             DecodeReaderBytesBuilder::new().encoding(Some(form.encoding)).bom_sniffing(false).build(head.chain(rest));
-        return Ok(Content::Stream(Box::new(Guarded { inner: decoded, nuls, len: 0, ends_lines_with_cr, cancel })));
+        return Ok(Haystack::Stream(Box::new(Guarded { inner: decoded, nuls, len: 0, ends_lines_with_cr, cancel })));
     }
     if !is_text && starts_as_binary(&head[..head.len().min(SNIFFED)]) {
         return Err(BINARY.into());
     }
     Ok(if (rest.offset as usize) < HEAD {
-        Content::Whole(head)
+        Haystack::Whole(head)
     } else {
-        Content::Stream(Box::new(Guarded { inner: head.chain(rest), nuls, len: 0, ends_lines_with_cr, cancel }))
+        Haystack::Stream(Box::new(Guarded { inner: head.chain(rest), nuls, len: 0, ends_lines_with_cr, cancel }))
     })
 }
 

@@ -29,12 +29,12 @@ struct Word {
 
 /// How many of a word's letters were found in order: all of those, and all but one.
 #[derive(Clone, Copy)]
-struct Progress {
+struct LettersFound {
     exact: usize,
     with_typo: usize,
 }
 
-const START: Progress = Progress { exact: 0, with_typo: 1 };
+const START: LettersFound = LettersFound { exact: 0, with_typo: 1 };
 
 /// The query as it stands in one folder.
 #[derive(Clone, Default)]
@@ -46,7 +46,7 @@ pub struct InFolder {
 
 #[derive(Clone)]
 struct WordInFolder {
-    progress: Progress,
+    progress: LettersFound,
     is_substring: bool,
     /// A name must have all the letters of one of the first two masks, or all but one of the third.
     masks: [u32; 3],
@@ -60,7 +60,7 @@ fn fold(text: &[u8]) -> Cow<'_, str> {
 }
 
 impl Word {
-    fn advance(&self, mut progress: Progress, text: &str) -> Progress {
+    fn advance(&self, mut progress: LettersFound, text: &str) -> LettersFound {
         for letter in text.chars() {
             progress.with_typo += usize::from(self.letters.get(progress.with_typo) == Some(&letter));
             progress.exact += usize::from(self.letters.get(progress.exact) == Some(&letter));

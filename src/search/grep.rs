@@ -10,7 +10,7 @@ use grep_searcher::Searcher;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::content::{self, Content, Reading};
+use super::content::{self, Haystack, Reading};
 use super::hits::{Collector, Excerpt, Hits};
 use super::indexer::{self, Verdict};
 use super::matcher::Matcher;
@@ -405,14 +405,14 @@ impl Search<'_> {
         let nuls = Cell::new(0);
         let searched =
             content::read(file, reading, &mut worker.buffer, &nuls, cancel).and_then(|content| match content {
-                Content::Whole(bytes) => {
+                Haystack::Whole(bytes) => {
                     searcher.search_slice(&*matcher, bytes, &mut sink)?;
                     if sink.hits.count > 0 && !reading.is_text {
                         nuls.set(memchr::memchr_iter(0, bytes).count());
                     }
                     content::check_nuls(nuls.get(), bytes.len())
                 }
-                Content::Stream(reader) => searcher.search_reader(&*matcher, reader, &mut sink),
+                Haystack::Stream(reader) => searcher.search_reader(&*matcher, reader, &mut sink),
             });
         cancel.check()?;
         match searched {

@@ -5,7 +5,7 @@ use std::fs::File;
 use std::io::{self, Read};
 use std::sync::Arc;
 
-use super::content::{self, Content, Reading};
+use super::content::{self, Haystack, Reading};
 use crate::cache::filter::{Builder, Filter, Query};
 use crate::cache::{Cache, is_at_rest};
 use crate::cancel::Cancel;
@@ -112,11 +112,11 @@ fn build(file: &File, size: u64, buffer: &mut Vec<u8>, cancel: &Cancel, rest: &m
     let nuls = Cell::new(0);
     let read = content::read(file, Reading { is_local: true, ..Reading::default() }, buffer, &nuls, cancel).and_then(
         |content| match content {
-            Content::Whole(bytes) => {
+            Haystack::Whole(bytes) => {
                 builder.add(bytes);
                 Ok(())
             }
-            Content::Stream(mut reader) => {
+            Haystack::Stream(mut reader) => {
                 let mut chunk = vec![0; CHUNK];
                 loop {
                     rest();

@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::record::Binding;
-use super::store::Store;
+use super::store::Worktrees;
 use crate::answer::Answer;
 use crate::call::Call;
 use crate::discovery::Layout;
@@ -14,7 +14,7 @@ use crate::engine::{self, Lane};
 use crate::error::{Error, Reason, Result};
 use crate::git::ChangeKind;
 use crate::git::changes::comparison::{FileComparison, Pair, Source, pairs};
-use crate::git::changes::disk::Disk;
+use crate::git::changes::disk::WorkingFiles;
 use crate::git::changes::scan::Trust;
 use crate::git::changes::view::{RepoView, Unstaged};
 use crate::git::repository::Repository;
@@ -64,12 +64,12 @@ impl Run for Capture {
     const MODE: engine::Mode = engine::Mode::Walk;
 
     fn run(&self, call: &Call) -> Result<Answer<Captured>> {
-        let store = Store::open(&self.state_root)?;
+        let store = Worktrees::open(&self.state_root)?;
         capture_checkout(call, &store, &self.binding)
     }
 }
 
-fn capture_checkout(call: &Call, store: &Store, binding: &Binding) -> Result<Answer<Captured>> {
+fn capture_checkout(call: &Call, store: &Worktrees, binding: &Binding) -> Result<Answer<Captured>> {
     let view = open_view(call, store.verify(binding)?)?;
     let state = || -> Result<_> {
         let index = call.scope.resolve(view.repository.layout.git.join(b"index").bytes(), Links::Keep)?;
@@ -104,7 +104,7 @@ pub fn nested_repository(path: &[u8]) -> Error {
     .with("path", &*path)
 }
 
-pub fn capture(view: &RepoView, disk: &mut Disk, unstaged: &Unstaged, base: ObjectId) -> Result<Captured> {
+pub fn capture(view: &RepoView, disk: &mut WorkingFiles, unstaged: &Unstaged, base: ObjectId) -> Result<Captured> {
     if let Some(path) = unstaged.untracked.iter().find(|path| path.ends_with(b"/")) {
         return Err(nested_repository(path));
     }

@@ -2,7 +2,7 @@
 
 use super::record::{RECORD_IN_GIT, Record, State};
 use super::refs::{delete_refs, keep_detached_commits};
-use super::store::Store;
+use super::store::Worktrees;
 use crate::call::Call;
 use crate::cancel::Cancel;
 use crate::error::{Code, Result};
@@ -17,7 +17,7 @@ pub const SET_ASIDE: &str = ".checking";
 pub const DISCARDED: &str = ".removed";
 
 /// Finishes what dead processes have left. A worktree whose lock is held is someone's work in progress.
-pub fn sweep(call: &Call, store: &Store) -> Result<()> {
+pub fn sweep(call: &Call, store: &Worktrees) -> Result<()> {
     saved::expire(&store.state_root);
     let is_left_over = |id: &str| match store.record(id) {
         Ok(Some(record)) if record.state == State::Ready => matches!(host::kind_of(&store.path(id, "")), Ok(None)),
@@ -46,7 +46,7 @@ pub fn sweep(call: &Call, store: &Store) -> Result<()> {
 }
 
 /// The caller holds the lock. A ready worktree's checkout is gone or discarded by now.
-pub fn clear(call: &Call, store: &Store, record: &Record) -> Result<()> {
+pub fn clear(call: &Call, store: &Worktrees, record: &Record) -> Result<()> {
     let call = &Call { cancel: Cancel::default(), ..call.clone() };
     let binding = &record.binding;
     let (admin, aside) = (binding.admin()?, binding.admin_aside()?);
@@ -63,13 +63,13 @@ pub fn clear(call: &Call, store: &Store, record: &Record) -> Result<()> {
     forget(store, &binding.id)
 }
 
-pub fn forget(store: &Store, id: &str) -> Result<()> {
+pub fn forget(store: &Worktrees, id: &str) -> Result<()> {
     saved::remove(&store.state_root, &store.path(id, ""));
     [".tmp", ".json", ".lock"].iter().try_for_each(|suffix| host::remove_file(&store.path(id, suffix)))
 }
 
 /// Undoes a removal that was never decided. The caller holds the lock.
-pub fn put_back(call: &Call, store: &Store, id: &str) -> Result<()> {
+pub fn put_back(call: &Call, store: &Worktrees, id: &str) -> Result<()> {
     let aside = store.path(id, SET_ASIDE);
     if host::kind_of(&aside)?.is_none() {
         return Ok(());

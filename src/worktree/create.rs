@@ -7,7 +7,7 @@ use super::checkout::Checkout;
 use super::cleanup;
 use super::record::{Binding, RECORD_IN_GIT, Record, SCHEMA_VERSION, State, name_of};
 use super::refs::{add_ref, publish};
-use super::store::{Store, identity_of};
+use super::store::{Worktrees, identity_of};
 use crate::answer::Answer;
 use crate::call::Call;
 use crate::discovery::Layout;
@@ -42,13 +42,13 @@ impl Run for Create {
     const MODE: engine::Mode = engine::Mode::Walk;
 
     fn run(&self, call: &Call) -> Result<Answer<Binding>> {
-        let store = Store::open(&self.state_root)?;
+        let store = Worktrees::open(&self.state_root)?;
         cleanup::sweep(call, &store)?;
         Ok(Answer::new(&create(call, &store, &self.source, self.base.as_deref())?))
     }
 }
 
-fn create(call: &Call, store: &Store, source: &str, base: Option<&str>) -> Result<Binding> {
+fn create(call: &Call, store: &Worktrees, source: &str, base: Option<&str>) -> Result<Binding> {
     let source = call.scope.resolve(source.as_bytes(), Links::Follow)?;
     source.require_folder()?;
     let repository = Repository::open(Layout::discover(source.real(), &call.scope)?)?;
@@ -76,7 +76,7 @@ fn create(call: &Call, store: &Store, source: &str, base: Option<&str>) -> Resul
     }
 }
 
-fn build(call: &Call, store: &Store, checkout: Checkout, pending: &Record) -> Result<()> {
+fn build(call: &Call, store: &Worktrees, checkout: Checkout, pending: &Record) -> Result<()> {
     let binding = &pending.binding;
     let (root, aside, admin) = (store.path(&binding.id, ""), binding.admin_aside()?, binding.admin()?);
     for folder in [&root, &aside] {

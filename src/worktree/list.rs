@@ -5,7 +5,7 @@ use serde::Deserialize;
 
 use super::cleanup;
 use super::record::Binding;
-use super::store::Store;
+use super::store::Worktrees;
 use crate::answer::Answer;
 use crate::call::Call;
 use crate::engine::{self, Lane};
@@ -34,7 +34,7 @@ impl Run for List {
     const MODE: engine::Mode = engine::Mode::Walk;
 
     fn run(&self, call: &Call) -> Result<Answer<Vec<Binding>>> {
-        let store = Store::open(&self.state_root)?;
+        let store = Worktrees::open(&self.state_root)?;
         cleanup::sweep(call, &store)?;
         Ok(Answer::new(&store.bindings()?))
     }
@@ -63,7 +63,7 @@ impl Run for Reopen {
     const MODE: engine::Mode = engine::Mode::Walk;
 
     fn run(&self, _: &Call) -> Result<Answer<Binding>> {
-        let store = Store::open(&self.state_root)?;
+        let store = Worktrees::open(&self.state_root)?;
         store.verify(&self.binding).map(|_| Answer::new(&self.binding))
     }
 }

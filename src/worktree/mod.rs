@@ -19,12 +19,12 @@ pub use self::list::{List, Reopen};
 pub use self::record::Binding;
 use self::record::not_owned;
 pub use self::remove::Remove;
-use self::store::Store;
+use self::store::Worktrees;
 use crate::error::Result;
 use crate::path::AbsPath;
 
 /// Checks that `binding` is the record, under `state_root`, of the checkout at `directory`.
 pub fn verify_checkout(state_root: Option<&AbsPath>, binding: &Binding, directory: &AbsPath) -> Result<()> {
-    let store = Store::at(state_root.ok_or_else(|| not_owned("it was given without its stateRoot"))?);
+    let store = Worktrees::at(state_root.ok_or_else(|| not_owned("it was given without its stateRoot"))?);
     if store.verify(binding)?.root == *directory { Ok(()) } else { Err(not_owned("it is for another folder")) }
 }

@@ -8,7 +8,7 @@ use super::capture::{capture, nested_repository, open_view};
 use super::cleanup::{self, DISCARDED, SET_ASIDE};
 use super::record::Binding;
 use super::refs::keep_detached_commits;
-use super::store::Store;
+use super::store::Worktrees;
 use crate::answer::Answer;
 use crate::call::Call;
 use crate::discovery::Layout;
@@ -48,13 +48,13 @@ impl Run for Remove {
     const MODE: engine::Mode = engine::Mode::Change;
 
     fn run(&self, call: &Call) -> Result<Answer<()>> {
-        let store = Store::open(&self.state_root)?;
+        let store = Worktrees::open(&self.state_root)?;
         self.remove(call, &store).map(|()| Answer::new(&()))
     }
 }
 
 impl Remove {
-    fn remove(&self, call: &Call, store: &Store) -> Result<()> {
+    fn remove(&self, call: &Call, store: &Worktrees) -> Result<()> {
         let binding = &self.binding;
         store.record_of(binding)?;
         let _lock = store.lock(&binding.id, &call.cancel)?;

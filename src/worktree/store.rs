@@ -11,12 +11,12 @@ use crate::os::{Access, stat_file};
 use crate::path::AbsPath;
 use crate::scope::{Links, directory_identity, has_identity, host};
 
-pub struct Store {
+pub struct Worktrees {
     pub state_root: AbsPath,
     folder: AbsPath,
 }
 
-impl Store {
+impl Worktrees {
     pub fn open(state_root: &str) -> Result<Self> {
         let state_root = &AbsPath::parse(state_root.as_bytes())?;
         host::create_folders(&state_root.join(b"worktrees"))?;

@@ -3,7 +3,7 @@
 use fastcdc::v2020::FastCDC;
 use serde::{Deserialize, Serialize};
 
-use super::{Content, Id, Sink};
+use super::{Id, Incoming, Sink};
 use crate::error::Result;
 
 /// Anything larger is stored in chunks.
@@ -27,7 +27,7 @@ impl Id {
 }
 
 /// Hands `sink` each chunk, and returns the id of them all together.
-pub fn split(content: Content, sink: Sink) -> Result<Id> {
+pub fn split(content: Incoming, sink: Sink) -> Result<Id> {
     let mut pending = Vec::new();
     // A cut is final only once the longest chunk's worth of bytes follows its start.
     let mut cut = |pending: &mut Vec<u8>, least: usize| {

@@ -13,7 +13,7 @@ use crate::path::AbsPath;
 const PIECE: u64 = 256 << 10;
 
 #[derive(Clone, Copy)]
-pub enum Content<'a> {
+pub enum Incoming<'a> {
     Bytes(&'a [u8]),
     /// It is read anew each time, and may have changed in between.
     File {
@@ -24,7 +24,7 @@ pub enum Content<'a> {
     },
 }
 
-impl Content<'_> {
+impl Incoming<'_> {
     pub fn size(self) -> u64 {
         match self {
             Self::Bytes(bytes) => bytes.len() as u64,

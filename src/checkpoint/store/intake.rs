@@ -8,7 +8,7 @@ use parking_lot::RwLock;
 use super::chunks::{self, ChunkList, LARGEST_WHOLE};
 use super::repository::RepositoryPacks;
 use super::writer::Writer;
-use super::{Content, Encoder, Id, Store, too_large};
+use super::{Encoder, Id, Incoming, Store, too_large};
 use crate::error::Result;
 use crate::path::AbsPath;
 
@@ -72,7 +72,7 @@ impl Intake {
 
     /// An id is the hash of the exact bytes, so a file that git converts or filters is never taken for its blob.
     /// False if a file no longer has this id.
-    pub fn add(&self, id: Id, content: Content, encoder: &mut Option<Encoder>) -> Result<bool> {
+    pub fn add(&self, id: Id, content: Incoming, encoder: &mut Option<Encoder>) -> Result<bool> {
         let size = content.size();
         self.most_cost.fetch_add(size + size / 100 + MOST_OVERHEAD, Relaxed);
         if self.writer.has(id) || self.writer.has(id.of_list()) || self.store.has_intact(id) {
@@ -86,14 +86,14 @@ impl Intake {
             }
         }
         match content {
-            Content::Bytes(bytes) if size <= LARGEST_WHOLE => {
+            Incoming::Bytes(bytes) if size <= LARGEST_WHOLE => {
                 self.write(id, encoder.get_or_insert_default().encode(bytes)).map(|()| true)
             }
             _ => self.add_in_chunks(id, content, encoder.get_or_insert_default()),
         }
     }
 
-    fn add_in_chunks(&self, id: Id, content: Content, encoder: &mut Encoder) -> Result<bool> {
+    fn add_in_chunks(&self, id: Id, content: Incoming, encoder: &mut Encoder) -> Result<bool> {
         let mut list = ChunkList { size: content.size(), chunks: Vec::new() };
         let read = chunks::split(content, &mut |bytes| {
             let chunk = Id::of(bytes)?;

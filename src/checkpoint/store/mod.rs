@@ -25,8 +25,8 @@ use xxhash_rust::xxh3::xxh3_64;
 pub use self::bounds::{Reach, Reader, Tally};
 use self::chunks::ChunkList;
 pub use self::cleanup::Visit;
-pub use self::content::Content;
 use self::content::Hasher;
+pub use self::content::Incoming;
 pub use self::entry::Encoder;
 pub use self::intake::Intake;
 use self::pack::Pack;
@@ -54,7 +54,7 @@ pub struct Id([u8; 20]);
 
 impl Id {
     pub fn of(bytes: &[u8]) -> Result<Self> {
-        Content::Bytes(bytes).id()
+        Incoming::Bytes(bytes).id()
     }
 
     pub fn parse(text: &str) -> Option<Self> {

@@ -5,7 +5,7 @@ use std::sync::OnceLock;
 
 use super::content::Hasher;
 use super::pack::{self, PackIndex};
-use super::{Content, Id, entry};
+use super::{Id, Incoming, entry};
 use crate::os::Kind;
 use crate::path::AbsPath;
 use crate::scope::{Links, host};
@@ -24,15 +24,15 @@ impl RepositoryPacks {
     }
 
     /// An entry that holds exactly `content`. Anything may have written to a repository, so nothing in it is trusted.
-    pub fn entry_of(&self, id: Id, content: Content) -> Option<Vec<u8>> {
+    pub fn entry_of(&self, id: Id, content: Incoming) -> Option<Vec<u8>> {
         self.packs.get_or_init(|| self.open()).iter().find_map(|(index, file)| {
             let (offset, mut raw) = (index.offset_of(id)?, Vec::new());
             let mut check = match content {
-                Content::Bytes(bytes) => Check::Against(Some(bytes)),
-                Content::File { size, .. } if entry::size_at(file, offset) == Some(size) => {
+                Incoming::Bytes(bytes) => Check::Against(Some(bytes)),
+                Incoming::File { size, .. } if entry::size_at(file, offset) == Some(size) => {
                     Check::Hash(Box::new(Hasher::new(size)))
                 }
-                Content::File { .. } => return None,
+                Incoming::File { .. } => return None,
             };
             let mut compare = |piece: &[u8]| {
                 match &mut check {

@@ -25,11 +25,11 @@ pub struct Writer {
     /// Whether each pack is synced, for packs that take the place of others.
     is_durable: bool,
     added: Mutex<HashSet<Id>>,
-    progress: Mutex<Progress>,
+    progress: Mutex<PackState>,
 }
 
 #[derive(Default)]
-struct Progress {
+struct PackState {
     draft: Option<Draft>,
     packs: Vec<Arc<Pack>>,
     written: u64,

@@ -8,7 +8,7 @@ use gix::objs::Kind::Blob as BLOB;
 use makaio_patch::Mode;
 use makaio_patch::diff::{Diff, Version, write_binary, write_git_header, write_names};
 
-use super::disk::{Disk, Found};
+use super::disk::{Found, WorkingFiles};
 use super::staged::Delta;
 use super::view::{RepoView, Unstaged};
 use crate::error::{Error, Result};
@@ -56,14 +56,14 @@ enum Side {
     Working(Box<Found>),
 }
 
-pub struct Content {
+pub struct Compared {
     pub mode: Mode,
     pub bytes: Vec<u8>,
     pub id: ObjectId,
 }
 
 impl<'a> FileComparison<'a> {
-    pub fn new(view: &RepoView, disk: &mut Disk, path: &'a [u8], pair: Pair) -> Result<Self> {
+    pub fn new(view: &RepoView, disk: &mut WorkingFiles, path: &'a [u8], pair: Pair) -> Result<Self> {
         let (new, filter) = match pair.new {
             Source::Index(blob) => (Side::Stored(blob), Filter::None),
             Source::Disk => match disk.find(path)? {
@@ -95,7 +95,7 @@ impl<'a> FileComparison<'a> {
         }
     }
 
-    pub fn new_blob(&self, disk: &mut Disk) -> Result<Option<Blob>> {
+    pub fn new_blob(&self, disk: &mut WorkingFiles) -> Result<Option<Blob>> {
         match &self.new {
             Side::Stored(blob) => Ok(*blob),
             Side::Working(found) => Ok(Some(Blob { mode: found.mode, id: disk.id(self.path, found)? })),
@@ -103,7 +103,7 @@ impl<'a> FileComparison<'a> {
     }
 
     /// Reads as little as it takes to tell.
-    pub fn is_real(&self, disk: &mut Disk) -> Result<bool> {
+    pub fn is_real(&self, disk: &mut WorkingFiles) -> Result<bool> {
         match (&self.new, self.old, self.filter) {
             _ if self.old.map(|old| old.mode) != self.new_mode() => Ok(true),
             (_, _, Filter::External) => Ok(true),
@@ -115,7 +115,7 @@ impl<'a> FileComparison<'a> {
     }
 
     /// The size of the larger version.
-    pub fn size(&self, disk: &Disk) -> Result<u64> {
+    pub fn size(&self, disk: &WorkingFiles) -> Result<u64> {
         let size_of = |blob: Option<Blob>| {
             blob.filter(|blob| blob.mode != Mode::Submodule).map_or(Ok(0), |blob| disk.repository.size_of(blob.id))
         };
@@ -134,7 +134,7 @@ impl<'a> FileComparison<'a> {
     }
 
     /// The working file is converted as git would store it. With `keeps_endings`, not if only its line endings would change.
-    pub fn load(&self, disk: &mut Disk, keeps_endings: bool) -> Result<Versions<'a>> {
+    pub fn load(&self, disk: &mut WorkingFiles, keeps_endings: bool) -> Result<Versions<'a>> {
         let repository = disk.repository;
         let stored = |Blob { mode, id }| {
             let bytes = if mode == Mode::Submodule {
@@ -142,7 +142,7 @@ impl<'a> FileComparison<'a> {
             } else {
                 repository.object(id, BLOB)?
             };
-            Ok::<_, Error>(Content { mode, bytes, id })
+            Ok::<_, Error>(Compared { mode, bytes, id })
         };
         let new = match &self.new {
             Side::Stored(blob) => blob.map(stored).transpose()?,
@@ -154,7 +154,7 @@ impl<'a> FileComparison<'a> {
                 }
                 let id = gix::objs::compute_hash(repository.gix.object_hash(), BLOB, &bytes)
                     .map_err(Error::git_unsupported)?;
-                Some(Content { mode: found.mode, bytes, id })
+                Some(Compared { mode: found.mode, bytes, id })
             }
         };
         Ok(Versions { path: self.path, old: self.old.map(stored).transpose()?, new })
@@ -163,8 +163,8 @@ impl<'a> FileComparison<'a> {
 
 pub struct Versions<'a> {
     pub path: &'a [u8],
-    pub old: Option<Content>,
-    pub new: Option<Content>,
+    pub old: Option<Compared>,
+    pub new: Option<Compared>,
 }
 
 impl Versions<'_> {
@@ -196,7 +196,7 @@ impl Versions<'_> {
         let (mut additions, mut deletions) = (0, 0);
         for (old, new) in sections {
             let null = old.or(new).map(|content| content.id.kind().null().to_string()).unwrap_or_default();
-            let version = |side: Option<&Content>| Version {
+            let version = |side: Option<&Compared>| Version {
                 mode: side.map(|side| side.mode),
                 id: side.map_or(null.clone(), |side| side.id.to_string()),
             };

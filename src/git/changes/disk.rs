@@ -21,7 +21,7 @@ use crate::os::{Kind, Stat};
 use crate::scope::ResolvedPath;
 use crate::text::{hex, read_chunks};
 
-pub struct Disk<'a> {
+pub struct WorkingFiles<'a> {
     pub call: &'a Call,
     pub repository: &'a Repository,
     index: &'a Loaded,
@@ -49,7 +49,7 @@ pub fn conversions(repository: &Repository) -> Result<gix::filter::plumbing::pip
     })
 }
 
-impl<'a> Disk<'a> {
+impl<'a> WorkingFiles<'a> {
     pub fn new(call: &'a Call, repository: &'a Repository, index: &'a Loaded) -> Result<Self> {
         Ok(Self {
             attributes: Attributes::new(repository, index, true)?,

@@ -9,7 +9,7 @@ use makaio_patch::Mode;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::disk::{Disk, Found};
+use super::disk::{Found, WorkingFiles};
 use super::scan::{Findings, Trust, scan};
 use super::staged::{Delta, Staged};
 use crate::call::Call;
@@ -180,11 +180,11 @@ impl<'a> RepoView<'a> {
         self.admitted(staged.deltas(self.under()).cloned().collect(), |delta| &delta.path, is_submodule)
     }
 
-    pub fn disk(&self) -> Result<Disk<'_>> {
-        Disk::new(self.call, &self.repository, &self.index.state)
+    pub fn disk(&self) -> Result<WorkingFiles<'_>> {
+        WorkingFiles::new(self.call, &self.repository, &self.index.state)
     }
 
-    pub fn unstaged(&self, disk: &mut Disk, trust: Trust) -> Result<Unstaged> {
+    pub fn unstaged(&self, disk: &mut WorkingFiles, trust: Trust) -> Result<Unstaged> {
         let Findings { suspects, untracked, unreadable } =
             scan(self.call, &self.repository, &self.index, &self.resolved, trust)?;
         self.unreadable.borrow_mut().extend(unreadable.iter().map(|path| (path.shown(), Reason::OsDenied)));
@@ -201,7 +201,7 @@ impl<'a> RepoView<'a> {
         Ok(Unstaged { changed, untracked })
     }
 
-    fn judge(&self, disk: &mut Disk, position: usize) -> Result<Option<ChangeKind>> {
+    fn judge(&self, disk: &mut WorkingFiles, position: usize) -> Result<Option<ChangeKind>> {
         let index = &self.index.state;
         let path = index.path(position);
         let (blob, found) = match (index.blob(position), disk.find(path)?) {

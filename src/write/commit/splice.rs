@@ -28,7 +28,7 @@ pub struct Splice<'a> {
 }
 
 /// How much of a step a file shows.
-pub enum Progress {
+pub enum SpliceState {
     Untouched,
     Partial,
     Whole,
@@ -75,7 +75,7 @@ impl<'a> Splice<'a> {
     }
 
     /// It is `Cause::Changed` unless the file holds what writing, cutting or undoing could have left.
-    pub fn progress_in(&self, file: &File) -> Attempt<Progress> {
+    pub fn progress_in(&self, file: &File) -> Attempt<SpliceState> {
         let size = stat_file(file)?.size;
         let Some(old) = self
             .old
@@ -101,8 +101,8 @@ impl<'a> Splice<'a> {
             && (!has_unsaved_tail || size == self.old_len || size == self.new_len)
             && hash_rest(&read_range(file, 0..self.start)?, &after) == self.rest_hash;
         match is_ours {
-            true if size == self.new_len && current == self.new => Ok(Progress::Whole),
-            true => Ok(Progress::Partial),
+            true if size == self.new_len && current == self.new => Ok(SpliceState::Whole),
+            true => Ok(SpliceState::Partial),
             false => Err(Cause::Changed),
         }
     }

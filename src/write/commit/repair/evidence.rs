@@ -13,7 +13,7 @@ use crate::scope::host;
 use crate::write::commit::disk::{Attempt, Cause, Disk};
 use crate::write::commit::journal::Interrupted;
 use crate::write::commit::script::is_temporary_name;
-use crate::write::commit::splice::Progress;
+use crate::write::commit::splice::SpliceState;
 use crate::write::commit::step::{Step, draft_of, open};
 
 const COMPARED_AT_ONCE: u64 = 1 << 20;
@@ -132,24 +132,24 @@ impl<'a> Evidence<'a> {
     }
 
     /// How much of a step the disk shows. It is `Cause::Changed` if the disk shows anything else.
-    pub fn progress_of(&mut self, step: &Step) -> Attempt<Progress> {
+    pub fn progress_of(&mut self, step: &Step) -> Attempt<SpliceState> {
         let found = self.stat(step.target())?;
         let is = |kind| found.is_some_and(|stat| stat.kind == kind);
         Ok(match step {
-            Step::CheckTree { .. } | Step::Delete { .. } => Progress::Untouched,
-            Step::Truncate { len, .. } if found.is_some_and(|stat| stat.size == *len) => Progress::Whole,
-            Step::Truncate { .. } => Progress::Untouched,
-            Step::RemoveFolder { .. } if found.is_none() => Progress::Whole,
+            Step::CheckTree { .. } | Step::Delete { .. } => SpliceState::Untouched,
+            Step::Truncate { len, .. } if found.is_some_and(|stat| stat.size == *len) => SpliceState::Whole,
+            Step::Truncate { .. } => SpliceState::Untouched,
+            Step::RemoveFolder { .. } if found.is_none() => SpliceState::Whole,
             // Its mode may still have to be put back.
-            Step::RemoveFolder { .. } | Step::MakeFolder { .. } if is(Kind::Directory) => Progress::Partial,
+            Step::RemoveFolder { .. } | Step::MakeFolder { .. } if is(Kind::Directory) => SpliceState::Partial,
             Step::CreateStored { path, draft, .. } if self.stat(&draft_of(path, *draft))?.is_some() => {
-                Progress::Partial
+                SpliceState::Partial
             }
             Step::CreateStored { path, len, hash, .. }
                 if found.is_some_and(|stat| stat.kind == Kind::File && stat.size == *len)
                     && self.hash_of(path, *len)? == *hash =>
             {
-                Progress::Whole
+                SpliceState::Whole
             }
             Step::MakeFolder { .. }
             | Step::CreateStored { .. }
@@ -159,13 +159,13 @@ impl<'a> Evidence<'a> {
             | Step::Rename { .. }
                 if found.is_none() =>
             {
-                Progress::Untouched
+                SpliceState::Untouched
             }
             Step::CreateFile { path, bytes, .. } if is(Kind::File) => self.progress_of_bytes(path, 0, bytes)?,
             Step::CreateLink { path, target, .. }
                 if is(Kind::Symlink) && self.disk.parent(path)?.read_link(path.name())? == *target =>
             {
-                Progress::Whole
+                SpliceState::Whole
             }
             Step::CopyFile { from, to } if is(Kind::File) => self.progress_of_copy(from, to)?,
             Step::Rename { from, to, expected } if self.stat(from)?.is_none() => {
@@ -173,26 +173,26 @@ impl<'a> Evidence<'a> {
                 let is_checked = !self.written.contains(to) && !is_temporary_name(to.name());
                 match expected.zip(found).filter(|(_, stat)| is_checked && stat.kind == Kind::File) {
                     Some((expected, stat)) if !expected.has_content_of(&stat) => return Err(Cause::Changed),
-                    _ => Progress::Whole,
+                    _ => SpliceState::Whole,
                 }
             }
             Step::Write { path, splice, .. } if is(Kind::File) => splice.progress_in(&open(&mut self.disk, path)?)?,
-            Step::Append { old_len, .. } if found.is_some_and(|stat| stat.size == *old_len) => Progress::Untouched,
+            Step::Append { old_len, .. } if found.is_some_and(|stat| stat.size == *old_len) => SpliceState::Untouched,
             Step::Append { path, old_len, bytes } if found.is_some_and(|stat| stat.size > *old_len) => {
                 self.progress_of_bytes(path, *old_len, bytes)?
             }
             Step::SetPermissions { after, .. } if found.is_some_and(|stat| stat.permissions == *after) => {
-                Progress::Whole
+                SpliceState::Whole
             }
             Step::SetPermissions { before, .. } if found.is_some_and(|stat| stat.permissions == *before) => {
-                Progress::Untouched
+                SpliceState::Untouched
             }
             Step::SetFirstPermissions { permissions, .. }
                 if found.is_some_and(|stat| stat.permissions == *permissions) =>
             {
-                Progress::Whole
+                SpliceState::Whole
             }
-            Step::SetFirstPermissions { .. } => Progress::Untouched,
+            Step::SetFirstPermissions { .. } => SpliceState::Untouched,
             _ => return Err(Cause::Changed),
         })
     }
@@ -205,11 +205,11 @@ impl<'a> Evidence<'a> {
     }
 
     /// For a file that should end with `bytes` from `start` on.
-    fn progress_of_bytes(&mut self, path: &AbsPath, start: u64, bytes: &[u8]) -> Attempt<Progress> {
+    fn progress_of_bytes(&mut self, path: &AbsPath, start: u64, bytes: &[u8]) -> Attempt<SpliceState> {
         let found = read_range(&open(&mut self.disk, path)?, start..start + bytes.len() as u64 + 1)?;
         match bytes.strip_prefix(&found[..]) {
-            Some([]) => Ok(Progress::Whole),
-            Some(_) => Ok(Progress::Partial),
+            Some([]) => Ok(SpliceState::Whole),
+            Some(_) => Ok(SpliceState::Partial),
             None => Err(Cause::Changed),
         }
     }
@@ -222,7 +222,7 @@ impl<'a> Evidence<'a> {
         Ok(hasher.digest())
     }
 
-    fn progress_of_copy(&mut self, from: &AbsPath, to: &AbsPath) -> Attempt<Progress> {
+    fn progress_of_copy(&mut self, from: &AbsPath, to: &AbsPath) -> Attempt<SpliceState> {
         let (original, copy) = (open(&mut self.disk, from)?, open(&mut self.disk, to)?);
         let (whole, copied) = (stat_file(&original)?.size, stat_file(&copy)?.size);
         for start in (0..copied).step_by(COMPARED_AT_ONCE as usize) {
@@ -233,6 +233,6 @@ impl<'a> Evidence<'a> {
         }
         // Its mode and time are set last.
         let is_finished = stat_file(&copy)?.permissions == stat_file(&original)?.permissions & 0o777;
-        Ok(if copied == whole && is_finished { Progress::Whole } else { Progress::Partial })
+        Ok(if copied == whole && is_finished { SpliceState::Whole } else { SpliceState::Partial })
     }
 }

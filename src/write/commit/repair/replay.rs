@@ -14,7 +14,7 @@ use crate::write::commit::disk::{Attempt, Cause, catching};
 use crate::write::commit::journal::{Interrupted, set_progress};
 use crate::write::commit::kept::{Kept, abridged};
 use crate::write::commit::script::is_temporary_name;
-use crate::write::commit::splice::Progress;
+use crate::write::commit::splice::SpliceState;
 use crate::write::commit::step::{Step, rename};
 
 pub struct Replay<'a> {
@@ -28,7 +28,7 @@ impl Replay<'_> {
     /// `touched` is a file that has been changed since the kill. Returns the sentences that the user should hear.
     pub fn run(mut self, touched: Option<&AbsPath>) -> io::Result<Vec<String>> {
         let steps = &self.commit.script.steps[self.commit.progress..];
-        let is_complete = steps.iter().all(|step| matches!(self.evidence.progress_of(step), Ok(Progress::Whole)));
+        let is_complete = steps.iter().all(|step| matches!(self.evidence.progress_of(step), Ok(SpliceState::Whole)));
         let mut sentences = match touched {
             // Once someone else has done the steps that were left, what we set aside may be all that there is of it.
             _ if is_complete && (steps.is_empty() || touched.is_none()) => self.finish()?,
@@ -77,8 +77,8 @@ impl Replay<'_> {
     /// Only the step that is in doubt may be half done. Any other is whole, unless someone has been at its file.
     fn undo(&mut self, step: &Step, is_in_doubt: bool) -> Attempt {
         match self.evidence.progress_of(step) {
-            Ok(Progress::Untouched) => Ok(()),
-            Ok(Progress::Partial)
+            Ok(SpliceState::Untouched) => Ok(()),
+            Ok(SpliceState::Partial)
                 if !is_in_doubt && matches!(step, Step::CreateFile { .. } | Step::CopyFile { .. }) =>
             {
                 Err(Cause::Changed)
@@ -97,7 +97,7 @@ impl Replay<'_> {
         let (mut has_had_effect, mut failures) = (false, Vec::new());
         for (index, step) in script.steps.iter().enumerate().take(progress + 1).rev() {
             let shown = self.evidence.progress_of(step);
-            if index == *progress && matches!(shown, Ok(Progress::Untouched)) {
+            if index == *progress && matches!(shown, Ok(SpliceState::Untouched)) {
                 continue;
             }
             has_had_effect = true;
@@ -124,15 +124,15 @@ impl Replay<'_> {
     }
 
     /// Whether the step has left something that nobody would have made on purpose.
-    fn is_torn(&mut self, step: &Step, shown: Progress, is_in_doubt: bool) -> bool {
+    fn is_torn(&mut self, step: &Step, shown: SpliceState, is_in_doubt: bool) -> bool {
         match (step, shown) {
             // Where lengths differ, no edit gives a mix of the two versions at their own offsets.
-            (Step::Write { splice, .. }, Progress::Partial) if splice.old_len != splice.new_len => true,
+            (Step::Write { splice, .. }, SpliceState::Partial) if splice.old_len != splice.new_len => true,
             (
                 Step::Write { .. } | Step::Append { .. } | Step::CreateFile { .. } | Step::CopyFile { .. },
-                Progress::Partial,
+                SpliceState::Partial,
             ) => is_in_doubt && !self.evidence.was_touched(step.target()),
-            (Step::CreateStored { .. }, Progress::Partial) => true,
+            (Step::CreateStored { .. }, SpliceState::Partial) => true,
             (Step::CreateFile { path, .. }, _) => is_temporary_name(path.name()),
             _ => false,
         }

@@ -8,7 +8,7 @@ use makaio_patch::{Action, Body, Mode};
 
 use super::PatchedFile;
 use super::content::{Options, patched};
-use super::targets::{Step, Target, Targets};
+use super::targets::{ResolvedFile, Target, Targets};
 use crate::call::Call;
 use crate::error::{Code, Error, Reason, Result};
 use crate::os::{FileId, Kind};
@@ -71,7 +71,7 @@ impl<'a> Overlay<'a> {
     }
 
     /// Goes on past a file that does not fit, so that the error can name them all.
-    pub fn play(&mut self, batches: &[Vec<Step>]) -> Result<Vec<PatchedFile>> {
+    pub fn play(&mut self, batches: &[Vec<ResolvedFile>]) -> Result<Vec<PatchedFile>> {
         let (mut reports, mut failures) = (Vec::new(), Vec::new());
         for batch in batches {
             let mut outcomes = Vec::new();
@@ -106,9 +106,9 @@ impl<'a> Overlay<'a> {
         Err(error.with("files", paths))
     }
 
-    fn prepare(&mut self, step: &Step) -> Result<Outcome> {
+    fn prepare(&mut self, step: &ResolvedFile) -> Result<Outcome> {
         self.call.cancel.check()?;
-        let Step { file, source, destination } = step;
+        let ResolvedFile { file, source, destination } = step;
         let path = &destination.as_ref().or(source.as_ref()).expect("a step has a path").given;
         let (additions, deletions) = file.body.line_counts();
         let summary = FileSummary { path: path.shown(), action: FileAction::Added, from: None, additions, deletions };

@@ -14,12 +14,12 @@ pub struct Targets<'a> {
     /// One for each real path.
     pub paths: Vec<WritablePath>,
     pub by_real_path: HashMap<AbsPath, usize>,
-    pub batches: Vec<Vec<Step<'a>>>,
+    pub batches: Vec<Vec<ResolvedFile<'a>>>,
     /// The destinations that seem taken only because they are their own source in another case.
     pub respelled: Vec<usize>,
 }
 
-pub struct Step<'a> {
+pub struct ResolvedFile<'a> {
     pub file: &'a FilePatch<'a>,
     pub source: Option<Target>,
     pub destination: Option<Target>,
@@ -82,7 +82,7 @@ impl<'a> Targets<'a> {
                     Action::Delete(_) => None,
                 };
                 check_mode(file, destination.as_ref().or(source.as_ref()), may_make_links)?;
-                Ok(Step { file, source, destination })
+                Ok(ResolvedFile { file, source, destination })
             });
             batches.push(steps.collect::<Result<_>>()?);
         }
