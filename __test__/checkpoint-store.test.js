@@ -171,6 +171,36 @@ test('processes checkpoint and forget in one store at once', async (t) => {
   assert.deepEqual(filesIn(store), ['lock']);
 });
 
+// The script plays a cleanup that has copied a pack, and removes the old one just after another call has opened it.
+const REMOVING = `
+import fcntl, glob, os, subprocess, sys, time
+store, old, *command = sys.argv[1:]
+pack = open(old + '.pack', 'r+')
+fcntl.lockf(pack, fcntl.LOCK_EX, 1, 1 << 40)
+call = subprocess.Popen(command)
+while not glob.glob(store + '/*.litter') and call.poll() is None: time.sleep(0.005)
+for ending in ['.idx', '.pack']: os.remove(old + ending)
+pack.close()
+sys.exit(call.wait())`;
+
+for (const removed of [0, 1]) {
+  test(`a cleanup does not count on copy ${removed}, which the last one has removed`, needsStrace, async (t) => {
+    const { box, workspace, save, stateRoot, store } = await withCheckpoints(t, { f: 'kept' });
+    const id = await save();
+    const [name] = filesIn(store).filter((name) => name.endsWith('.pack'));
+    const copies = [name.slice(0, -'.pack'.length), 'f'.repeat(32)].map((copy) => join(store, copy));
+    const other = await save();
+    for (const ending of ['.pack', '.idx']) fs.copyFileSync(copies[0] + ending, copies[1] + ending);
+    const body = `await (await api.openWorkspace(context.cwd, ${JSON.stringify({ stateRoot })})).forget('${other}');`;
+    const slowly = ['strace', '-f', '-o', '/dev/null', '-e', 'inject=unlink,unlinkat:delay_enter=300000:when=1'];
+    const command = [...slowly, process.execPath, '--input-type=module', '-e', program({ cwd: box.root }, body)];
+    assert.equal(spawnSync('python3', ['-c', REMOVING, store, copies[removed], ...command]).status, 0);
+    fs.rmSync(box.path('f'));
+    await workspace.restore(id);
+    assert.equal(box.read('f'), 'kept');
+  });
+}
+
 test('a file that is being rewritten is captured whole or listed', async (t) => {
   const { box, stateRoot } = await withCheckpoints(t, { f: 'a'.repeat(300_000) });
   const body = `

@@ -76,6 +76,10 @@ impl Visit {
         let is_merging = may_merge && !store.packs_to_merge().is_empty();
         let has_work = self.has_litter || self.has_seen_litter || is_thorough || is_merging;
         if has_work && try_lock_range(&self.lock, &CLEANING, true).at(&store.folder)? {
+            // The last cleanup may have removed a pack that this call could not pin. It is still open here, and would
+            // pass for the copy that stays while the one real copy is freed.
+            store.packs.retain(|pack| pack.is_pinned);
+            store.open_new_packs()?;
             let records = store.all_records()?;
             if records.iter().any(|record| record.is_overdue(record.expires, now)) {
                 self.drop_records(store, records.iter().filter(|record| record.expires <= now))?;

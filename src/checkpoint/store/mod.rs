@@ -39,7 +39,7 @@ use crate::scope::{Links, host};
 use crate::text::hex;
 
 /// Each further listing takes another cleanup that ends just then.
-const MOST_LISTINGS: usize = 8;
+const MOST_LISTINGS: usize = 64;
 /// What a workspace keeps beside its checkpoints, by the ending of its file.
 const WORKSPACE_FILES: [&str; 2] = [STATS, SPARED];
 pub const STATS: &str = ".stats";

@@ -34,7 +34,7 @@ pub struct Pack {
     /// False for one that a power loss has cut short.
     pub is_whole: bool,
     /// False if a cleanup is about to remove it.
-    is_pinned: bool,
+    pub is_pinned: bool,
     /// Positions in the index, in the order in which their objects lie in the pack.
     order: OnceLock<Vec<u32>>,
     /// Its bytes on disk.
