@@ -91,7 +91,7 @@ struct Shared {
     memory: AtomicUsize,
     most_memory: usize,
     degraded: Mutex<Option<Degraded>>,
-    /// Set when a new folder holds a file with several names, one of which may be known as a file's only one.
+    /// Set when a new folder may hold a file with several names, one of which may be known as a file's only one.
     has_met_links: AtomicBool,
     last_sweep: Mutex<Option<Instant>>,
 }

@@ -74,10 +74,12 @@ impl Node {
 
     /// Only a survey may call this. `dir` is the subfolder.
     pub fn adopt(&self, real: &AbsPath, dir: &Dir) -> Option<Arc<Self>> {
-        if self.depth >= DEEPEST || !self.shared.has_room() {
+        let may_watch = self.depth < DEEPEST && self.shared.has_room();
+        let Some(child) = may_watch.then(|| Self::watch(&self.shared, real, dir, self.depth + 1)).flatten() else {
+            // No snapshot will show whether it holds a link.
+            self.shared.has_met_links.store(true, Relaxed);
             return None;
-        }
-        let child = Self::watch(&self.shared, real, dir, self.depth + 1)?;
+        };
         self.state.write().children.insert(real.name().into(), child.clone());
         Some(child)
     }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{Choice, Entry, Folder, Ignores, LinkPolicy, Verdict, Visitor, Walk};
+use super::{Choice, Dialect, Entry, Folder, Ignores, LinkPolicy, Verdict, Visitor, Walk};
 use crate::call::Call;
 use crate::error::{Error, Result};
 use crate::index::{Index, Snapshot, Survey};
@@ -12,7 +12,10 @@ use crate::scope::{Links, is_version_control_name};
 
 /// Brings the index up to date with every change that has finished.
 pub fn catch_up(call: &Call, index: &Index) -> Result<()> {
-    let is_ignored = |path: &AbsPath| Ignores::above(&call.engine.cache, path).1 != Verdict::Kept;
+    let is_ignored = |path: &AbsPath| {
+        let none = Ignores::none(&call.engine.cache, Dialect::Search, &path.root());
+        none.descend(path.root(), path, false).1 != Verdict::Kept
+    };
     let survey = |extent| {
         let call = &Call { scope: Arc::clone(&index.scope), ..call.clone() };
         let root = call.scope.resolve(index.root.real.bytes(), Links::Keep)?;
@@ -22,8 +25,8 @@ pub fn catch_up(call: &Call, index: &Index) -> Result<()> {
         let walk = Walk { adopts: true, ..Walk::new(call, &surveyor, LinkPolicy::Ignore, false) };
         walk.run(&root, index.node_of(root.real(), &dir), dir, ignores)
     };
-    // This key sorts after every path, so that filters are built first.
-    let key = [&[u8::MAX], index.root.real.bytes()].concat();
+    // This key sorts after every path, so that filters are built first. A folder may have two indexes.
+    let key = [&[u8::MAX][..], &std::ptr::from_ref(index).addr().to_ne_bytes()].concat();
     index.catch_up(is_ignored, survey, |sweep| call.engine.in_background(key, |pace| sweep.run(|| pace.give_way())))
 }
 
