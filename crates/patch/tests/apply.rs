@@ -122,9 +122,13 @@ fn new_lines_end_as_the_lines_that_they_replace_or_stand_beside() {
 fn a_diff_from_git_brings_its_own_endings() {
     assert_applies(&[
         ("a\nb\r\nc\n", from_git("@@ -2,0 +3 @@|+n"), "a\nb\r\nn\nc\n"),
-        ("a\rb\r", from_git("@@ -0,0 +1 @@|+n"), "n\na\rb\r"),
         ("a\rb\r", from_git(&format!("@@ -1 +1 @@|-a\rb\r|{NO_NEWLINE}|+c")), "c\n"),
     ]);
+    // With no context, lines go at the top only of the content that the diff was made from.
+    let patch = from_git("@@ -0,0 +1 @@|+n");
+    let patch = makaio_patch::parse(patch.as_bytes()).unwrap();
+    let applied = patch.batches[0][0].body.apply_to(b"a\rb\r", &|| true, 1000, &|| false).unwrap();
+    assert_eq!(applied.text, b"n\na\rb\r");
 }
 
 #[test]
