@@ -28,7 +28,8 @@ use crate::path::AbsPath;
 /// Linux writes a dirty page back within about 35 seconds, unless it was set up otherwise.
 const WRITEBACK: i128 = 60_000 * MILLISECOND;
 
-const DEFAULT_CAP_MIB: usize = 128;
+/// The listings and filters of a tree as large as Linux's need a little over 128.
+const DEFAULT_CAP_MIB: usize = 192;
 const MOST_ROOTS_REMEMBERED: usize = 256;
 
 pub trait Fact: Any + Send + Sync {
