@@ -83,12 +83,12 @@ test("another tool's marks in a replacement are refused, with a spelling for eac
     );
     assert.equal(await written(/or (\S+) for those very/.exec(message)[1]), mark);
   }
-  for (const replacement of ['f(&)', '&', '&_x', '&Bar', 'old&', '& &', "$'"])
+  for (const replacement of ['f(&)', '&', '&_x', '&Bar', 'old&', '& &', "$'", '&s', 'await &', '& // old', 'get&Async'])
     await box.fails('replace_in_files', { pattern: 'x', replacement, regex: true }, 'invalid_pattern', /\$0/);
   await box.ok('replace_in_files', { pattern: 'x', replacement: String.raw`s.replace(re, "\\$&")` });
   await box.fails('replace_in_files', { pattern: '(', replacement: '', regex: true }, 'invalid_pattern', /out regex/);
   await box.fails('replace_in_files', { pattern: 'x', replacement: '$&_v2' }, 'invalid_pattern', /Set regex/);
-  for (const plain of ['a && b', '&mut x', 'f(&x)', String.raw`\d\"`, "'^a$'"])
+  for (const plain of ['a && b', 'a&&b', '&lt;', '&mut x', 'f(&x)', String.raw`\d\"`, "'^a$'"])
     assert.equal(await written(plain), plain);
   assert.equal(await written('$0-$1st-$n'), 'ab-ast-a');
   assert.match((await box.ok('replace_in_files', { pattern: String.raw`a\w+`, replacement: '' })).note, /set regex/);

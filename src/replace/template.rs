@@ -9,13 +9,14 @@ use crate::error::{Error, Reason, Result};
 /// Each is work at every match, even if its group is empty.
 const MOST_REFERENCES: usize = 1000;
 
-/// Our own marks come first, so that what they hold is not taken for another tool's.
+/// Our own marks come first, so that what they hold is not taken for another tool's. Any `&` may be sed's, but for
+/// the few forms that are plainly code: `&&`, a borrow and an entity.
 static MARKS: LazyLock<Regex> = LazyLock::new(|| {
     let marks = r#"(?x)
         \$\$ | \$\{(?<literal>[\\&])\} | \$(?<group>[0-9]+|[A-Za-z_][0-9A-Za-z_]*) | \$\{(?<braced>[^}]*)\}
         | (?: \\+(?<number>[0-9]) | \\+[gk]<(?<python>\w+)> | \$<(?<js>\w+)> | \$& | ^\$[`'] )
         | \\(?<escape>[ntrULulE[:punct:]&&[^"']])
-        | (?<sed>["'`(\[{>*_]&["'`)\]}<*] | \w_& | &_ | ^&$ | ^&[A-Z.] | [\w.]&$ | ^&\ &$)"#;
+        | (?<code>&&\B | &&[0-9A-Za-z] | &mut\b | \(&[a-z]\w* | &(?:[a-z]+|\#[0-9]+);) | (?<sed>\w_& | &)"#;
     Regex::new(marks).expect("the regex is valid")
 });
 
@@ -58,7 +59,8 @@ impl Template {
                 text += &format!("${{{name}}}");
             } else if let Some(literal) = found.name("literal") {
                 text += literal.as_str();
-            } else if &found[0] == "$$" || (found.name("sed").is_some() && !may_be_sed) {
+            } else if &found[0] == "$$" || found.name("code").is_some() || (found.name("sed").is_some() && !may_be_sed)
+            {
                 text += &found[0];
             } else {
                 return Err(refusal(explain(&found)));
